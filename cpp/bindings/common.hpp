@@ -1,0 +1,83 @@
+// What the binding files share. Only this folder sees pybind11.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include <algorithm>
+#include <limits>
+#include <stdexcept>
+
+#include "core/team.hpp"
+#include "core/types.hpp"
+
+namespace fastfair::bindings {
+
+namespace py = pybind11;
+using namespace py::literals;
+
+// Mark an array that a kernel writes to with noconvert(), or the kernel may update a copy.
+template <class T>
+using Array = py::array_t<T, py::array::c_style>;
+
+inline void require(bool condition, const char* message) {
+  if (!condition) throw std::invalid_argument(message);
+}
+
+template <class T>
+std::span<const T> view(const Array<T>& array) {
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+template <class T>
+std::span<T> mutable_view(Array<T>& array) {
+  return {array.mutable_data(), static_cast<std::size_t>(array.size())};
+}
+
+// Calls work(team) with the GIL released. Ctrl-C reaches the team between its tasks.
+template <class Work>
+decltype(auto) without_gil(int threads, Work&& work) {
+  require(threads >= 1, "threads must be at least 1");
+  const Team team{threads, [] {
+                    py::gil_scoped_acquire gil;
+                    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+                  }};
+  py::gil_scoped_release released;
+  return work(team);
+}
+
+// A CSR matrix whose structure has been checked, and the arrays that keep it alive.
+template <class Value>
+class CheckedCsr {
+ public:
+  CheckedCsr(Array<Offset> starts, Array<Node> columns, Array<Value> values, Node column_count)
+      : starts_(starts),
+        columns_(columns),
+        values_(values),
+        csr_{view(starts), view(columns), view(values), column_count} {
+    require(starts.size() >= 1 && starts.size() <= std::numeric_limits<Node>::max() &&
+                column_count >= 0 && values.size() == columns.size() && csr_.starts[0] == 0 &&
+                csr_.starts.back() == columns.size() &&
+                std::is_sorted(csr_.starts.begin(), csr_.starts.end()),
+            "malformed CSR matrix: its row offsets do not fit its entries");
+    std::uint32_t outside = 0;
+    for (const std::uint32_t column : csr_.columns)
+      outside |= column >= std::uint32_t(column_count);
+    require(!outside, "malformed CSR matrix: a column index is out of range");
+  }
+
+  const Csr<Value>& operator*() const { return csr_; }
+  const Csr<Value>* operator->() const { return &csr_; }
+
+ private:
+  Array<Offset> starts_;
+  Array<Node> columns_;
+  Array<Value> values_;
+  Csr<Value> csr_;
+};
+
+void bind_embedding(py::module_& module);
+void bind_erasure(py::module_& module);
+void bind_spectral(py::module_& module);
+
+}  // namespace fastfair::bindings

@@ -1,0 +1,53 @@
+"""Fast graph embeddings and graph filters with a sensitive attribute removed."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fastfair.auditing import Report as Report
+    from fastfair.auditing import audit as audit
+    from fastfair.embedding.counts import cooccurrence as cooccurrence
+    from fastfair.embedding.pipeline import embed as embed
+    from fastfair.embedding.pipeline import train as train
+    from fastfair.embedding.walks import random_walks as random_walks
+    from fastfair.erasure import Eraser as Eraser
+    from fastfair.erasure import erase as erase
+    from fastfair.filters import Filter as Filter
+    from fastfair.filters import design_filter as design_filter
+    from fastfair.gnn import classify as classify
+    from fastfair.graph import Graph as Graph
+    from fastfair.loading import load as load
+    from fastfair.model import Embedding as Embedding
+
+__version__ = "0.1.0"
+
+# Each name loads on first use, so a program pays only for the libraries behind what it calls.
+_HOMES = {
+    "Embedding": "model",
+    "Eraser": "erasure",
+    "Filter": "filters",
+    "Graph": "graph",
+    "Report": "auditing",
+    "audit": "auditing",
+    "classify": "gnn",
+    "cooccurrence": "embedding.counts",
+    "design_filter": "filters",
+    "embed": "embedding.pipeline",
+    "erase": "erasure",
+    "load": "loading",
+    "random_walks": "embedding.walks",
+    "train": "embedding.pipeline",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "nn":
+        return import_module("fastfair.nn")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fastfair' has no attribute {name!r}")
+    return getattr(import_module(f"fastfair.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

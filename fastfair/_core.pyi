@@ -1,0 +1,30 @@
+from __future__ import annotations
+
+import typing
+
+import numpy
+import numpy.typing
+
+__all__: list[str] = ["Csr32", "Csr64", "best_simd_level", "set_simd_level", "simd_level"]
+
+class Csr32:
+    def __init__(
+        self,
+        starts: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+        columns: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+        values: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+        column_count: typing.SupportsInt | typing.SupportsIndex,
+    ) -> None: ...
+
+class Csr64:
+    def __init__(
+        self,
+        starts: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+        columns: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+        values: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+        column_count: typing.SupportsInt | typing.SupportsIndex,
+    ) -> None: ...
+
+def best_simd_level() -> int: ...
+def set_simd_level(level: typing.SupportsInt | typing.SupportsIndex) -> None: ...
+def simd_level() -> int: ...

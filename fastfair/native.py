@@ -1,0 +1,26 @@
+"""Hands SciPy matrices to the C++ kernels, which check their structure once."""
+
+from typing import Any
+
+import numpy as np
+
+from fastfair import _core
+
+
+def _parts(matrix: Any, dtype: type) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    return (
+        np.ascontiguousarray(matrix.indptr, np.int64),
+        np.ascontiguousarray(matrix.indices, np.int32),
+        np.ascontiguousarray(matrix.data, dtype),
+        matrix.shape[1],
+    )
+
+
+def csr32(matrix: Any) -> _core.Csr32:
+    """A CSR matrix with float32 values, sharing whichever arrays already have the right type."""
+    return _core.Csr32(*_parts(matrix, np.float32))
+
+
+def csr64(matrix: Any) -> _core.Csr64:
+    """The same with float64 values."""
+    return _core.Csr64(*_parts(matrix, np.float64))

@@ -1,0 +1,27 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from fastfair import _core
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real graphs (data/) and awkward files (inputs/) beside the checkout."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("no ../shared folder")
+    return SHARED
+
+
+@pytest.fixture(params=["baseline", "avx2", "avx512"][: _core.best_simd_level() + 1])
+def simd_level(request):
+    """Runs the test once at each SIMD level of this machine."""
+    _core.set_simd_level(request.param_index)
+    yield request.param
+    _core.set_simd_level(_core.best_simd_level())
