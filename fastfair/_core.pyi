@@ -5,7 +5,14 @@ import typing
 import numpy
 import numpy.typing
 
-__all__: list[str] = ["Csr32", "Csr64", "best_simd_level", "set_simd_level", "simd_level"]
+__all__: list[str] = [
+    "Csr32",
+    "Csr64",
+    "best_simd_level",
+    "set_simd_level",
+    "simd_level",
+    "sparse_product",
+]
 
 class Csr32:
     def __init__(
@@ -28,3 +35,21 @@ class Csr64:
 def best_simd_level() -> int: ...
 def set_simd_level(level: typing.SupportsInt | typing.SupportsIndex) -> None: ...
 def simd_level() -> int: ...
+@typing.overload
+def sparse_product(
+    matrix: Csr32,
+    signal: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    out: numpy.typing.NDArray[numpy.float32],
+    scale: typing.SupportsFloat | typing.SupportsIndex,
+    carry: typing.SupportsFloat | typing.SupportsIndex,
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> None: ...
+@typing.overload
+def sparse_product(
+    matrix: Csr64,
+    signal: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+    out: numpy.typing.NDArray[numpy.float64],
+    scale: typing.SupportsFloat | typing.SupportsIndex,
+    carry: typing.SupportsFloat | typing.SupportsIndex,
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> None: ...

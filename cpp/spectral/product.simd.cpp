@@ -1,0 +1,130 @@
+// A row of the result stays in registers, a panel of columns at a time, while the signal's rows
+// stream past. The rows that later entries will need are prefetched.
+#include "spectral/product.hpp"
+
+#include "core/vector.hpp"
+
+namespace fastfair::spectral {
+namespace {
+
+constexpr int panel_vectors = 8;
+constexpr Offset cache_line = 64;
+constexpr Offset cached_bytes = 1 << 20;  // a smaller signal gains nothing from prefetches
+constexpr Offset lines_in_flight = 48;
+
+// Columns [first, first + width) of one row, as `count` vectors of `bytes`. The last vector is
+// moved back to end with the panel, so a ragged width needs no scalar tail.
+template <class Scalar, int bytes, int count>
+inline void sum_panel(const Product<Scalar>& product, Node row, Offset first, Offset width,
+                      Offset lookahead) {
+  using Part = typename VectorOf<Scalar, bytes>::type;
+  constexpr int step = bytes / sizeof(Scalar);
+  const auto place = [&](int part) { return part + 1 < count ? part * step : width - step; };
+  const auto read = [](const Scalar* source) {
+    Part value;
+    std::memcpy(&value, source, bytes);
+    return value;
+  };
+  const Node* columns = product.matrix.columns.data();
+  const Scalar* values = product.matrix.values.data();
+  const Scalar* signal = product.signal + first;
+  const Offset stride = product.width, end = product.matrix.starts[row + 1];
+
+  Part sums[count] = {};
+  for (Offset entry = product.matrix.starts[row]; entry < end; ++entry) {
+    if (lookahead) {
+      const Scalar* later = signal + columns[entry + lookahead] * stride;
+      for (int byte = 0; byte < (count - 1) * bytes + 1; byte += cache_line) {
+        __builtin_prefetch(later + byte / sizeof(Scalar));
+      }
+      __builtin_prefetch(later + width - 1);
+    }
+    const Scalar* source = signal + columns[entry] * stride;
+    const Scalar value = values[entry];
+#pragma GCC unroll 16
+    for (int part = 0; part < count; ++part) sums[part] += value * read(source + place(part));
+  }
+
+  // Every read of `out` comes before the first write, because the last two vectors may overlap.
+  Scalar* out = product.out + row * stride + first;
+  const Scalar scale = product.scale, carry = product.carry;
+#pragma GCC unroll 16
+  for (int part = 0; part < count; ++part) {
+    sums[part] *= scale;
+    if (carry != 0) sums[part] += carry * read(out + place(part));
+  }
+#pragma GCC unroll 16
+  for (int part = 0; part < count; ++part) {
+    const Part sum = sums[part];
+    std::memcpy(out + place(part), &sum, bytes);
+  }
+}
+
+// Whole panels, then a last one of `count` vectors that starts at column `last`.
+template <class Scalar, int bytes, int count>
+void sum_rows(const Product<Scalar> product, Node begin, Node end, Offset last) {
+  constexpr Offset panel = panel_vectors * lanes<Scalar>;
+  const Offset row_bytes = product.width * sizeof(Scalar);
+  const bool far = product.matrix.column_count * row_bytes > cached_bytes;
+  const Offset distance = far ? 4 + lines_in_flight / ceil_div(row_bytes + 1, cache_line) : 0;
+  const Offset safe_end = product.matrix.starts.back() - distance;
+  for (Node row = begin; row < end; ++row) {
+    const Offset lookahead = product.matrix.starts[row + 1] <= safe_end ? distance : 0;
+    if constexpr (bytes == vector_bytes) {
+      for (Offset first = 0; first < last; first += panel) {
+        sum_panel<Scalar, bytes, panel_vectors>(product, row, first, panel, lookahead);
+      }
+    }
+    sum_panel<Scalar, bytes, count>(product, row, last, product.width - last, lookahead);
+  }
+}
+
+// Finds the widest vector that fits columns [last, width), then the fewest that cover them.
+template <class Scalar, int bytes = vector_bytes, int count = 1>
+void choose_shape(const Product<Scalar>& product, Node begin, Node end, Offset last) {
+  const Offset remaining = (product.width - last) * sizeof(Scalar);
+  if constexpr (count == 1 && bytes > 2 * sizeof(Scalar)) {
+    if (remaining < bytes) return choose_shape<Scalar, bytes / 2>(product, begin, end, last);
+  }
+  if constexpr (count < (bytes == vector_bytes ? panel_vectors + 1 : 2)) {
+    if (remaining > count * bytes) {
+      return choose_shape<Scalar, bytes, count + 1>(product, begin, end, last);
+    }
+  }
+  sum_rows<Scalar, bytes, count>(product, begin, end, last);
+}
+
+// A single column. Two sums halve the chain of dependent additions.
+template <class Scalar>
+void sum_vector(const Product<Scalar> product, Node begin, Node end) {
+  const Node* columns = product.matrix.columns.data();
+  const Scalar* values = product.matrix.values.data();
+  for (Node row = begin; row < end; ++row) {
+    Offset entry = product.matrix.starts[row];
+    const Offset stop = product.matrix.starts[row + 1];
+    Scalar even = 0, odd = 0;
+    for (; entry + 1 < stop; entry += 2) {
+      even += values[entry] * product.signal[columns[entry]];
+      odd += values[entry + 1] * product.signal[columns[entry + 1]];
+    }
+    if (entry < stop) even += values[entry] * product.signal[columns[entry]];
+    const Scalar sum = product.scale * (even + odd);
+    product.out[row] = product.carry != 0 ? sum + product.carry * product.out[row] : sum;
+  }
+}
+
+}  // namespace
+
+template <Level, class Scalar>
+void multiply_rows(const Product<Scalar>& product, Node begin, Node end) {
+  if (product.width == 1) return sum_vector(product, begin, end);
+  // The last panel keeps at least one whole vector, so it never reaches into the one before.
+  constexpr Offset panel = panel_vectors * lanes<Scalar>;
+  const Offset spare = product.width - lanes<Scalar>;
+  choose_shape(product, begin, end, spare > 0 ? spare / panel * panel : 0);
+}
+
+template void multiply_rows<this_level>(const Product<float>&, Node, Node);
+template void multiply_rows<this_level>(const Product<double>&, Node, Node);
+
+}  // namespace fastfair::spectral
