@@ -1,0 +1,1 @@
+"""Evidence of what vectors and predictions reveal about an attribute, and of their use."""

@@ -1,0 +1,110 @@
+"""How useful vectors are: link prediction, recommendation and node classification."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from fastfair.auditing.scores import auc, unit_rows
+
+
+def largest_component(adjacency: Any) -> np.ndarray:
+    """The rows of the largest connected component, ignoring the edges' directions."""
+    _, component = csgraph.connected_components(adjacency, directed=False)
+    return np.flatnonzero(component == np.bincount(component).argmax())
+
+
+def hold_out_edges(
+    adjacency: Any, fraction: float = 0.1, seed: int = 0
+) -> tuple[sparse.csr_array, np.ndarray]:
+    """Split a graph into a training graph and an (m, 2) array of held-out pairs of rows.
+
+    A random spanning forest always stays, so no component falls apart; a graph with few cycles
+    therefore gives fewer than `fraction` of its edges. A pair leaves in both directions.
+    """
+    if not 0 < fraction < 1:
+        raise ValueError(f"fraction must be between 0 and 1, not {fraction!r}")
+    rng = np.random.default_rng(seed)
+    adjacency = sparse.csr_array(adjacency)
+    linked = adjacency.astype(bool)
+    pairs = sparse.triu(linked + linked.T, 1, format="csr").astype(np.float64)
+    pairs.data = 1 + rng.random(pairs.nnz)
+    spare = sparse.coo_array(pairs - csgraph.minimum_spanning_tree(pairs))
+    chosen = rng.choice(spare.nnz, min(round(fraction * pairs.nnz), spare.nnz), replace=False)
+    low, high = spare.row[chosen], spare.col[chosen]
+    held = sparse.csr_array((np.ones(len(chosen), bool), (low, high)), shape=adjacency.shape)
+    training = sparse.csr_array(adjacency - adjacency.multiply(held + held.T))
+    # Either end may come first, or the shuffled pairs of `link_auc` would follow the row order.
+    edges = rng.permuted(np.column_stack([low, high]), axis=1)
+    return training, edges.astype(np.int64)
+
+
+def link_auc(vectors: np.ndarray, edges: np.ndarray, seed: int = 0) -> float:
+    """AUC of the cosine of centred vectors: `edges` against the same endpoints shuffled.
+
+    Shuffling keeps every node's degree, so popularity alone scores 0.5.
+    """
+    centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+    sources, targets = (unit_rows(vectors[ends] - centre) for ends in np.asarray(edges).T)
+    shuffled = targets[np.random.default_rng(seed).permutation(len(targets))]
+    cosines = np.concatenate([np.einsum("ij,ij->i", sources, to) for to in (targets, shuffled)])
+    return auc(cosines, np.arange(len(cosines)) < len(sources))
+
+
+def recall_at_k(vectors: np.ndarray, edges: np.ndarray, known: Any = None, k: int = 10) -> float:
+    """The share of a node's held-out `edges` among its k cosine neighbours, averaged over nodes.
+
+    The lists leave out the node itself and its links in `known`, the training adjacency.
+    """
+    size = len(vectors)
+    ends = np.concatenate([edges, edges[:, ::-1]])
+    wanted = sparse.csr_array((np.ones(len(ends), bool), ends.T), shape=(size, size))
+    queries = np.flatnonzero(np.diff(wanted.indptr))
+    unit = unit_rows(vectors)
+    recalls = []
+    for rows in np.array_split(queries, 1 + len(queries) * size // 2**22):
+        cosines = unit[rows] @ unit.T
+        cosines[np.arange(len(rows)), rows] = -np.inf
+        if known is not None:
+            cosines[known[rows].nonzero()] = -np.inf
+        lists = np.argpartition(cosines, -k, axis=1)[:, -k:]
+        found = np.take_along_axis(wanted[rows].toarray(), lists, axis=1).sum(axis=1)
+        recalls.append(found / np.diff(wanted.indptr)[rows])
+    return float(np.concatenate(recalls).mean())
+
+
+def node_f1(vectors: np.ndarray, labels: Any, seed: int = 0, repeats: int = 3) -> float:
+    """Micro-F1 of a ridge classifier on unit-length rows, trained on half the labelled nodes.
+
+    `labels` holds one class per row (negative integers are unknown), or is an (n, classes) 0/1
+    matrix, dense or sparse. A node with k labels is given its k best-scoring classes. The result
+    is the mean of `repeats` random splits.
+    """
+    truth = _indicators(labels)
+    labelled = np.flatnonzero(truth.any(axis=1))
+    if len(labelled) < 2:
+        return float("nan")
+    features, truth = unit_rows(vectors[labelled].astype(np.float32, copy=False)), truth[labelled]
+    rng = np.random.default_rng(seed)
+    results = []
+    for _ in range(repeats):
+        train, test = np.array_split(rng.permutation(len(labelled)), 2)
+        centre, prior = features[train].mean(axis=0), truth[train].mean(axis=0, dtype=np.float32)
+        centred = features[train] - centre
+        gram = centred.T @ centred + np.eye(len(centre))
+        weights = np.linalg.solve(gram, centred.T @ (truth[train] - prior)).astype(np.float32)
+        ranking = np.argsort(-((features[test] - centre) @ weights + prior), axis=1)
+        counts = truth[test].sum(axis=1, keepdims=True)
+        hits = np.take_along_axis(truth[test], ranking, axis=1) & (np.arange(len(prior)) < counts)
+        # As many classes are predicted as are true, so precision, recall and F1 coincide.
+        results.append(hits.sum() / counts.sum())
+    return float(np.mean(results))
+
+
+def _indicators(labels: Any) -> np.ndarray:
+    labels = labels.toarray() if sparse.issparse(labels) else np.asarray(labels)
+    if labels.ndim == 2:
+        return labels != 0
+    classes = np.unique(labels[labels >= 0] if labels.dtype.kind in "if" else labels)
+    return labels[:, None] == classes
