@@ -1,0 +1,237 @@
+"""Node attributes, read and joined to rows: what the rest of the package removes or measures."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fastfair.graph import Graph
+from fastfair.ids import IdIndex
+from fastfair.inputs.joins import joined_column
+from fastfair.inputs.names import matching
+from fastfair.inputs.specs import Resolver
+from fastfair.inputs.values import KINDS, interpret
+
+Kinds = str | Mapping[str, str] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Attribute:
+    """One attribute of every row.
+
+    Groups have int32 `values` that index `groups`, and -1 where there is none. A continuous
+    attribute has float64 `values`, and NaN where there is none. `applies` is False on the side
+    of a bipartite graph that does not have the attribute.
+    """
+
+    name: str
+    kind: str
+    values: np.ndarray
+    groups: tuple[str, ...]
+    applies: np.ndarray
+
+    @property
+    def present(self) -> np.ndarray:
+        """True in the rows that have a value."""
+        return self.values >= 0 if self.kind == "groups" else ~np.isnan(self.values)
+
+    @property
+    def unknown(self) -> np.ndarray:
+        """True in the rows that should have a value and do not."""
+        return self.applies & ~self.present
+
+    def take(self, rows: Any) -> "Attribute":
+        """The attribute of the given rows. Groups keep their codes, even if left empty."""
+        return replace(self, values=self.values[rows], applies=self.applies[rows])
+
+    def summary(self) -> str:
+        """One line that says how the attribute was read."""
+        values = self.values[self.present]
+        if self.kind == "groups":
+            sizes = np.bincount(values, minlength=len(self.groups))
+            shown = [
+                f"{self.groups[g]}: {sizes[g]:,}" for g in np.argsort(-sizes, kind="stable")[:5]
+            ]
+            more = ", ..." if len(sizes) > len(shown) else ""
+            text = f"{len(sizes):,} group{'s' * (len(sizes) != 1)} ({', '.join(shown)}{more})"
+        else:
+            text = "continuous"
+            if len(values):
+                text += f", from {values.min():.6g} to {values.max():.6g}"
+        side = "" if self.applies.all() else ", on one side only"
+        return f"{self.name}: {text}{side}, {self.unknown.sum():,} unknown"
+
+
+def _scaled(values: np.ndarray, center: bool) -> np.ndarray:
+    """Values with a root mean square of 1, or zeros. Nothing overflows or cancels on the way."""
+    if not values.any() or (center and values.min() == values.max()):
+        return np.zeros_like(values)
+    values = np.ldexp(values, -np.frexp(np.abs(values).max())[1])
+    if center:
+        values = values - values.mean()
+        values -= values.mean()  # what rounding left of a mean far larger than the spread
+    return values / np.sqrt(np.mean(values**2))
+
+
+class Attributes(Sequence[Attribute]):
+    """Several attributes of the same `row_count` rows; there may be none."""
+
+    def __init__(self, attributes: Iterable[Attribute], row_count: int | None = None) -> None:
+        self._attributes = tuple(attributes)
+        self.row_count = len(self._attributes[0].values) if row_count is None else row_count
+
+    def __len__(self) -> int:
+        return len(self._attributes)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self._attributes[place]
+
+    def __iter__(self) -> Iterator[Attribute]:
+        return iter(self._attributes)
+
+    def __repr__(self) -> str:
+        return f"Attributes({'; '.join(attribute.summary() for attribute in self)})"
+
+    @property
+    def unknown(self) -> np.ndarray:
+        """True in the rows where some attribute applies but is missing."""
+        unknown = np.zeros(self.row_count, bool)
+        for attribute in self:
+            unknown |= attribute.unknown
+        return unknown
+
+    @property
+    def known(self) -> np.ndarray:
+        """True in the rows that have every attribute that applies to them, and at least one."""
+        applies = np.full(self.row_count, len(self) == 0)
+        for attribute in self:
+            applies |= attribute.applies
+        return applies & ~self.unknown
+
+    def take(self, rows: Any) -> "Attributes":
+        """The attributes of the given rows: positions, a mask or a slice."""
+        count = len(np.empty(self.row_count, bool)[rows])
+        return Attributes((attribute.take(rows) for attribute in self), count)
+
+    def summary(self) -> str:
+        """How each attribute was read, one to a line."""
+        return "\n".join(attribute.summary() for attribute in self)
+
+    def intersections(self) -> tuple[np.ndarray, tuple[str, ...]]:
+        """A code for each combination of groups that occurs, and the combinations' names.
+
+        The code is -1 where a group is unknown, or where no group attribute applies.
+        """
+        grouped = Attributes((a for a in self if a.kind == "groups"), self.row_count)
+        codes = np.full(self.row_count, -1, np.int32)
+        if not grouped:
+            return codes, ()
+        rows = np.flatnonzero(grouped.known)
+        combined = np.zeros(len(rows), np.int64)
+        for attribute in grouped:
+            pairs = combined * (len(attribute.groups) + 1) + attribute.values[rows] + 1
+            _, first, combined = np.unique(pairs, return_index=True, return_inverse=True)
+        codes[rows] = combined
+        return codes, tuple(
+            " & ".join(a.groups[a.values[row]] for a in grouped if a.applies[row])
+            for row in rows[first]
+        )
+
+    def design(self, center: bool = True) -> tuple[sparse.csr_array, tuple[str, ...]]:
+        """The matrix M, with a row for each node, and the names of its columns.
+
+        A group has an indicator column. A continuous attribute has one column of unit scale,
+        centred over the rows that have it if `center` is set, which also adds a constant column
+        unless some attribute's indicators already add up to one. Entries are zero where there is
+        no value. Columns need not be independent: those of two group attributes never are.
+        """
+        blocks, names = [], []
+        for attribute in self:
+            rows = np.flatnonzero(attribute.present)
+            values = attribute.values[rows]
+            if attribute.kind == "groups":
+                labels = [f"{attribute.name}={group}" for group in attribute.groups]
+                blocks.append((rows, values + len(names), np.ones(len(rows))))
+            else:
+                labels = [attribute.name]
+                blocks.append((rows, np.full(len(rows), len(names)), _scaled(values, center)))
+            names += labels
+        if center and self and not any(a.kind == "groups" and a.present.all() for a in self):
+            everyone = np.arange(self.row_count)
+            blocks.append((everyone, np.full_like(everyone, len(names)), np.ones(len(everyone))))
+            names.append("constant")
+        shape = (self.row_count, len(names))
+        if not blocks:
+            return sparse.csr_array(shape), ()
+        rows, columns, entries = map(np.concatenate, zip(*blocks, strict=True))
+        places = (rows.astype(np.int32), columns.astype(np.int32))
+        return sparse.csr_array((entries, places), shape), tuple(names)
+
+
+def _resolver(rows: Any, nodes: Any) -> Resolver:
+    if isinstance(rows, Graph):
+        if nodes is None:
+            return Resolver(rows.index, rows.column_names, rows.column)
+        rows = rows.index
+    if not isinstance(rows, IdIndex):
+        rows = IdIndex(np.arange(int(rows)) if isinstance(rows, Integral) else rows)
+    sets = []
+    if nodes is not None:
+        from fastfair.inputs.node_tables import read_node_tables
+
+        sets = read_node_tables(nodes, rows)
+    names = [name for columns in sets for name in columns.names]
+    return Resolver(rows, names, partial(joined_column, sets, index=rows))
+
+
+def _chosen_kinds(kinds: Kinds, names: list[str]) -> list[str | None]:
+    by_name = kinds if isinstance(kinds, Mapping) else dict.fromkeys(names, kinds)
+    chosen: list[str | None] = [None] * len(names)
+    for name, kind in by_name.items():
+        if kind is not None and kind not in KINDS:
+            raise ValueError(f"an attribute's kind is 'groups' or 'continuous', not {kind!r}")
+        for place in matching(names, name):
+            chosen[place] = kind
+    return chosen
+
+
+def _read_one(name: str, raw: np.ndarray, kind: str | None, sides: np.ndarray | None) -> Attribute:
+    attribute = Attribute(name, *interpret(raw, name, kind), np.ones(len(raw), bool))
+    if len(raw) and not attribute.present.any():
+        raise ValueError(f"attribute {name!r} is unknown for all {len(raw):,} nodes")
+    if sides is None:
+        return attribute
+    return replace(attribute, applies=np.isin(sides, sides[attribute.present]))
+
+
+def read_attributes(spec: Any, rows: Any, *, kinds: Kinds = None, nodes: Any = None) -> Attributes:
+    """Read attributes and put them in row order.
+
+    Args:
+        spec: A column name or several, an array in row order (a column for each attribute), a
+            mapping, Series or data frame keyed by id, a dict of any of these by name or by side,
+            or None for no attributes.
+        rows: A Graph, an IdIndex, an array of ids, or a count of rows whose ids are 0, 1, ...
+        kinds: "groups" or "continuous", for all attributes or as a dict by name. By default text,
+            booleans and whole numbers with few values are groups.
+        nodes: A node table in which to look up column names.
+    """
+    resolver = _resolver(rows, nodes)
+    count = len(resolver.index)
+    if isinstance(spec, Attributes):
+        if spec.row_count != count:
+            raise ValueError(f"the attributes have {spec.row_count:,} rows, not {count:,}")
+        return spec
+    columns = [] if spec is None else list(resolver.resolve(spec))
+    names, seen = [], Counter[str]()
+    for name, _ in columns:
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} {seen[name]}")
+    chosen = zip(names, columns, _chosen_kinds(kinds, names), strict=True)
+    sides = resolver.index.sides
+    return Attributes((_read_one(name, raw, kind, sides) for name, (_, raw), kind in chosen), count)
