@@ -1,0 +1,266 @@
+"""The result of embedding a graph: a vector for each node, and the ways to use and keep them."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from fastfair.graph import Graph
+from fastfair.ids import SIDES, IdIndex, id_array, pack_ids, sample, unpack_ids
+from fastfair.neighbors import nearest
+from fastfair.runtime import optional_library
+from fastfair.storage import PathLike, save_archive
+
+KIND = "embedding"
+
+
+def _is_several(nodes: Any) -> bool:
+    """A tuple is one id, as in networkx; lists, arrays, ranges and the like hold several."""
+    return isinstance(nodes, Iterable) and not isinstance(nodes, str | bytes | tuple | frozenset)
+
+
+class Embedding:
+    """Node vectors, as `embed`, `train` and `load` return them.
+
+    `model[id]` is one node's vector and `model[[id, ...]]` a matrix of several. In a bipartite
+    graph, an id that stands on both sides is written as a pair such as `("target", 7)`.
+
+    Attributes:
+        ids: The node ids, in row order.
+        vectors: A float32 array with a row for each node.
+        sides: For a bipartite graph, 0 in the source side's rows and 1 in the target side's.
+        importance: The metadata importance matrix Sigma_T, or None without attributes. Entry
+            (a, b) is what the attribute columns a and b of two nodes add to their affinity.
+        attribute_columns: The names of the rows and columns of `importance`.
+        settings: The settings that the model was trained with.
+    """
+
+    def __init__(
+        self,
+        ids: Any,
+        vectors: np.ndarray,
+        *,
+        isolated: np.ndarray | None = None,
+        sides: np.ndarray | None = None,
+        side_names: Sequence[str] = SIDES,
+        importance: np.ndarray | None = None,
+        attribute_columns: Sequence[str] = (),
+        transforms: tuple[np.ndarray, np.ndarray] | None = None,
+        settings: Mapping[str, Any] | None = None,
+        notes: Sequence[str] = (),
+    ) -> None:
+        self.ids = ids if isinstance(ids, np.ndarray) and ids.dtype == object else id_array(ids)
+        self.vectors = np.asarray(vectors, np.float32)
+        if self.vectors.ndim != 2 or self.vectors.shape[:1] != self.ids.shape:
+            raise ValueError(
+                f"{len(self.ids):,} ids need as many rows of vectors, "
+                f"not the shape {self.vectors.shape}"
+            )
+        for name, flags in ("isolated", isolated), ("sides", sides):
+            if flags is not None and np.shape(flags) != self.ids.shape:
+                raise ValueError(f"{name} has shape {np.shape(flags)} for {len(self):,} nodes")
+        if isolated is not None:
+            self.isolated = np.asarray(isolated, bool)
+        self.sides = None if sides is None else np.asarray(sides, np.int8)
+        self.side_names = tuple(side_names)
+        self.importance = importance
+        self.attribute_columns = tuple(attribute_columns)
+        self.transforms = transforms
+        self.settings = dict(settings or {})
+        self.notes = tuple(notes)
+
+    @cached_property
+    def isolated(self) -> np.ndarray:
+        """True for the nodes without edges. Their vectors are zero, whatever their group."""
+        return np.asarray(~self.vectors.any(axis=1))
+
+    @cached_property
+    def index(self) -> IdIndex:
+        """Finds rows by id: `model.index.row(id)`, `model.index.rows(ids)`."""
+        return IdIndex(self.ids, self.sides, self.side_names)
+
+    @property
+    def dim(self) -> int:
+        """The length of each vector."""
+        return self.vectors.shape[1]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.ids.tolist())
+
+    def __contains__(self, node: Hashable) -> bool:
+        sides = [None] if self.sides is None else [0, 1, None]
+        return any(self.index.rows([node], side)[0] >= 0 for side in sides)
+
+    def __getitem__(self, nodes: Any) -> np.ndarray:
+        rows = self._rows(nodes)
+        return self.vectors[rows] if _is_several(nodes) else self.vectors[rows[0]]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return self.vectors.astype(dtype or np.float32, copy=bool(copy))
+
+    def __repr__(self) -> str:
+        return f"<Embedding of {len(self):,} nodes in {self.dim:,} dimensions>"
+
+    def _rows(self, nodes: Any) -> np.ndarray:
+        wanted = id_array(nodes if _is_several(nodes) else [nodes])
+        rows = self.index.rows(wanted)
+        if (rows < 0).any():
+            raise UnknownNodeError(
+                f"no node has the id {sample(wanted[rows < 0])}; ids look like {sample(self.ids)}"
+            )
+        return rows
+
+    def summary(self) -> str:
+        """What was read and what was removed."""
+        return "\n".join([*self.notes, f"{len(self):,} vectors of {self.dim:,} dimensions"])
+
+    def neighbors(
+        self,
+        node: Any = None,
+        k: int = 10,
+        *,
+        exclude: Any = None,
+        side: str | int | None = None,
+        threads: int | None = None,
+    ) -> Any:
+        """The k nodes of largest cosine, exactly and in bounded memory.
+
+        Isolated nodes have no neighbours and are nobody's, so a list can be shorter than k.
+
+        Args:
+            node: One id, a list of ids, or None for every node.
+            k: The length of each list.
+            exclude: A graph, or anything that `Graph` takes, whose links are left off the lists.
+            side: List only this side of a bipartite graph, such as the items for a user.
+            threads: The number of threads; by default, every core.
+
+        Returns:
+            For one id, a list of (id, cosine), best first. Otherwise a dict of the columns "node",
+            "rank", "neighbor" and "cosine", ready for a data frame. Where a bipartite graph's side
+            would be in doubt, the list has pairs (side, id) and the dict has columns for the sides.
+        """
+        chosen = None if side is None else np.flatnonzero(self.sides == self.index.side(side))
+        queries = np.arange(len(self)) if node is None else self._rows(node)
+        rows, cosines = nearest(
+            self.vectors,
+            k,
+            queries=queries,
+            candidates=chosen,
+            exclude=None if exclude is None else self._links(exclude),
+            threads=threads,
+        )
+        places, ranks = np.nonzero(rows >= 0)
+        queries, rows, cosines = queries[places], rows[places, ranks], cosines[places, ranks]
+        if node is not None and not _is_several(node):
+            names = self.ids[rows].tolist()
+            if side is None and (sides := self.named_sides(rows)) is not None:
+                names = list(zip(sides, names, strict=True))
+            return list(zip(names, cosines.tolist(), strict=True))
+        columns = {
+            "node": self.ids[queries],
+            "node_side": self.named_sides(queries),
+            "rank": ranks + 1,
+            "neighbor": self.ids[rows],
+            "neighbor_side": self.named_sides(rows),
+            "cosine": cosines,
+        }
+        return {name: column for name, column in columns.items() if column is not None}
+
+    def named_sides(self, rows: Any = slice(None)) -> np.ndarray | None:
+        """The name of each row's side, or None unless the model holds two sides."""
+        if self.sides is None or self.sides.all() or not self.sides.any():
+            return None
+        return np.array(self.side_names, object)[self.sides[rows]]
+
+    def _matched(self, source: Any) -> tuple[Graph, np.ndarray]:
+        """A graph, and the row here of each of its nodes, or -1."""
+        bipartite = self.sides is not None
+        graph = source if isinstance(source, Graph) else Graph(source, bipartite=bipartite)
+        if graph.bipartite != bipartite:
+            raise ValueError(f"the graph must be read like the model's, with {bipartite=}")
+        if graph.sides is None:
+            rows = self.index.rows(graph.ids)
+        else:
+            rows = np.where(graph.sides, *(self.index.rows(graph.ids, side) for side in (1, 0)))
+        if len(rows) and rows.max() < 0:
+            raise ValueError(
+                f"the graph shares no node with the model: its ids look like {sample(graph.ids)} "
+                f"and the model's like {sample(self.ids)}"
+            )
+        return graph, rows
+
+    def _links(self, source: Any) -> sparse.csr_array:
+        """A graph's links between this model's rows. A matrix of that size is in row order."""
+        shape = (len(self), len(self))
+        if sparse.issparse(source) and source.shape == shape:
+            return Graph(source, directed=True).adjacency
+        if isinstance(source, Graph) and source.ids is self.ids:
+            return source.adjacency
+        graph, rows = self._matched(source)
+        links = graph.adjacency.tocoo()
+        ends = rows[np.stack(links.coords)]
+        ends = ends[:, ends.min(axis=0) >= 0]
+        return sparse.csr_array((np.ones(ends.shape[1], bool), tuple(ends)), shape)
+
+    def to_frame(self) -> Any:
+        """A pandas data frame indexed by id (and side), with the columns v0, v1, ..."""
+        pandas = optional_library("pandas", "pandas")
+        index = pandas.Index(self.ids, name="id", tupleize_cols=False)
+        if (sides := self.named_sides()) is not None:
+            index = pandas.MultiIndex.from_arrays([sides, index], names=["side", "id"])
+        return pandas.DataFrame(self.vectors, index, [f"v{i}" for i in range(self.dim)], copy=True)
+
+    def export(
+        self, path: PathLike, *, format: str | None = None, threads: int | None = None
+    ) -> None:
+        """Write the vectors for other tools. An id that the format cannot hold is refused.
+
+        Args:
+            path: Ends with .parquet, .csv, .tsv, .npy, .npz, or .txt or .vec for word2vec text.
+            format: "parquet", "csv", "tsv", "npy", "npz" or "word2vec", whatever the name.
+            threads: The number of threads; by default, every core.
+        """
+        from fastfair.exporting import write_vectors  # loads pyarrow
+
+        sides = self.named_sides()
+        write_vectors(path, self.ids, self.vectors, sides=sides, format=format, threads=threads)
+
+    def save(self, path: PathLike) -> None:
+        """Write a model file for `load`. It holds no node's attribute value."""
+        first, second = self.transforms or (None, None)
+        optional = {"sides": self.sides, "importance": self.importance, "T1": first, "T2": second}
+        arrays = {**pack_ids(self.ids), "vectors": self.vectors, "isolated": self.isolated}
+        arrays |= {name: array for name, array in optional.items() if array is not None}
+        header = {
+            "side_names": self.side_names,
+            "attribute_columns": self.attribute_columns,
+            "settings": self.settings,
+            "notes": self.notes,
+        }
+        save_archive(path, KIND, header, arrays)
+
+    @classmethod
+    def from_archive(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
+        """The model in what `load_archive` returned."""
+        return cls(
+            unpack_ids(arrays),
+            arrays["vectors"],
+            isolated=arrays["isolated"],
+            sides=arrays.get("sides"),
+            importance=arrays.get("importance"),
+            transforms=(arrays["T1"], arrays["T2"]) if "T1" in arrays else None,
+            **{
+                key: header[key] for key in ("side_names", "attribute_columns", "settings", "notes")
+            },
+        )
+
+
+class UnknownNodeError(KeyError, ValueError):
+    """No node has the id: a failed lookup, and bad input."""
+
+    __str__ = ValueError.__str__
