@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from fastfair.auditing.scores import auc, unit_rows
+from fastfair.neighbors import nearest
 
 
 def largest_component(adjacency: Any) -> np.ndarray:
@@ -52,26 +53,32 @@ def link_auc(vectors: np.ndarray, edges: np.ndarray, seed: int = 0) -> float:
     return auc(cosines, np.arange(len(cosines)) < len(sources))
 
 
-def recall_at_k(vectors: np.ndarray, edges: np.ndarray, known: Any = None, k: int = 10) -> float:
-    """The share of a node's held-out `edges` among its k cosine neighbours, averaged over nodes.
+def recommend(
+    vectors: np.ndarray,
+    edges: np.ndarray,
+    known: Any = None,
+    k: int = 10,
+    *,
+    candidates: np.ndarray | None = None,
+    threads: int | None = None,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The sources of `edges`, the k cosine neighbours of each, and the share of its targets found.
 
     The lists leave out the node itself and its links in `known`, the training adjacency.
     """
     size = len(vectors)
-    ends = np.concatenate([edges, edges[:, ::-1]])
-    wanted = sparse.csr_array((np.ones(len(ends), bool), ends.T), shape=(size, size))
-    queries = np.flatnonzero(np.diff(wanted.indptr))
-    unit = unit_rows(vectors)
-    recalls = []
-    for rows in np.array_split(queries, 1 + len(queries) * size // 2**22):
-        cosines = unit[rows] @ unit.T
-        cosines[np.arange(len(rows)), rows] = -np.inf
-        if known is not None:
-            cosines[known[rows].nonzero()] = -np.inf
-        lists = np.argpartition(cosines, -k, axis=1)[:, -k:]
-        found = np.take_along_axis(wanted[rows].toarray(), lists, axis=1).sum(axis=1)
-        recalls.append(found / np.diff(wanted.indptr)[rows])
-    return float(np.concatenate(recalls).mean())
+    sources, targets = np.divmod(np.unique(edges[:, 0].astype(np.int64) * size + edges[:, 1]), size)
+    asked, place, wanted = np.unique(sources, return_inverse=True, return_counts=True)
+    lists, _ = nearest(
+        vectors, k, queries=asked, candidates=candidates, exclude=known, threads=threads
+    )
+    found = (lists[place] == targets[:, None]).any(axis=1)
+    return asked, lists, np.bincount(place, found) / wanted
+
+
+def recall_at_k(vectors: np.ndarray, edges: np.ndarray, known: Any = None, k: int = 10) -> float:
+    """The share of a node's held-out `edges` that `recommend` finds, averaged over the nodes."""
+    return float(recommend(vectors, np.concatenate([edges, edges[:, ::-1]]), known, k)[2].mean())
 
 
 def node_f1(vectors: np.ndarray, labels: Any, seed: int = 0, repeats: int = 3) -> float:
