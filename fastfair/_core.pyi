@@ -9,6 +9,7 @@ __all__: list[str] = [
     "Csr32",
     "Csr64",
     "best_simd_level",
+    "lanczos_steps",
     "set_simd_level",
     "simd_level",
     "sparse_product",
@@ -33,6 +34,14 @@ class Csr64:
     ) -> None: ...
 
 def best_simd_level() -> int: ...
+def lanczos_steps(
+    matrix: Csr64,
+    previous: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+    current: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+    beta: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+    vectors: numpy.typing.NDArray[numpy.float64],
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.float64]]: ...
 def set_simd_level(level: typing.SupportsInt | typing.SupportsIndex) -> None: ...
 def simd_level() -> int: ...
 @typing.overload

@@ -1,0 +1,144 @@
+"""`design_filter`: checks the settings, reads the inputs and runs one method."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fastfair.attributes import Kinds, read_attributes
+from fastfair.filters.exact import design_exact
+from fastfair.filters.filter import Filter
+from fastfair.filters.lp import MAX_STEPS, design_lp
+from fastfair.filters.polynomial import MAX_ORDER, design_polynomial
+from fastfair.filters.problem import Problem, aggregation, signal_matrix
+from fastfair.graph import as_graph
+from fastfair.runtime import serial_blas, whole_number
+
+DEFAULT_REMOVE = 3
+DEFAULT_KEEP = 0.9
+DEFAULT_ORDER = 40
+
+# In order of preference: with no method named, the first that takes the given settings runs.
+_SETTINGS = {
+    "exact": set[str](),
+    "lp": {"remove", "keep", "max_steps"},
+    "polynomial": {"remove", "keep", "order"},
+}
+
+
+def _chosen_method(method: str | None, **settings: Any) -> str:
+    given = {name for name, value in settings.items() if value is not None}
+    if {"remove", "keep"} <= given:
+        raise ValueError("remove and keep are two ways to state one budget: give only one")
+    if method is None:
+        method = next((name for name, taken in _SETTINGS.items() if given <= taken), "lp")
+    if not isinstance(method, str) or method not in _SETTINGS:
+        raise ValueError(f'method must be "exact", "lp" or "polynomial", not {method!r}')
+    for name in sorted(given - _SETTINGS[method]):
+        takers = " or ".join(f'"{other}"' for other, taken in _SETTINGS.items() if name in taken)
+        raise ValueError(f'method "{method}" takes no {name}: leave it out, or use {takers}')
+    return method
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _budget(remove: Any, keep: Any, nodes: int) -> float:
+    """The number of frequencies to remove, N (1 - tau)."""
+    if keep is not None:
+        if not (_is_number(keep) and 0 <= keep <= 1):
+            raise ValueError(f"keep is the mean response, from 0 to 1, not {keep!r}")
+        return round(nodes * (1 - float(keep)), 7)  # keep = 1 - 3 / N means 3, not 3.0000000001
+    if not (_is_number(remove) and 0 <= remove <= nodes):
+        raise ValueError(
+            f"remove is a number of frequencies, from 0 to the graph's {nodes:,}, not {remove!r}"
+        )
+    return float(remove)
+
+
+def design_filter(
+    graph: Any,
+    sensitive: Any,
+    method: str | None = None,
+    *,
+    remove: float | None = None,
+    keep: float | None = None,
+    order: int | None = None,
+    center: bool = True,
+    self_loops: bool = False,
+    kinds: Kinds = None,
+    max_steps: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Filter:
+    """Design a filter H that lowers the bias rho = |s' Ahat H| of aggregating over a graph.
+
+    Args:
+        graph: A Graph, or anything that Graph takes. A directed one is symmetrised.
+        sensitive: A column name or several, values in row order, or values by node id.
+        method: "exact" projects out Ahat s, so that rho is 0. "lp" removes the graph frequencies
+            that carry most bias. "polynomial" damps whole bands, for large budgets. The default
+            is "exact"; with a budget it is "lp", and with an order "polynomial".
+        remove: The budget as a number of frequencies, which may be fractional; 3 for "lp".
+        keep: The budget as the least mean response, 1 - remove / nodes; 0.9 for "polynomial".
+        order: The degree of the polynomial, and the sparse products that each use costs; 40.
+        center: Subtract the attribute's mean. False gives the poster's s = +-1.
+        self_loops: Normalise A + I, as a GCN does.
+        kinds: "groups" or "continuous", or a dict of them by name, to override how the
+            attributes are read.
+        max_steps: Stop "lp" after this many Lanczos steps. The default follows the graph's size.
+        seed: For the polynomial's estimate of how the eigenvalues are spread.
+        threads: By default every core. The result does not depend on it.
+
+    Raises:
+        ValueError: An attribute is constant, or a budget is out of range or too large for "lp".
+    """
+    method = _chosen_method(method, remove=remove, keep=keep, order=order, max_steps=max_steps)
+    order = whole_number("order", DEFAULT_ORDER if order is None else order, 1, MAX_ORDER)
+    seed = whole_number("seed", seed, 0, 2**63 - 1)
+    if max_steps is not None:
+        max_steps = whole_number("max_steps", max_steps, 1, MAX_STEPS)
+    graph = as_graph(graph)
+    nodes = len(graph)
+    if remove is None and keep is None:
+        remove, keep = (min(DEFAULT_REMOVE, nodes), None) if method == "lp" else (0, DEFAULT_KEEP)
+    budget = _budget(remove, keep, nodes)
+    attributes = read_attributes(sensitive, graph, kinds=kinds)
+    signals = signal_matrix(attributes, center)
+    problem = Problem(aggregation(graph, self_loops, threads), signals)
+
+    with serial_blas():
+        bias_before = problem.bias()
+        if method == "exact":
+            solution = design_exact(problem)
+        elif method == "lp":
+            solution = design_lp(problem, budget, max_steps)
+        else:
+            solution = design_polynomial(problem, 1 - budget / nodes, order, seed)
+
+    bound = None
+    if solution.weight_left is not None:  # a sum of weights is never below their norm
+        bound = float(np.sqrt(nodes) * max(solution.weight_left, solution.bias_after))
+    notes = [*solution.notes, *attributes.summary().splitlines()]
+    if attributes.unknown.any():
+        notes.append("rho covers the nodes whose attribute is known, and no others")
+    if graph.directed:
+        notes.append("the directed graph was symmetrised: an edge counts both ways")
+    return Filter(
+        solution.operator,
+        graph.index,
+        method=method,
+        center=bool(center),
+        self_loops=bool(self_loops),
+        bias_before=bias_before,
+        bias_after=solution.bias_after,
+        bias_bound=bound,
+        whole_spectrum=solution.whole_spectrum,
+        mean_response=float(solution.mean_response),
+        converged=solution.converged,
+        notes=notes,
+        frequencies=solution.frequencies,
+        response=solution.response,
+        residuals=solution.residuals,
+    )

@@ -1,0 +1,199 @@
+"""A designed filter: how it is applied, what it reports, and its file."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, fields
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator
+
+from fastfair.ids import IdIndex, pack_ids, unpack_ids
+from fastfair.lowrank import LowRank
+from fastfair.runtime import require_memory, serial_blas
+from fastfair.spectral import SparseProduct
+from fastfair.spectral.chebyshev import Chebyshev
+from fastfair.storage import PathLike, load_archive, save_archive
+
+_ARRAY_FIELDS = ("frequencies", "response", "residuals")
+_SHOWN_FREQUENCIES = 10
+
+
+@dataclass(eq=False, repr=False)
+class Filter(LinearOperator):
+    """A symmetric n x n filter H, made by `design_filter`. Apply it with `h @ x`.
+
+    x has a row for each node, in the order of `ids`. Filter features before learning, or
+    predictions after it. A Filter is also a SciPy LinearOperator.
+
+    Attributes:
+        bias_before: rho = |s' Ahat| with no filter.
+        bias_after: rho = |s' Ahat H|, exact for this filter whether or not it converged.
+        bias_bound: The poster's upper bound on `bias_after`, sqrt(n) sum(m h); None for "exact".
+        whole_spectrum: Whether that sum ran over every eigenpair. If not, it ran over Ritz
+            pairs, which gives a smaller number that still bounds rho.
+        mean_response: The trace of H over n: the poster's tau.
+        frequencies: Eigenvalues of the normalised Laplacian, from 0 to 2. For "lp" those that
+            are damped, heaviest first; for "polynomial" a grid; for "exact" none.
+        response: The share of each of `frequencies` that passes.
+        converged: For "lp", whether the frequencies are proven to be the heaviest eigenpairs;
+            False means an approximation at the step limit. None for the other methods.
+        residuals: For "lp", |L v - frequency v| for each removed unit vector v.
+    """
+
+    operator: LowRank | Chebyshev
+    index: IdIndex
+    _: KW_ONLY
+    method: str
+    center: bool
+    self_loops: bool
+    bias_before: float
+    bias_after: float
+    bias_bound: float | None
+    whole_spectrum: bool
+    mean_response: float
+    converged: bool | None
+    notes: list[str]
+    frequencies: np.ndarray
+    response: np.ndarray
+    residuals: np.ndarray
+
+    def __post_init__(self) -> None:
+        super().__init__(np.float64, (len(self.index),) * 2)
+
+    @property
+    def ids(self) -> np.ndarray:
+        """The node of each row."""
+        return self.index.ids
+
+    def converted(
+        self, as_array: Callable[[np.ndarray], Any], as_product: Callable[[sparse.csr_array], Any]
+    ) -> LowRank | Chebyshev:
+        """The same map for another array library, such as torch: apply the result with `@`.
+
+        `as_array` converts a NumPy array, and `as_product` makes of a SciPy matrix something
+        that multiplies the library's arrays with `@`.
+        """
+        if isinstance(self.operator, LowRank):
+            return LowRank(as_array(self.operator.basis), as_array(self.operator.core))
+        return Chebyshev(as_product(self.operator.matrix.matrix), self.operator.coefficients)
+
+    @cached_property
+    def _single_precision(self) -> LowRank | Chebyshev:
+        if isinstance(self.operator, Chebyshev):  # its product follows the signal's type
+            return self.operator
+        return self.converted(lambda array: array.astype(np.float32), SparseProduct)
+
+    def _matmat(self, signal: Any) -> np.ndarray:
+        signal = _numbers(signal, self.shape[0])
+        operator = self._single_precision if signal.dtype == np.float32 else self.operator
+        with serial_blas():
+            return operator @ signal
+
+    _matvec = _rmatvec = _rmatmat = _matmat
+
+    def _adjoint(self) -> Self:
+        return self
+
+    _transpose = _adjoint
+
+    def __matmul__(self, signal: Any) -> Any:
+        """H x: float32 for float32, and otherwise float64. Sparse features come back dense."""
+        if isinstance(signal, LinearOperator):
+            return super().__matmul__(signal)
+        return self._matmat(signal)
+
+    def summary(self) -> str:
+        """What the filter removes, and how far that can be trusted."""
+        left = self.bias_after / self.bias_before if self.bias_before else 0.0
+        lines = [
+            f'filter "{self.method}" on {self.shape[0]:,} nodes'
+            f"{', with self-loops' * self.self_loops}; mean response {self.mean_response:.6g}",
+            f"rho: {self.bias_before:.4g} before, {self.bias_after:.4g} after ({left:.1%} left)",
+        ]
+        if self.bias_bound is not None:
+            terms = "all eigenpairs" if self.whole_spectrum else "Ritz pairs"
+            lines.append(f"upper bound on rho after: {self.bias_bound:.4g} (summed over {terms})")
+        shown = list(zip(self.frequencies, self.response, strict=True))
+        more = ""
+        if self.method == "polynomial":
+            shown = shown[:: (len(shown) - 1) // _SHOWN_FREQUENCIES]
+        elif len(shown) > _SHOWN_FREQUENCIES:
+            shown, more = (
+                shown[:_SHOWN_FREQUENCIES],
+                f", and {len(shown) - _SHOWN_FREQUENCIES} more",
+            )
+        if shown:
+            pairs = ", ".join(f"{round(at, 6):.4g}: {passed:.2f}" for at, passed in shown)
+            lines.append(f"response by frequency: {pairs}{more}")
+        return "\n".join(lines + self.notes)
+
+    def __repr__(self) -> str:
+        doubt = ", approximate" * (self.converged is False)
+        return (
+            f"Filter({self.method!r}, {self.shape[0]:,} nodes, "
+            f"rho {self.bias_before:.4g} -> {self.bias_after:.4g}{doubt})"
+        )
+
+    def save(self, path: PathLike) -> None:
+        """Write an .npz file that only its owner may read, since it reveals the attribute."""
+        header = {field.name: getattr(self, field.name) for field in fields(self) if field.kw_only}
+        arrays = {name: header.pop(name) for name in _ARRAY_FIELDS} | pack_ids(self.ids)
+        if self.index.sides is not None:
+            arrays["sides"] = self.index.sides
+        if isinstance(self.operator, LowRank):
+            arrays |= {"basis": self.operator.basis, "core": self.operator.core}
+        else:
+            matrix = self.operator.matrix.matrix
+            arrays |= {"weights": matrix.data, "columns": matrix.indices, "starts": matrix.indptr}
+            arrays["coefficients"] = np.array(self.operator.coefficients)
+        save_archive(path, "filter", header, arrays, private=True)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read a file that `save` wrote."""
+        header, arrays = load_archive(path, "filter")
+        try:
+            index = IdIndex(unpack_ids(arrays), arrays.get("sides"))
+            saved: dict[str, Any] = header | arrays
+            facts = {field.name: saved[field.name] for field in fields(cls) if field.kw_only}
+            return cls(_saved_operator(arrays, len(index)), index, **facts)
+        except (KeyError, ValueError, TypeError) as error:
+            raise ValueError(f"{path} is not a whole filter ({error})") from None
+
+
+def _saved_operator(arrays: dict[str, np.ndarray], nodes: int) -> LowRank | Chebyshev:
+    if "basis" in arrays:
+        if arrays["basis"].shape != (nodes, len(arrays["core"])):
+            raise ValueError("its vectors do not fit its nodes")
+        return LowRank(arrays["basis"], arrays["core"])
+    parts = arrays["weights"], arrays["columns"], arrays["starts"]
+    matrix = sparse.csr_array(parts, (nodes, nodes))
+    matrix.check_format()
+    return Chebyshev(SparseProduct(matrix), arrays["coefficients"].tolist())
+
+
+def _numbers(signal: Any, nodes: int) -> np.ndarray:
+    """A finite float32 or float64 vector or block with a row for each node."""
+    if sparse.issparse(signal):
+        needed = 3 * 8 * np.prod(signal.shape, dtype=float)
+        require_memory(needed, "filtering sparse features", "filter fewer columns at a time")
+        signal = signal.toarray()
+    signal = np.asarray(signal)
+    if signal.ndim not in (1, 2) or len(signal) != nodes:
+        raise ValueError(
+            f"the filter takes a row for each of its {nodes:,} nodes, not shape {signal.shape}"
+        )
+    if np.iscomplexobj(signal):
+        raise ValueError("the filter takes real numbers, not complex ones")
+    try:
+        signal = signal.astype(np.float32 if signal.dtype == np.float32 else np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"the filter takes numbers only ({error})") from None
+    if not np.isfinite(signal).all():
+        raise ValueError(
+            f"row {np.argwhere(~np.isfinite(signal))[0, 0]} holds NaN or infinity, which a filter "
+            "would spread to every node: fill in missing values first"
+        )
+    return signal

@@ -1,0 +1,107 @@
+"""What every design starts from: the matrix Ahat and the signals S, with rho = |S' Ahat H|."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastfair.attributes import Attribute, Attributes
+from fastfair.graph import Graph
+from fastfair.lowrank import LowRank
+from fastfair.runtime import require_memory
+from fastfair.spectral import SparseProduct, normalized_adjacency
+from fastfair.spectral.chebyshev import Chebyshev
+
+MAX_SIGNALS = 256
+
+_BLOCKS_IN_USE = 10  # arrays of the size of S that a design holds at once
+
+
+def aggregation(graph: Graph, self_loops: bool, threads: int | None) -> SparseProduct:
+    """Ahat. An edge of a directed graph counts both ways, with the larger of the two weights."""
+    adjacency = graph.adjacency
+    if adjacency.nnz == 0:
+        raise ValueError("the graph has no edges, so it has nothing to filter")
+    if graph.directed:
+        adjacency = adjacency.maximum(adjacency.T)
+    return SparseProduct(normalized_adjacency(adjacency, self_loops), threads)
+
+
+def groups_in_use(attribute: Attribute) -> np.ndarray:
+    """The codes of the groups that have members."""
+    return np.flatnonzero(np.bincount(attribute.values[attribute.present]))
+
+
+def _columns(attribute: Attribute, center: bool) -> np.ndarray:
+    if attribute.kind != "groups":
+        return Attributes([attribute]).design(center)[0][:, :1].toarray()
+    columns = (attribute.values[:, None] == groups_in_use(attribute)).astype(np.float64)
+    if columns.shape[1] == 2:
+        columns = columns[:, 1:] - columns[:, :1]
+    if center:
+        present = attribute.present
+        columns -= present[:, None] * (columns.sum(axis=0) / present.sum())
+    return columns
+
+
+def signal_matrix(attributes: Attributes, center: bool) -> np.ndarray:
+    """S: +-1 for two groups, an indicator each for more, and unit scale for a number.
+
+    Centring is over the nodes that have a value. The others hold 0, and so add nothing to rho.
+    """
+    if not attributes:
+        raise ValueError("a filter needs a sensitive attribute: name a column or pass its values")
+    width = 0
+    for attribute in attributes:
+        values = attribute.values[attribute.present]
+        if len(values) == 0 or values.min() == values.max():
+            raise ValueError(
+                f"attribute {attribute.name!r} is constant: a filter needs at least two different "
+                "values to tell apart"
+            )
+        width += len(groups_in_use(attribute)) if attribute.kind == "groups" else 1
+    if width > MAX_SIGNALS:
+        raise ValueError(
+            f"the attributes have {width:,} groups in all, and a filter takes up to {MAX_SIGNALS}: "
+            "merge small groups, or read a numeric column as continuous"
+        )
+    needed = _BLOCKS_IN_USE * 8 * width * attributes.row_count
+    require_memory(needed, f"a filter for {width} groups", "merge small groups")
+    return np.hstack([_columns(attribute, center) for attribute in attributes])
+
+
+@dataclass(frozen=True)
+class Problem:
+    product: SparseProduct
+    signals: np.ndarray
+
+    @property
+    def nodes(self) -> int:
+        return len(self.signals)
+
+    @cached_property
+    def aggregated(self) -> np.ndarray:
+        """Ahat S. Filters are symmetric, so rho is the norm of H Ahat S."""
+        return self.product @ self.signals
+
+    def bias(self, operator: Any = None) -> float:
+        """rho, measured with the filter `operator` or with none."""
+        left = self.aggregated if operator is None else operator @ self.aggregated
+        return float(np.linalg.norm(left))
+
+
+@dataclass(frozen=True)
+class Solution:
+    """What a method returns; `Filter` documents the fields. `weight_left` is the sum of m h."""
+
+    operator: LowRank | Chebyshev
+    bias_after: float
+    mean_response: float
+    frequencies: np.ndarray
+    response: np.ndarray
+    residuals: np.ndarray
+    notes: list[str]
+    converged: bool | None = None
+    weight_left: float | None = None
+    whole_spectrum: bool = False

@@ -1,0 +1,119 @@
+"""Lanczos started from a signal s: its Ritz pairs are the frequencies that s contains.
+
+With T the tridiagonal matrix and Q the Lanczos vectors, f(A) s ~ |s| Q f(T) e1, and this stays
+true in floating point after Q has lost orthogonality. The loss only makes T repeat a converged
+eigenvalue, and the copies share its weight. So the recurrence is never reorthogonalised: copies
+are merged, and the caller orthogonalises the few vectors that it asks for. A step then costs one
+sparse product, and needs two earlier vectors.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import blas, eig_banded
+
+from fastfair import _core
+from fastfair.spectral.product import SparseProduct
+
+SAME_EIGENVALUE = 1e-9
+KEPT_BYTES = 2**28  # Lanczos vectors past this much are made again when they are needed
+BATCH_BYTES = 2**27
+
+_NO_MASS = 1e-26  # as a share of the signal's energy: what rounding alone puts on a frequency
+
+
+def run_starts(ascending: np.ndarray, tolerance: float = SAME_EIGENVALUE) -> np.ndarray:
+    """Where each run of values that are equal to within `tolerance` begins."""
+    return np.flatnonzero(np.diff(ascending, prepend=-np.inf) > tolerance)
+
+
+@dataclass(frozen=True)
+class RitzPairs:
+    """The distinct Ritz values of one signal, ascending.
+
+    `masses` is the signal's energy at each: together they are a Gauss rule for its spectrum.
+    `residuals` is |A z - value z| for the unit Ritz vector z = Q `coordinates[:, j]`.
+    """
+
+    values: np.ndarray
+    masses: np.ndarray
+    residuals: np.ndarray
+    coordinates: np.ndarray
+
+
+def _ritz_pairs(alphas: np.ndarray, betas: np.ndarray, norm: float) -> RitzPairs:
+    steps = min(np.count_nonzero(betas) + 1, len(betas))
+    values, vectors = eig_banded([alphas[:steps], betas[:steps]][:steps], lower=True)
+    vectors *= vectors[0]  # each column is now the part of e1 that lies along it
+    starts = run_starts(values)
+    parts = np.add.reduceat(vectors, starts, axis=1)
+    real = parts[0] > _NO_MASS
+    shares = parts[0, real]
+    means = np.add.reduceat(values * vectors[0], starts)[real] / shares
+    coordinates = parts[:, real] / np.sqrt(shares)
+    residuals = betas[steps - 1] * np.abs(coordinates[-1])
+    return RitzPairs(means, norm**2 * shares, residuals, coordinates)
+
+
+class Lanczos:
+    """One recurrence for each column of `signals`, on a symmetric matrix of norm at most 1."""
+
+    def __init__(self, product: SparseProduct, signals: np.ndarray) -> None:
+        self._product = product
+        self._norms = np.linalg.norm(signals, axis=0)
+        start = np.ascontiguousarray(signals / np.where(self._norms > 0, self._norms, 1.0))
+        self._alphas = self._betas = np.empty((0, signals.shape[1]))
+        # A state is the last two vectors and the beta between them.
+        self._state = np.zeros_like(start), start, np.zeros(signals.shape[1])
+        self._kept, self._state_after_kept = [start[None]], self._state
+
+    @property
+    def steps(self) -> int:
+        return len(self._alphas)
+
+    def _batches(self, state: tuple, steps: int) -> Iterator[tuple]:
+        """Take `steps` steps from `state`, yielding (vectors, alphas, betas, state) in batches."""
+        previous, current, beta = state
+        matrix, threads = self._product.checked(np.float64), self._product.threads
+        batch = max(1, BATCH_BYTES // current.nbytes)
+        for done in range(0, steps, batch):
+            vectors = np.empty((min(batch, steps - done), *current.shape))
+            alphas, betas = _core.lanczos_steps(matrix, previous, current, beta, vectors, threads)
+            previous = vectors[-2].copy() if len(vectors) > 1 else current
+            current, beta = vectors[-1].copy(), betas[-1]
+            yield vectors, alphas, betas, (previous, current, beta)
+
+    def advance_to(self, steps: int) -> None:
+        """Continue until `steps` steps have been taken in all."""
+        for vectors, alphas, betas, state in self._batches(self._state, steps - self.steps):
+            self._state = state
+            self._alphas = np.vstack([self._alphas, alphas])
+            self._betas = np.vstack([self._betas, betas])
+            if self.steps * vectors[0].nbytes <= KEPT_BYTES:
+                self._kept.append(vectors)
+                self._state_after_kept = state
+
+    def ritz_pairs(self) -> list[RitzPairs]:
+        """The Ritz pairs of each signal after the steps so far."""
+        return list(map(_ritz_pairs, self._alphas.T, self._betas.T, self._norms))
+
+    def _vectors(self) -> Iterator[np.ndarray]:
+        yield from self._kept
+        missing = self.steps - sum(map(len, self._kept))
+        for vectors, *_ in self._batches(self._state_after_kept, missing):
+            yield vectors
+
+    def combine(self, coordinates: Sequence[np.ndarray]) -> np.ndarray:
+        """Q @ c for each column c of each signal's `coordinates`, as the rows of one array."""
+        ends = np.cumsum([block.shape[1] for block in coordinates])
+        result = np.zeros((ends[-1], self._product.shape[0]))
+        outputs, done = np.split(result, ends[:-1]), 0
+        for vectors in self._vectors():
+            for column, (block, out) in enumerate(zip(coordinates, outputs, strict=True)):
+                factors = block[done : done + len(vectors)]
+                if factors.size:  # out += factors' Q' in place: `@` would allocate a second `out`
+                    own = vectors[: len(factors), :, column]
+                    blas.dgemm(1.0, own.T, factors, 1.0, out.T, overwrite_c=True)
+            done += len(vectors)
+        return result
