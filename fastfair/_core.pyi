@@ -8,11 +8,13 @@ import numpy.typing
 __all__: list[str] = [
     "Csr32",
     "Csr64",
+    "assemble_edges",
     "best_simd_level",
     "lanczos_steps",
     "set_simd_level",
     "simd_level",
     "sparse_product",
+    "survey_matrix",
 ]
 
 class Csr32:
@@ -32,6 +34,23 @@ class Csr64:
         values: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
         column_count: typing.SupportsInt | typing.SupportsIndex,
     ) -> None: ...
+
+def assemble_edges(
+    sources: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+    targets: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+    weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float32] | None,
+    node_count: typing.SupportsInt | typing.SupportsIndex,
+    undirected: bool,
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> tuple[
+    numpy.typing.NDArray[numpy.int64],
+    numpy.typing.NDArray[numpy.int32],
+    numpy.typing.NDArray[numpy.float32],
+    int,
+]:
+    """
+    Row offsets, columns and values of the edges' matrix, and the number of repeats merged.
+    """
 
 def best_simd_level() -> int: ...
 def lanczos_steps(
@@ -62,3 +81,9 @@ def sparse_product(
     carry: typing.SupportsFloat | typing.SupportsIndex,
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> None: ...
+def survey_matrix(
+    matrix: Csr32, threads: typing.SupportsInt | typing.SupportsIndex
+) -> tuple[bool, bool, int]:
+    """
+    Whether the matrix is canonical, whether it is symmetric, and its diagonal entries' count.
+    """

@@ -150,7 +150,8 @@ class Attributes(Sequence[Attribute]):
         unless some attribute's indicators already add up to one. Entries are zero where there is
         no value. Columns need not be independent: those of two group attributes never are.
         """
-        blocks, names = [], []
+        blocks = []
+        names: list[str] = []
         for attribute in self:
             rows = np.flatnonzero(attribute.present)
             values = attribute.values[rows]

@@ -13,10 +13,12 @@ from typing import Any
 
 import numpy as np
 
+from fastfair.inputs.names import side_name
+
 SIDES = ("source", "target")
 
 # Text that reads back from an integer unchanged; "007" and "+7" do not.
-_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
+PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 
 
 def object_array(items: Sequence[Any]) -> np.ndarray:
@@ -54,7 +56,7 @@ def _other_spelling(id_: Any) -> Any:
     """7 for "7" and "7" for 7: one odd id in a file, or a command line, makes numbers text."""
     if isinstance(id_, str):
         text = id_.strip()
-        return int(text) if _PLAIN_INTEGER.fullmatch(text) else text
+        return int(text) if PLAIN_INTEGER.fullmatch(text) else text
     if isinstance(id_, Integral) or (isinstance(id_, float) and id_.is_integer()):
         return str(int(id_))
     return id_
@@ -121,12 +123,12 @@ class IdIndex:
 
     @cached_property
     def _side_numbers(self) -> dict[Any, int]:
-        names = [*SIDES, *(name.casefold() for name in self.side_names), 0, 1]
+        names = [*SIDES, *map(side_name, self.side_names), 0, 1]
         return {name: place % 2 for place, name in enumerate(names)}
 
     def is_side(self, name: Any) -> bool:
         """Whether `name` is the name of a side of this graph."""
-        named = isinstance(name, str) and name.casefold() in self._side_numbers
+        named = isinstance(name, str) and side_name(name) in self._side_numbers
         return named and self.sides is not None
 
     def side(self, name: str | int) -> int:
@@ -136,7 +138,7 @@ class IdIndex:
         if not self.is_side(name) and name not in (0, 1):
             names = ", ".join(map(repr, dict.fromkeys([*self.side_names, *SIDES])))
             raise ValueError(f"side must be one of {names}, not {name!r}")
-        return self._side_numbers[name.casefold() if isinstance(name, str) else name]
+        return self._side_numbers[side_name(name) if isinstance(name, str) else name]
 
     def row(self, id_: Hashable, side: str | int | None = None) -> int:
         """The row of one id; KeyError if there is none."""

@@ -78,6 +78,7 @@ class CheckedCsr {
 
 void bind_embedding(py::module_& module);
 void bind_erasure(py::module_& module);
+void bind_inputs(py::module_& module);
 void bind_spectral(py::module_& module);
 
 }  // namespace fastfair::bindings

@@ -2,45 +2,76 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import Any
 
-# Each pair names the two ends of an edge. Earlier pairs win where a table has several.
-ENDS = [
-    tuple(pair.split("/"))
-    for pair in """
+
+def _pairs(text: str) -> list[list[str]]:
+    return [pair.split("/") for pair in text.split()]
+
+
+# Each pair names the two ends of an edge. Earlier pairs win where a table has several. The sure
+# ones make a row a header; the others could also be two ids.
+_SURE_ENDS = _pairs("""
     source/target src/dst source/destination source/dest src/dest src/tgt src/trg src/target
-    from/to origin/destination origin/dest sender/receiver sender/recipient head/tail
-    subject/object parent/child follower/followee follower/followed citing/cited ego/alter
-    user/item user/movie user/product user/friend customer/product start/end
-    1/2 0/1 a/b u/v i/j row/col row/column left/right
-    """.split()  # noqa: SIM905
-]
+    from/to origin/destination origin/dest sender/receiver sender/recipient follower/followee
+    follower/followed citing/cited user/item user/movie customer/product
+""")
+_OTHER_ENDS = _pairs("""
+    head/tail subject/object parent/child ego/alter user/product user/friend 1/2 a/b u/v i/j
+    row/col row/column
+""")
 WEIGHTS = ("weight", "weights", "edgeweight")
 IDS = ("id", "node", "nodeid", "vertex", "vertexid")
 
 
+@lru_cache(maxsize=1024)
 def plain(name: Any) -> str:
     """A name without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", str(name).casefold())
 
 
+@lru_cache(maxsize=1024)
 def _stem(name: str) -> str:
-    """ "from" for FromNodeId, "1" for node_1, "user" for userId."""
+    """The telling part of a name: "from" in FromNodeId, "1" in node_1, "user" in userId."""
     return re.sub(r"^(node|vertex|id)+|(node|vertex|id|name|index)+$", "", plain(name))
 
 
-def find_ends(names: Sequence[str]) -> tuple[int, int] | None:
-    """The positions of the source and target columns, if they have usual names."""
-    for spelled in ([plain(name) for name in names], [_stem(name) for name in names]):
-        for source, target in ENDS:
+def side_name(column: str) -> str:
+    """What the nodes in a column are called: "user" for user_id or userId."""
+    return re.sub(r"[\s_.-]+(id|Id|ID)$|(?<=[a-z])(Id|ID)$", "", column.strip()).casefold()
+
+
+def _find_pair(names: Sequence[str], pairs: list[list[str]]) -> tuple[int, int] | None:
+    for spelled in (list(map(plain, names)), list(map(_stem, names))):
+        for source, target in pairs:
             if source in spelled and target in spelled:
                 return spelled.index(source), spelled.index(target)
     return None
 
 
+def surely_ends(names: Sequence[str]) -> bool:
+    """Whether a row holds names for an edge's ends that nobody would use as ids."""
+    return _find_pair(names, _SURE_ENDS) is not None
+
+
+def find_ends(names: Sequence[str]) -> tuple[int, int] | None:
+    """The positions of the source and target columns, if their names tell."""
+    if found := _find_pair(names, _SURE_ENDS):
+        return found
+    spelled = list(map(plain, names))
+    if any(name.isdecimal() for name in spelled):  # numbered columns, not node 1 and node 2
+        return None
+    for place, name in enumerate(spelled):
+        for one, other in (("1", "2"), ("source", "target")):  # protein1, source_page
+            if one in name and name.replace(one, other) in spelled:
+                return place, spelled.index(name.replace(one, other))
+    return _find_pair(names, _OTHER_ENDS)
+
+
 def find_any(names: Sequence[str], usual: Collection[str]) -> int | None:
     """The position of the column with the first of the `usual` names that is there."""
-    spelled = [plain(name) for name in names]
+    spelled = list(map(plain, names))
     return next((spelled.index(name) for name in usual if name in spelled), None)
 
 

@@ -1,5 +1,6 @@
 """Decides what the values of one attribute are: named groups, or a continuous quantity."""
 
+import re
 import unicodedata
 from decimal import Decimal
 from numbers import Real
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fastfair import _objects
 from fastfair.ids import object_array
 
 KINDS = ("groups", "continuous")
@@ -37,12 +39,10 @@ def _distinct(values: np.ndarray, name: str) -> tuple[list[Any], np.ndarray]:
     if values.dtype != object:
         found, codes = np.unique(values, return_inverse=True)
         return found.tolist(), codes
-    items = values.tolist()
     try:
-        numbers = {value: code for code, value in enumerate(dict.fromkeys(items))}
+        return _objects.factorize(values.tolist())
     except TypeError as error:
         raise ValueError(f"attribute {name!r} must have one value a node ({error})") from None
-    return list(numbers), np.fromiter(map(numbers.__getitem__, items), np.int64, len(items))
 
 
 def _cleaned(distinct: list[Any]) -> list[Any]:
@@ -97,6 +97,19 @@ def _floats(cleaned: list[Any], name: str) -> np.ndarray:
         raise ValueError(f"attribute {name!r} cannot be continuous: {error}") from None
 
 
+def _refuse_stray_text(cleaned: list[Any], name: str) -> None:
+    """A few words among many numbers would make a group of every number."""
+    present = [value for value in cleaned if value is not None]
+    words = [
+        value for value in present if not re.fullmatch(r"-?(0|[1-9]\d*)([.,]\d+)?", str(value))
+    ]
+    if 0 < len(words) <= 3 and len(present) > FEW_VALUES and not str(words[0]).isdecimal():
+        raise ValueError(
+            f"attribute {name!r} holds numbers, apart from {', '.join(map(repr, words))}: leave "
+            "unknown values blank, or set the attribute's kind to 'groups'"
+        )
+
+
 def interpret(
     values: np.ndarray, name: str, kind: str | None
 ) -> tuple[str, np.ndarray, tuple[str, ...]]:
@@ -107,6 +120,8 @@ def interpret(
         distinct, codes = _distinct(values, name)
         cleaned = _cleaned(distinct)
         if kind != "continuous" and any(isinstance(value, str | bool) for value in cleaned):
+            if kind is None:
+                _refuse_stray_text(cleaned, name)
             return "groups", *_groups(cleaned, codes)
         numbers = _floats(cleaned, name)[codes]
     if np.isinf(numbers).any():

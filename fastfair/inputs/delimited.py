@@ -1,0 +1,309 @@
+"""Reads delimited text into columns of strings, keeping the line number of every row."""
+
+import csv
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from fastfair.inputs import arrow
+from fastfair.inputs.files import read_bytes
+from fastfair.inputs.layout import (
+    SPACES,
+    Layout,
+    Recognizer,
+    filled_width,
+    find_layout,
+    is_comment,
+    most_common,
+    split,
+)
+from fastfair.inputs.numbers import looks_numeric
+from fastfair.inputs.options import ReadOptions, option
+
+# networkx's write_edgelist ends each line with a dict of the edge's attributes.
+_ATTRIBUTE_DICT = re.compile(
+    rb"\{(?:(?:'.*)?'weight': (?:np\.\w+\()?([^,)}]+).*|'.*)?\}(?=\r?$)", re.M
+)
+_FOREIGN = {
+    b"PK\x03\x04": "a workbook or zip archive: save the sheet as csv",
+    b"\xd0\xcf\x11\xe0": "a workbook: save the sheet as csv",
+    b"\x1f\x8b": "compressed: end its name with .gz",
+    b"PAR1": "a parquet file: end its name with .parquet",
+    b"%%MatrixMarket": "a Matrix Market file: end its name with .mtx",
+    b"<?xml": "XML: if it is GraphML, end its name with .graphml",
+    b"*Vertices": "a Pajek file: read it with networkx and pass the graph",
+}
+
+
+@dataclass
+class Rows:
+    """The rows below `layout.first`, without blank rows, comments or padding."""
+
+    layout: Layout
+    columns: list[Any]
+    lines: np.ndarray
+
+    def keep(self, wanted: np.ndarray) -> None:
+        if not wanted.all():
+            places = arrow.from_numpy(np.flatnonzero(wanted))
+            self.columns = [column.take(places) for column in self.columns]
+            self.lines = self.lines[wanted]
+
+    def insert(self, rows: dict[int, list[str]]) -> None:
+        """Add rows, given by line number, in their places."""
+        in_front = not len(self.lines) or max(rows) < self.lines[0]
+        for place, column in enumerate(self.columns):
+            added = arrow.from_text(
+                [row[place] if place < len(row) else "" for row in rows.values()]
+            )
+            self.columns[place] = pa.chunked_array([added, *column.chunks])
+        self.lines = np.concatenate([list(rows), self.lines])
+        if not in_front:
+            order = np.argsort(self.lines, kind="stable")
+            self.columns = [column.take(arrow.from_numpy(order)) for column in self.columns]
+            self.lines = self.lines[order]
+
+    def matching(self, fields: list[str]) -> np.ndarray:
+        """True for the rows that start with `fields`."""
+        same = np.ones(len(self.lines), bool)
+        for column, field in zip(self.columns, fields, strict=False):
+            if same.any():
+                same &= arrow.to_numpy(pc.equal(column, arrow.from_text([field])[0]))
+        return same
+
+
+def _as_utf8(data: bytes, where: str, encoding: str | None) -> bytes:
+    for start, advice in _FOREIGN.items():
+        if data.startswith(start):
+            raise ValueError(f"{where} is {advice}")
+    encoding = encoding or json.detect_encoding(data)
+    if encoding == "utf-8" and data.isascii():
+        return data
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").encode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(
+            f"{where}, line {line}: the text is not {error.encoding.upper()}; save the file as "
+            f"UTF-8, or name its encoding, as in {option('encoding', 'cp1252')}"
+        ) from None
+
+
+def _single_spaced(body: Any) -> np.ndarray:
+    """One space between fields and none at the ends of a line. Quoted text is left alone."""
+    text = np.frombuffer(body, np.uint8)
+    blank = (text == ord(" ")) | (text == ord("\t"))
+    if (quotes := text == ord('"')).any():
+        blank &= ~np.logical_xor.accumulate(quotes)
+    text = np.where(blank, np.uint8(ord(" ")), text)
+    gap = blank | (text == ord("\n")) | (text == ord("\r"))
+    kept = ~(blank & np.append(gap[1:], True))
+    text, blank, gap = text[kept], blank[kept], gap[kept]
+    return text[~(blank & np.append(True, gap[:-1]))]
+
+
+def _body(data: bytes, layout: Layout) -> tuple[pa.Buffer, str]:
+    """The text below the first row, rewritten if need be so that Arrow can split it."""
+    body: Any = memoryview(data)[layout.line.end : len(data) - _trailing_blanks(data)]
+    separator = layout.separator
+    if separator == SPACES:
+        text = np.frombuffer(body, np.uint8)
+        gap = text <= ord(" ")
+        if b"\t" in data or gap[:1].any() or np.any(gap[1:] & gap[:-1]):
+            body = _single_spaced(body)
+    else:
+        if len(separator.encode()) > 1:
+            body, separator = bytes(body).replace(separator.encode(), b"\x1f"), "\x1f"
+        if b'"' in data and b' "' in data:
+            mark = re.escape(separator).encode()
+            field = rb'(?<![^%b\r\n]) *("[^"]*(?:""[^"]*)*")' % mark
+            body = re.sub(field, rb"\1", body)
+    # Arrow's threads may outlive this call, so they get memory that Python does not own.
+    buffer = pa.allocate_buffer(len(body) + 1)
+    target = np.frombuffer(buffer, np.uint8)
+    target[:-1], target[-1] = np.frombuffer(body, np.uint8), ord("\n")
+    return buffer, separator
+
+
+def _trailing_blanks(data: bytes) -> int:
+    tail = data[-4096:]
+    return len(tail) - len(tail.rstrip(b"\r\n\x1a"))
+
+
+def _parse(body: pa.Buffer, separator: str, width: int) -> tuple[list[Any], dict[int, str]]:
+    """The rows of `width` fields, and the text of the others by position."""
+    names = [str(place) for place in range(width)]
+    irregular: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        irregular[row.number - 1] = row.text
+        return "skip"
+
+    def attempt(careful: bool) -> list[Any]:
+        return arrow_csv.read_csv(
+            pa.BufferReader(body),
+            arrow_csv.ReadOptions(
+                column_names=names,
+                use_threads=not careful and body.size > 1 << 20,  # threads lose the row numbers
+                block_size=1 << (26 if careful else 22),
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside if careful else None,
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        ).columns
+
+    try:
+        return attempt(careful=False), irregular
+    except pa.ArrowInvalid:
+        return attempt(careful=True), irregular
+
+
+def _mend(
+    rows: Rows, irregular: dict[int, str], where: str, markers: str | None, pad: bool
+) -> None:
+    """Take in the rows that differ only by blank fields at their end, and refuse the rest."""
+    width, separator = len(rows.columns), rows.layout.separator
+    mended = {}
+    for line, text in irregular.items():
+        if markers is None and text.lstrip().startswith(("#", "%", "//")):
+            continue
+        fields = split(re.sub(r"\s#\s.*", "", text), separator)
+        count = filled_width(fields)
+        if not count or is_comment(text, markers):
+            continue
+        # Between spaces there is no telling which field is the missing one.
+        may_be_short = pad and (separator != SPACES or count == 1)
+        complete = count >= most_common(
+            map(filled_width, rows.layout.sample or [fields])
+        ) and count >= filled_width(rows.layout.first)
+        if count > width or not (complete or may_be_short):
+            raise ValueError(
+                f"{where}, line {line}: expected {width} fields separated by {separator!r} but "
+                f"found {count}, in {text!r:.80}"
+            )
+        mended[line] = fields
+    if mended:
+        rows.insert(mended)
+
+
+def _drop_comments(rows: Rows, where: str, markers: str | None) -> None:
+    """Comments that happen to have the right number of fields."""
+    first = rows.columns[0]
+    marked = np.zeros(len(first), bool)
+    for marker in "#%" if markers is None else markers:
+        marked |= arrow.to_numpy(pc.starts_with(first, marker))
+    places = np.flatnonzero(marked)
+    texts = first.take(arrow.from_numpy(places)).to_pylist()
+    doubtful = [not is_comment(text, markers) for text in texts]
+    if any(doubtful) and _marked_ids(rows, places[doubtful], marked, where):
+        marked[places[doubtful]] = False
+    rows.keep(~marked)
+
+
+def _marked_ids(rows: Rows, places: np.ndarray, marked: np.ndarray, where: str) -> bool:
+    """Whether fields such as "#love" are ids, and not rows that were commented out."""
+    if any(pc.any(pc.starts_with(column, "#")).as_py() for column in rows.columns[1:2]):
+        return True
+    others = rows.columns[0].take(arrow.from_numpy(np.flatnonzero(~marked)[:50])).to_pylist()
+    if others and all(map(looks_numeric, others)):
+        return False
+    bare = pc.utf8_slice_codeunits(rows.columns[0].take(arrow.from_numpy(places)), 1)
+    ids = pa.chunked_array([chunk for column in rows.columns[:2] for chunk in column.chunks])
+    known = arrow.to_numpy(pc.is_in(bare, ids))
+    if 2 * len(places) < len(marked) and (known.any() or rows.layout.separator == SPACES):
+        place = places[np.argmax(known)]
+        raise ValueError(
+            f"{where}, line {rows.lines[place]}: {rows.columns[0][place].as_py()!r} may be an id "
+            f"or start a comment; set {option('comment', '#%')} for comments, or comment='' for ids"
+        )
+    return True
+
+
+def read_rows(path: Any, options: ReadOptions, recognizes: Recognizer, pad: bool) -> Rows:
+    """Read a file. With `pad`, or under a recognised header, short rows end in blanks."""
+    where = str(path)
+    data = _as_utf8(read_bytes(path), where, options.encoding)
+    if b"\0" in data:
+        raise ValueError(f"{where} is not a text file")
+    if re.match(rb"(#.*\n)*[^{\n]+[ \t,]\{('.*)?\}\r?(\n|\Z)", data):
+        weighted = b"'weight': " in data
+        data = _ATTRIBUTE_DICT.sub(lambda found: found[1] or b"1" * weighted, data)
+    try:
+        layout = find_layout(data, options.separator, options.comment, recognizes)
+        if layout is None:
+            raise ValueError(f"{where} is empty")
+        width = max(most_common(map(len, layout.sample)), filled_width(layout.first))
+        body, separator = _body(data, layout)
+        del data
+        columns, irregular = _parse(body, separator, width)
+        del body
+        top = layout.line.number + 1
+        lines = np.arange(top, top + len(columns[0]) + len(irregular))
+        lines = np.delete(lines, list(irregular)) if irregular else lines
+        rows = Rows(layout, [arrow.trimmed(column) for column in columns], lines)
+        _refuse_open_quote(columns[-1], lines, where)
+        irregular = {
+            top + at: text.replace(separator, layout.separator) for at, text in irregular.items()
+        }
+        _mend(rows, irregular, where, options.comment, pad or recognizes(layout.first))
+    except (pa.ArrowInvalid, csv.Error) as error:
+        raise ValueError(f"{where} cannot be read as delimited text: {error}") from None
+    rows.keep(~rows.matching([""] * width))
+    return rows
+
+
+def _refuse_open_quote(last_column: Any, lines: np.ndarray, where: str) -> None:
+    """A quote that is never closed takes in the rest of the file, down to its last line break."""
+    if len(lines) and last_column[-1].as_py().endswith("\n"):
+        raise ValueError(f"{where}, line {lines[-1]}: a quotation mark is never closed")
+
+
+def finish(rows: Rows, header: bool, where: str, markers: str | None) -> list[str] | None:
+    """Settle the first row as the header or as data, and return the column names, if any."""
+    layout = rows.layout
+    names = layout.first if header else layout.commented_names
+    if header:
+        rows.keep(~rows.matching(layout.first[: filled_width(layout.first)]))  # joined files
+    else:
+        rows.insert({layout.line.number: layout.first})
+    if len(rows.lines):
+        _drop_comments(rows, where, markers)
+    width = len(rows.columns)
+    padded = [*(names or []), *[""] * width][:width]
+    used = [
+        bool(name) or not arrow.is_blank(column).all()
+        for name, column in zip(padded, rows.columns, strict=True)
+    ]
+    rows.columns = [column for column, wanted in zip(rows.columns, used, strict=True) if wanted]
+    if names is None:
+        return None
+    names = [name for name, wanted in zip(padded, used, strict=True) if wanted]
+    if len(names) > 1 and not names[-1]:
+        numbering = arrow.plain_integers(rows.columns[0])
+        if (
+            numbering is not None
+            and np.all(np.diff(numbering) > 0)
+            and layout.first[0]
+            and _quoted(layout)
+        ):
+            return ["", *names[:-1]]
+        line = rows.lines[np.argmin(arrow.is_blank(rows.columns[-1]))]
+        raise ValueError(f"{where}, line {line}: there are more fields than the header has names")
+    return names
+
+
+def _quoted(layout: Layout) -> bool:
+    """R's write.table quotes the names, and gives none to its column of row numbers."""
+    return layout.line.text.startswith('"')

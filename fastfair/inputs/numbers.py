@@ -1,0 +1,90 @@
+"""Numbers as people write them: 1,5 and 1 234.5 and 12% and $3."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastfair.inputs import arrow
+from fastfair.inputs.options import option
+from fastfair.inputs.values import MISSING
+
+_DECORATION = str.maketrans({"\u2212": "-"} | dict.fromkeys("$€£¥"))
+_GAPS = " \xa0\u202f\u2009'\u2019"
+
+
+def _grammar(decimal: str, grouping: str) -> re.Pattern[str]:
+    whole = rf"[1-9]\d{{0,2}}(?:[{grouping}{_GAPS}]\d{{3}})+|\d+|(?=[{decimal}]\d)"
+    return re.compile(rf"([-+]?)({whole})(?:[{decimal}](\d*))?([eE][-+]?\d+)?[{_GAPS}]?(%?)")
+
+
+_GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+
+
+class NotANumberError(ValueError):
+    """A column holds text that is no number in any notation."""
+
+
+def _parse(text: str, decimal: str) -> float | None:
+    if text.casefold() in MISSING:
+        return np.nan
+    if text.casefold().lstrip("+-") in ("inf", "infinity"):
+        return float(text)
+    match = _GRAMMARS[decimal].fullmatch(text.translate(_DECORATION).strip())
+    if match is None:
+        return None
+    sign, whole, fraction, exponent, percent = match.groups("")
+    digits = re.sub(r"\D", "", whole)
+    return float(f"{sign}0{digits}.{fraction}{exponent}") / (100 if percent else 1)
+
+
+def looks_numeric(text: str) -> bool:
+    """Whether one field is a number, a date or a time, rather than a name."""
+    return bool(re.fullmatch(r"[-+\u2212$€£]?[.,]?\d[-+\d.,:/' \xa0eETZ%€]*", text))
+
+
+def parse_numbers(
+    text: Any, decimal: str | None, separator: str, locate: Callable[[int], str]
+) -> np.ndarray:
+    """A text column as float64, with NaN for blanks. The whole column shares one notation."""
+    # Semicolons come from places where 1.234 is above a thousand.
+    suspect = decimal is None and separator == ";"
+    if decimal != "," and not (
+        suspect and pc.any(pc.match_substring_regex(text, r"\.\d{3}$")).as_py()
+    ):
+        try:
+            text[:16].cast(pa.float64())
+            return arrow.to_numpy(text.cast(pa.float64()))
+        except pa.ArrowInvalid:
+            pass
+    dictionary, codes = arrow.encode(text)
+    distinct = dictionary.to_pylist()
+    readings: dict[str, list[float]] = {}
+    for mark in decimal or ".,":
+        readings[mark] = []
+        for item in distinct:
+            if (number := _parse(item, mark)) is None:
+                break
+            readings[mark].append(number)
+
+    def complaint(place: int) -> str:
+        return f"{locate(int(np.argmax(codes == place)))} is {distinct[place]!r}"
+
+    complete = [np.array(found) for found in readings.values() if len(found) == len(distinct)]
+    if not complete:
+        place = max(map(len, readings.values()))
+        if decimal or not all(
+            _parse(item, ".") is not None or _parse(item, ",") is not None for item in distinct
+        ):
+            raise NotANumberError(f"{complaint(place)}, which is not a number")
+        raise ValueError(f"{complaint(place)}, but other rows have the other decimal mark")
+    for place in np.flatnonzero(np.abs(complete[0] - complete[-1]) > 0).tolist():
+        if suspect or "," in distinct[place]:
+            raise ValueError(
+                f"{complaint(place)}, which may be {complete[0][place]:g} or "
+                f"{complete[-1][place]:g}: set {option('decimal', '.')} or decimal=','"
+            )
+    return complete[0][codes]
