@@ -2,6 +2,8 @@
 // stream past. The rows that later entries will need are prefetched.
 #include "spectral/product.hpp"
 
+#include <type_traits>
+
 #include "core/vector.hpp"
 
 namespace fastfair::spectral {
@@ -11,6 +13,11 @@ constexpr int panel_vectors = 8;
 constexpr Offset cache_line = 64;
 constexpr Offset cached_bytes = 1 << 20;  // a smaller signal gains nothing from prefetches
 constexpr Offset lines_in_flight = 48;
+
+template <class Scalar>
+bool is_far(const Product<Scalar>& product) {
+  return product.matrix.column_count * product.width * Offset(sizeof(Scalar)) > cached_bytes;
+}
 
 // Columns [first, first + width) of one row, as `count` vectors of `bytes`. The last vector is
 // moved back to end with the panel, so a ragged width needs no scalar tail.
@@ -65,7 +72,7 @@ template <class Scalar, int bytes, int count>
 void sum_rows(const Product<Scalar> product, Node begin, Node end, Offset last) {
   constexpr Offset panel = panel_vectors * lanes<Scalar>;
   const Offset row_bytes = product.width * sizeof(Scalar);
-  const bool far = product.matrix.column_count * row_bytes > cached_bytes;
+  const bool far = is_far(product);
   const Offset distance = far ? 4 + lines_in_flight / ceil_div(row_bytes + 1, cache_line) : 0;
   const Offset safe_end = product.matrix.starts.back() - distance;
   for (Node row = begin; row < end; ++row) {
@@ -94,21 +101,42 @@ void choose_shape(const Product<Scalar>& product, Node begin, Node end, Offset l
   sum_rows<Scalar, bytes, count>(product, begin, end, last);
 }
 
-// A single column. Two sums halve the chain of dependent additions.
+// A single column. Far from the cache it is bound by latency, and is summed with prefetches. In
+// the cache it is bound by mispredicted row ends, so entries are taken four at a time and those
+// past the row's end are masked out: most rows of a sparse graph then take one round.
 template <class Scalar>
 void sum_vector(const Product<Scalar> product, Node begin, Node end) {
+  using Four = typename VectorOf<Scalar, 4 * sizeof(Scalar)>::type;
   const Node* columns = product.matrix.columns.data();
-  const Scalar* values = product.matrix.values.data();
+  const Scalar *values = product.matrix.values.data(), *signal = product.signal;
+  const bool far = is_far(product);
+  const Offset safe_end = product.matrix.starts.back() - lines_in_flight;
   for (Node row = begin; row < end; ++row) {
     Offset entry = product.matrix.starts[row];
     const Offset stop = product.matrix.starts[row + 1];
-    Scalar even = 0, odd = 0;
-    for (; entry + 1 < stop; entry += 2) {
-      even += values[entry] * product.signal[columns[entry]];
-      odd += values[entry + 1] * product.signal[columns[entry + 1]];
+    Scalar sum = 0;
+    if (stop > safe_end) {
+      for (; entry < stop; ++entry) sum += values[entry] * signal[columns[entry]];
+    } else if (far) {
+      for (; entry < stop; ++entry) {
+        __builtin_prefetch(signal + columns[entry + lines_in_flight]);
+        sum += values[entry] * signal[columns[entry]];
+      }
+    } else {
+      Four sums = {};
+      using Mask = decltype(sums < sums);
+      using Lane = std::remove_cvref_t<decltype(Mask{}[0])>;
+      do {
+        const Node* at = columns + entry;
+        Four terms;
+        std::memcpy(&terms, values + entry, sizeof terms);
+        terms *= Four{signal[at[0]], signal[at[1]], signal[at[2]], signal[at[3]]};
+        sums += Four(Mask(terms) & (Mask{0, 1, 2, 3} < Lane(stop - entry)));
+        entry += 4;
+      } while (entry < stop);
+      sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
     }
-    if (entry < stop) even += values[entry] * product.signal[columns[entry]];
-    const Scalar sum = product.scale * (even + odd);
+    sum *= product.scale;
     product.out[row] = product.carry != 0 ? sum + product.carry * product.out[row] : sum;
   }
 }

@@ -62,46 +62,45 @@ class Lanczos:
     def __init__(self, product: SparseProduct, signals: np.ndarray) -> None:
         self._product = product
         self._norms = np.linalg.norm(signals, axis=0)
-        start = np.ascontiguousarray(signals / np.where(self._norms > 0, self._norms, 1.0))
         self._alphas = self._betas = np.empty((0, signals.shape[1]))
-        # A state is the last two vectors and the beta between them.
-        self._state = np.zeros_like(start), start, np.zeros(signals.shape[1])
-        self._kept, self._state_after_kept = [start[None]], self._state
+        # One allocation, because it gets huge pages; only the part in use takes up memory.
+        self._kept = np.empty((max(2, KEPT_BYTES // signals.nbytes), *signals.shape))
+        self._kept[0] = signals / np.where(self._norms > 0, self._norms, 1.0)
+        self._last_two = np.zeros(signals.shape), self._kept[0]
 
     @property
     def steps(self) -> int:
         return len(self._alphas)
 
-    def _batches(self, state: tuple, steps: int) -> Iterator[tuple]:
-        """Take `steps` steps from `state`, yielding (vectors, alphas, betas, state) in batches."""
-        previous, current, beta = state
+    def _batches(self, last_two: tuple, done: int, stop: int) -> Iterator[tuple]:
+        """Make vectors done + 1 to stop, yielding (vectors, alphas, betas, last two) in batches."""
+        previous, current = last_two
+        beta = self._betas[done - 1] if done else np.zeros(len(self._norms))
         matrix, threads = self._product.checked(np.float64), self._product.threads
-        batch = max(1, BATCH_BYTES // current.nbytes)
-        for done in range(0, steps, batch):
-            vectors = np.empty((min(batch, steps - done), *current.shape))
+        spare = np.empty((max(1, BATCH_BYTES // current.nbytes), *current.shape))
+        while done < stop:
+            room = self._kept[done + 1 :] if done + 1 < len(self._kept) else spare
+            vectors = room[: stop - done]
             alphas, betas = _core.lanczos_steps(matrix, previous, current, beta, vectors, threads)
             previous = vectors[-2].copy() if len(vectors) > 1 else current
-            current, beta = vectors[-1].copy(), betas[-1]
-            yield vectors, alphas, betas, (previous, current, beta)
+            current, beta, done = vectors[-1].copy(), betas[-1], done + len(vectors)
+            yield vectors, alphas, betas, (previous, current)
 
     def advance_to(self, steps: int) -> None:
         """Continue until `steps` steps have been taken in all."""
-        for vectors, alphas, betas, state in self._batches(self._state, steps - self.steps):
-            self._state = state
+        for _, alphas, betas, last_two in self._batches(self._last_two, self.steps, steps):
+            self._last_two = last_two
             self._alphas = np.vstack([self._alphas, alphas])
             self._betas = np.vstack([self._betas, betas])
-            if self.steps * vectors[0].nbytes <= KEPT_BYTES:
-                self._kept.append(vectors)
-                self._state_after_kept = state
 
     def ritz_pairs(self) -> list[RitzPairs]:
         """The Ritz pairs of each signal after the steps so far."""
         return list(map(_ritz_pairs, self._alphas.T, self._betas.T, self._norms))
 
     def _vectors(self) -> Iterator[np.ndarray]:
-        yield from self._kept
-        missing = self.steps - sum(map(len, self._kept))
-        for vectors, *_ in self._batches(self._state_after_kept, missing):
+        kept = self._kept[: self.steps]
+        yield kept
+        for vectors, *_ in self._batches(tuple(self._kept[-2:]), len(kept) - 1, self.steps - 1):
             yield vectors
 
     def combine(self, coordinates: Sequence[np.ndarray]) -> np.ndarray:

@@ -64,7 +64,7 @@ class _Survey:
         values = values[run_starts(values)]
         self.places = [np.searchsorted(values, ritz.values, "right") - 1 for ritz in pairs]
         edges = np.concatenate([[-1 - SAME_EIGENVALUE], values, [1 + SAME_EIGENVALUE]])
-        seen, converged, doubt = np.zeros((3, len(values)))
+        seen, converged, doubt, self.residuals = np.zeros((4, len(values)))
         between = np.zeros(len(values) + 1)
         for ritz, places in zip(pairs, self.places, strict=True):
             hidden = _hidden_mass(ritz, (edges[:-1] + edges[1:]) / 2)
@@ -73,6 +73,7 @@ class _Survey:
             beside[places[settled]] = 0.0
             seen[places] += ritz.masses
             converged[places[settled]] += ritz.masses[settled]
+            self.residuals[places] = np.maximum(self.residuals[places], ritz.residuals)
             doubt += beside
             between += hidden
         self.weights = np.sqrt(seen) * np.abs(values)
@@ -88,6 +89,15 @@ class _Survey:
 def _cutoff(weights: np.ndarray, count: int, floor: float) -> float:
     """Just below the weight of the `count`-th heaviest, so that its ties are above it too."""
     return max(floor, np.sort(weights)[-count] * (1 - TIED) if len(weights) >= count else 0.0)
+
+
+def _growth(product: SparseProduct, residual: float) -> float:
+    """How many times as many steps to have taken before the next look at the Ritz pairs."""
+    if product.matrix.nnz > 10**6:  # a look costs less than a step
+        return 1.15
+    if residual <= _SETTLED:  # only the proof is missing
+        return 1.4
+    return float(np.clip(np.log(_SETTLED) / np.log(min(residual, 0.5)), 1.15, 2))
 
 
 def _rayleigh_ritz(
@@ -108,17 +118,16 @@ def heaviest_frequencies(
     """Run Lanczos until the `count` heaviest frequencies are proven, or for `max_steps` steps."""
     floor = NEGLIGIBLE * float(np.linalg.norm(signals))
     lanczos = Lanczos(product, signals)
-    # On a small graph a look at the Ritz pairs costs as much as many steps, so look less often.
-    growth = 1.4 if product.matrix.nnz < 10**6 else 1.15
-    lowered = np.inf
+    steps, lowered = max(32, 2 * count), np.inf
     while True:
-        lanczos.advance_to(min(max_steps, max(32, 2 * count, int(growth * lanczos.steps))))
+        lanczos.advance_to(min(steps, max_steps))
         pairs = lanczos.ritz_pairs()
         survey = _Survey(pairs, floor)
         cutoff = min(lowered, _cutoff(survey.weights, count, floor))
         chosen = survey.weights >= cutoff
         rival = survey.rival(chosen)
         ready = survey.settled[chosen].all() and rival <= cutoff
+        steps = int(steps * _growth(product, survey.residuals[chosen].max(initial=0.0)))
         if ready:
             picks = [chosen[places] for places in survey.places]
         elif lanczos.steps == max_steps:
