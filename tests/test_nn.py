@@ -1,0 +1,153 @@
+import copy
+import io
+import pickle
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import fastfair as ff
+from fastfair.synthetic import planted_graph
+
+torch = pytest.importorskip("torch")
+
+from fastfair import nn  # noqa: E402
+
+NODES = 60
+ADJACENCY, GROUPS, _ = planted_graph(NODES, degree=6, communities=2)
+FILTERS = {"exact": {}, "lp": {"remove": 2.5}, "polynomial": {"order": 6}}
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+
+
+@pytest.fixture(params=["cpu", "torch's product", pytest.param("cuda", marks=needs_gpu)])
+def device(request, monkeypatch):
+    """The second runs on the CPU the sparse product that a GPU runs."""
+    if request.param == "torch's product":
+        monkeypatch.setattr(nn, "_KERNEL_DEVICE", None)
+        return "cpu"
+    return request.param
+
+
+def signal(*shape, dtype=torch.float64):
+    return torch.tensor(np.random.default_rng(0).normal(size=(NODES, *shape)), dtype=dtype)
+
+
+def layer(name, groups=GROUPS, **options):
+    if name == "monet":
+        return nn.MONET(groups, strength=0.7, **options)
+    return nn.GraphFilter(ff.design_filter(ADJACENCY, groups, name, **FILTERS[name]), **options)
+
+
+@pytest.mark.parametrize("method", FILTERS)
+def test_a_filter_layer_is_the_filter(method, device):
+    designed, x = ff.design_filter(ADJACENCY, GROUPS, method, **FILTERS[method]), signal(3)
+    result = nn.GraphFilter(designed).to(device)(x.float().to(device))
+    assert result.dtype == torch.float32
+    assert not np.allclose(designed @ x.numpy(), x, atol=1e-2)
+    np.testing.assert_allclose(result.cpu(), designed @ x.numpy(), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", [*FILTERS, "monet"])
+def test_gradients(name, device):
+    module = layer(name, dtype=torch.float64).to(device)
+    x = signal(2).to(device).requires_grad_()
+    assert torch.autograd.gradcheck(module, x, fast_mode=True, nondet_tol=1e-10)
+    assert torch.autograd.gradgradcheck(module, x, fast_mode=True, nondet_tol=1e-10)
+
+
+def test_a_rectangular_matrix_and_its_gradient(device):
+    matrix = sparse.random_array((7, NODES), density=0.2, format="coo", random_state=0)
+    x = signal(3).to(device).requires_grad_()
+    product = nn.SparseMatrix(matrix, dtype=torch.float64).to(device) @ x
+    np.testing.assert_allclose(product.detach().cpu(), matrix @ signal(3).numpy())
+    product.sum().backward()
+    np.testing.assert_allclose(x.grad.cpu(), matrix.T @ np.ones((7, 3)))
+
+
+@pytest.mark.parametrize("name", [*FILTERS, "monet"])
+def test_state_survives_saving_copying_and_casting(name):
+    module, other = layer(name), layer(name, np.roll(GROUPS, 7))
+    x = signal(2, dtype=torch.float32)
+    expected = module(x)
+    assert not torch.allclose(other(x), expected, atol=1e-4)
+    file = io.BytesIO()
+    torch.save(module.state_dict(), file)
+    other.load_state_dict(torch.load(io.BytesIO(file.getvalue()), weights_only=True))
+    for twin in (other, copy.deepcopy(module), pickle.loads(pickle.dumps(module))):
+        assert torch.equal(twin(x), expected)
+    torch.testing.assert_close(module.double()(x.double()).float(), expected)
+    assert all(buffer.is_meta for buffer in module.to("meta").buffers())
+
+
+def test_loading_a_matrix_replaces_its_products_and_is_checked():
+    matrix = sparse.eye_array(NODES, format="csr")
+    module, x = nn.SparseMatrix(matrix), signal(1, dtype=torch.float32)
+    module(x)
+    state = nn.SparseMatrix(matrix[::-1]).state_dict()
+    module.load_state_dict(state)
+    assert torch.equal(module(x), x.flip(0))
+    assert (matrix != sparse.eye_array(NODES)).nnz == 0
+    module.load_state_dict(state | {"columns": state["columns"] + 5})
+    with pytest.raises(ValueError, match="ind"):
+        module(x)
+
+
+@pytest.mark.parametrize("name", [*FILTERS, "monet"])
+def test_any_shape_and_precision(name):
+    module, x = layer(name), signal(2, 3, dtype=torch.float32)
+    torch.testing.assert_close(module(x)[:, 1, 2], module(x[:, 1, 2]))
+    with torch.autocast("cpu"):
+        assert torch.equal(module(x), layer(name)(x))
+        assert module(x.bfloat16()).dtype == torch.bfloat16
+    with pytest.raises(ValueError, match="a row for each of the 60 nodes"):
+        module(x[:10])
+
+
+def test_monet_removes_every_correlation_from_the_layer_and_from_its_update():
+    age = np.random.default_rng(1).normal(1e6, 1, NODES)
+    metadata = np.column_stack([GROUPS, age - age.mean(), np.ones(NODES)])
+    weights = (signal(4) + torch.tensor(metadata.sum(1, keepdims=True))).float().requires_grad_()
+    clean = nn.MONET({"group": GROUPS, "age": age}, ADJACENCY)(weights)
+    clean.pow(3).sum().backward()
+    assert np.abs(metadata.T @ weights.detach().numpy()).min() > 5
+    assert np.abs(metadata.T @ clean.detach().numpy()).max() < 1e-3
+    assert np.abs(metadata.T @ weights.grad.numpy()).max() < 1e-3
+
+
+def test_strength_scales_the_leakage():
+    centred, x = torch.tensor(GROUPS - GROUPS.mean()), signal(3)
+    for strength in (0, 0.25, 1):
+        clean = nn.MONET(GROUPS, strength=strength, dtype=torch.float64)(x)
+        torch.testing.assert_close(centred @ clean, (1 - strength) * centred @ x)
+    with pytest.raises(ValueError, match="strength"):
+        nn.MONET(GROUPS, strength=2)
+
+
+def test_metadata_that_changes_is_algorithm_one(device):
+    x = signal(3).to(device)
+    z = torch.tensor(np.random.default_rng(2).normal(size=(NODES, 2)) @ [[1, 0, 1], [0, 1e9, 0]])
+    q = np.linalg.qr(z[:, :2].numpy())[0]
+    unit = nn.MONET(None, center=False, dtype=torch.float64).to(device)
+    expected = (np.eye(NODES) - q @ q.T) @ signal(3).numpy()
+    np.testing.assert_allclose(unit(x, z.to(device)).cpu(), expected, atol=1e-9)
+    with pytest.raises(ValueError, match="needs metadata"):
+        unit(x)
+
+
+def test_no_layer_holds_a_square_matrix():
+    adjacency, groups, _ = planted_graph(100_000, degree=2)
+    for module in (nn.MONET(groups), nn.GraphFilter(ff.design_filter(adjacency, groups))):
+        assert sum(buffer.numel() for buffer in module.buffers()) < 3 * len(groups)
+        assert module(torch.ones(len(groups))).isfinite().all()
+
+
+def test_the_layers_train_inside_a_geometric_model():
+    geometric = pytest.importorskip("torch_geometric.nn")
+    torch.manual_seed(0)
+    steps = [(layer("exact"), "x -> x"), (geometric.GCNConv(3, 2), "x, edges -> x")]
+    model = geometric.Sequential("x, edges", [*steps, (nn.MONET(GROUPS), "x -> x")])
+    edges = torch.tensor(np.array(ADJACENCY.nonzero()), dtype=torch.int64)
+    output = model(signal(3, dtype=torch.float32), edges)
+    output.square().sum().backward()
+    assert output[GROUPS == 1].mean(0).abs().max() < 1e-6
+    assert model[1].lin.weight.grad.abs().min() > 0
