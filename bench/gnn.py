@@ -1,0 +1,150 @@
+"""ff.classify: how fair and accurate each method is, and its speed beside PyTorch Geometric.
+
+python -m bench.gnn --data ../shared/data [--parts fairness match speed gpu] [--graphs ...]
+"""
+
+import argparse
+import warnings
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from bench.classification_data import COLUMNS, Problem, figures, generate, load, table_row
+from bench.timing import best_seconds
+from fastfair.gnn.network import Weights
+from fastfair.gnn.settings import Training
+
+GRAPHS = ("pokec_z", "pokec_n", "bail", "bail_no_time", "credit", "german", "nba")
+METHODS = {
+    "none": {"method": "none"},
+    "match": {},
+    "penalty": {"method": "penalty"},
+    "filter": {"method": "filter"},
+    "filter_scores": {"method": "filter_scores"},
+    "match, opportunity": {"fairness": "opportunity"},
+    "penalty, opportunity": {"method": "penalty", "fairness": "opportunity"},
+}
+
+
+def geometric_scores(
+    problem: Problem, seed: int, settings: Training, device: str = "cpu"
+) -> np.ndarray:
+    """The same model from the same starting weights, in PyTorch Geometric at its fastest.
+
+    It has a CSR adjacency, cached normalisation, fused Adam, and one pass for both losses.
+    """
+    from torch_geometric.nn import GCNConv
+
+    matrix = problem.graph.adjacency
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sparse ")
+        parts = (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data)
+        adjacency = torch.sparse_csr_tensor(*parts, matrix.shape).to(device)
+    x = torch.from_numpy(problem.features).to(device)
+    x = (x - x.mean(0)) / x.std(0, correction=0).clamp(min=1e-12)
+    y = torch.from_numpy(problem.labels).to(device)
+    train, validation, _ = (torch.from_numpy(rows).to(device) for rows in problem.split(seed))
+
+    start = Weights(x.shape[1], settings.hidden, 2, np.random.default_rng(seed))
+    first = GCNConv(x.shape[1], settings.hidden, cached=True)
+    second = GCNConv(settings.hidden, 2, cached=True)
+    first.lin.weight.data.copy_(start.first.data[:, :-1])
+    second.lin.weight.data.copy_(start.second.data)
+    model = torch.nn.ModuleList([first, second]).to(device)
+    adam = torch.optim.Adam(
+        model.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+    )
+    best_loss, best_epoch, best_logits = np.inf, 0, x
+    for epoch in range(settings.epochs + 1):
+        logits = second(first(x, adjacency).relu(), adjacency)
+        check = torch.nn.functional.cross_entropy(logits[validation], y[validation]).item()
+        if check < best_loss:
+            best_loss, best_epoch, best_logits = check, epoch, logits.detach()
+        if epoch == settings.epochs or epoch - best_epoch >= settings.patience:
+            break
+        adam.zero_grad()
+        torch.nn.functional.cross_entropy(logits[train], y[train]).backward()
+        adam.step()
+    return best_logits.softmax(1).cpu().numpy()
+
+
+def fairness(problems: list[Problem], repeats: int, methods: list[str]) -> None:
+    print("\nMeans over the splits, in %. In brackets: the majority class, and shuffled groups.")
+    print(table_row("Graph", "Method", "Accuracy", "Balanced", "AUC", "Parity", "Opportunity"))
+    print(table_row(*["---"] * 7))
+    for problem in problems:
+        for method in methods:
+            runs = defaultdict(list)
+            for seed in range(repeats):
+                for name, value in figures(problem.classify(seed, **METHODS[method]).audit).items():
+                    runs[name].append(value)
+            mean = {name: f"{np.mean(values):.1f}" for name, values in runs.items()}
+            accuracy = f"{mean['accuracy']} ({mean['majority']})"
+            gaps = (f"{mean[gap]} ({mean[gap + ' noise']})" for gap in ("parity", "opportunity"))
+            row = table_row(problem.name, method, accuracy, mean["balanced"], mean["AUC"], *gaps)
+            print(row, flush=True)
+
+
+def match(problems: list[Problem], repeats: int) -> None:
+    print("\nThe plain GCN / PyTorch Geometric's, in %.")
+    print(table_row("Graph", "AUC", "Balanced", "Same prediction"))
+    print(table_row(*["---"] * 4))
+    for problem in problems:
+        runs = []
+        for seed in range(repeats):
+            ours = problem.classify(seed, method="none").scores
+            theirs = geometric_scores(problem, seed, Training())
+            audits = [problem.audit(scores, problem.split(seed)[2]) for scores in (ours, theirs)]
+            same = np.mean(ours.argmax(1) == theirs.argmax(1))
+            runs.append([*(a.auc for a in audits), *(a.balanced_accuracy for a in audits), same])
+        mean = [f"{100 * value:.1f}" for value in np.mean(runs, axis=0)]
+        pairs = (" / ".join(mean[start : start + 2]) for start in (0, 2))
+        print(table_row(problem.name, *pairs, mean[4]), flush=True)
+
+
+def speed(problems: list[Problem], epochs: int, device: str) -> None:
+    """Ours is the whole default call, from the Graph to the audit. Imports are not timed."""
+    print(f"\nSeconds for {epochs} epochs on {device}.")
+    print(table_row("Graph", "fastfair", "PyTorch Geometric", "Ratio"))
+    print(table_row(*["---"] * 4))
+    geometric_scores(generate(200), 0, Training(epochs=1), device)
+    for problem in problems:
+        stop = {"epochs": epochs, "patience": epochs}
+        ours = best_seconds(partial(problem.classify, 0, device=device, **stop), 3)
+        theirs = best_seconds(partial(geometric_scores, problem, 0, Training(**stop), device), 1)
+        ratio = f"{theirs / ours:.1f}x"
+        print(table_row(problem.name, f"{ours:.2f}", f"{theirs:.1f}", ratio), flush=True)
+
+
+def main() -> None:
+    parts = ["fairness", "match", "speed", "gpu"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--graphs", nargs="+", choices=COLUMNS)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    parser.add_argument("--repeats", type=int, default=5, help="splits to average over")
+    parser.add_argument("--epochs", type=int, default=200, help="for the timings")
+    options = parser.parse_args()
+
+    def problems(usual: tuple[str, ...]) -> list[Problem]:
+        return [load(options.data, name) for name in options.graphs or usual]
+
+    if "fairness" in options.parts:
+        fairness(problems(GRAPHS), options.repeats, options.methods)
+    if "match" in options.parts:
+        match(problems(("pokec_z", "pokec_n", "bail", "credit", "german", "nba")), options.repeats)
+    if "speed" in options.parts:
+        speed(problems(("bail", "pokec_n_full")), options.epochs, "cpu")
+    if "gpu" in options.parts:
+        if torch.cuda.is_available():
+            speed([generate(1_000_000, degree=20, width=32)], options.epochs, "cuda")
+        else:
+            print("\nNo GPU: the million-node race was skipped.")
+
+
+if __name__ == "__main__":
+    main()

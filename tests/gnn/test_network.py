@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+import fastfair as ff
+from fastfair.gnn.features import Features
+from fastfair.gnn.settings import Training
+from fastfair.spectral import normalized_adjacency
+from fastfair.synthetic import planted_graph
+
+torch = pytest.importorskip("torch")
+
+from bench.classification_data import generate  # noqa: E402
+from fastfair import nn  # noqa: E402
+from fastfair.gnn import network  # noqa: E402
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
+
+
+class FixedDropout:
+    """Drops the same units at every node, so that a reference can do likewise."""
+
+    scale = 2.0
+
+    def mask(self, hidden):
+        return (torch.arange(len(hidden), device=hidden.device) % 2 * self.scale)[:, None]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("dropout", [None, FixedDropout()], ids=["whole", "dropout"])
+@pytest.mark.parametrize("filtered", [False, True])
+@pytest.mark.parametrize("kind", ["dense", "sparse"])
+def test_logits_and_gradients_are_the_textbook_model(kind, filtered, dropout, device, monkeypatch):
+    monkeypatch.setattr(network, "_CACHED_UNITS", 1)  # several blocks
+    rng = np.random.default_rng(0)
+    adjacency, groups, _ = planted_graph(700, degree=3)
+    normalized = normalized_adjacency(adjacency, self_loops=True, dtype=np.float32)
+    x = rng.standard_normal((700, 5), np.float32)
+    features = (
+        Features(x) if kind == "dense" else Features(sparse.csr_array(x + 1), np.ones(5, "f"))
+    )
+    designed = ff.design_filter(adjacency, groups)
+    layer = nn.GraphFilter(designed).to(device) if filtered else None
+    propagation = network.Propagation(
+        normalized, features, torch.device(device), graph_filter=layer
+    )
+    weights = network.Weights(5, 6, 3, rng).to(device)
+    for parameter in weights.parameters():
+        parameter.data += 0.1
+    rows = np.arange(0, 700, 5), np.arange(1, 700, 50)
+    learning, checking = network.Network(propagation, 6, rows)(weights, dropout)
+
+    dense = normalized @ (designed @ np.eye(700) if filtered else np.eye(700))
+    a, x = (torch.tensor(array, dtype=torch.float32, device=device) for array in (dense, x))
+    hidden = (a @ (x @ weights.first[:, :-1].T) + weights.first[:, -1]).relu()
+    dropped = hidden * dropout.mask(hidden.T).T if dropout else hidden
+    expected = [(a @ h @ weights.second.T + weights.bias).T for h in (dropped, hidden)]
+    close = {"atol": 2e-5, "rtol": 1e-4}
+    for ours, theirs, part in zip((learning, checking), expected, rows, strict=True):
+        torch.testing.assert_close(ours.softmax(0), theirs[:, part].softmax(0), **close)
+    ours, theirs = (
+        torch.autograd.grad(logits.log_softmax(0)[1].mean(), list(weights.parameters()))
+        for logits in (learning, expected[0][:, rows[0]])
+    )
+    torch.testing.assert_close(ours, theirs, **close)
+
+
+def test_dropout_masks_have_the_rate_and_are_unrelated():
+    dropout = network.Dropout(0.25, 40_000, np.random.default_rng(0), torch.device("cpu"))
+    one, other = (dropout.mask(torch.empty(8, 5000)).flatten() for _ in range(2))
+    assert (one == 0).float().mean() == pytest.approx(0.25, abs=0.01)
+    assert one.mean() == pytest.approx(1, abs=0.02)
+    assert abs(np.corrcoef(one, other)[0, 1]) < 0.02
+
+
+def test_the_plain_gcn_is_pytorch_geometrics():
+    pytest.importorskip("torch_geometric")
+    from bench.gnn import geometric_scores
+
+    problem = generate(1500)
+    ours = problem.classify(3, method="none", epochs=25, device="cpu")
+    assert np.argmin(ours.losses) > 10
+    theirs = geometric_scores(problem, 3, Training(epochs=25))
+    np.testing.assert_allclose(ours.scores, theirs, atol=1e-3)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "none", "dropout": 0.3},
+        {"method": "penalty"},
+        {"graph_filter": "polynomial"},
+        {"method": "match"},
+    ],
+    ids=str,
+)
+def test_the_gpus_code_gives_the_cpus_scores(options, device, monkeypatch):
+    """On "cpu", the GPU's sparse product is what runs."""
+    problem = generate(500)
+    expected = problem.classify(0, epochs=8, device="cpu", **options).scores
+    monkeypatch.setattr(nn, "_KERNEL_DEVICE", None)
+    scores = problem.classify(0, epochs=8, device=device, **options).scores
+    assert np.abs(scores - expected).mean() < 1e-3
