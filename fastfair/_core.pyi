@@ -1,19 +1,36 @@
 from __future__ import annotations
 
+import collections.abc
 import typing
 
 import numpy
 import numpy.typing
 
 __all__: list[str] = [
+    "Corpus",
     "Csr32",
     "Csr64",
+    "Objective",
+    "RowSource",
+    "SampledRows",
+    "StoredRows",
+    "Table",
+    "Walker",
+    "add_up",
     "assemble_edges",
+    "balance_groups",
     "best_simd_level",
+    "block_nodes",
+    "block_overlaps",
+    "block_subtract",
+    "fill_random",
     "lanczos_steps",
+    "lazy_transitions",
+    "row_multiple",
     "set_simd_level",
     "simd_level",
     "sparse_product",
+    "spread",
     "survey_matrix",
 ]
 
@@ -35,6 +52,103 @@ class Csr64:
         column_count: typing.SupportsInt | typing.SupportsIndex,
     ) -> None: ...
 
+class Walker:
+    def __init__(
+        self,
+        graph: Csr32,
+        p: typing.SupportsFloat | typing.SupportsIndex,
+        q: typing.SupportsFloat | typing.SupportsIndex,
+        threads: typing.SupportsInt | typing.SupportsIndex,
+    ) -> None: ...
+    def fill(
+        self,
+        walks: numpy.typing.NDArray[numpy.int32],
+        seed: typing.SupportsInt | typing.SupportsIndex,
+        threads: typing.SupportsInt | typing.SupportsIndex,
+    ) -> None: ...
+
+class RowSource:
+    def row(self, row: typing.SupportsInt | typing.SupportsIndex) -> dict: ...
+
+class StoredRows(RowSource):
+    def __init__(self, counts: Csr32) -> None: ...
+
+class SampledRows(RowSource):
+    def __init__(
+        self,
+        forward: Walker,
+        backward: Walker,
+        nodes: numpy.typing.NDArray[numpy.int32],
+        walk_counts: numpy.typing.NDArray[numpy.int32],
+        scale: typing.SupportsFloat | typing.SupportsIndex,
+        window: typing.SupportsInt | typing.SupportsIndex,
+        hop: typing.SupportsInt | typing.SupportsIndex,
+        min_count: typing.SupportsFloat | typing.SupportsIndex,
+        seed: typing.SupportsInt | typing.SupportsIndex,
+    ) -> None: ...
+
+class Corpus:
+    def __init__(
+        self,
+        walks: numpy.typing.NDArray[numpy.int32],
+        node_count: typing.SupportsInt | typing.SupportsIndex,
+        threads: typing.SupportsInt | typing.SupportsIndex,
+    ) -> None: ...
+    def count(
+        self,
+        rows: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+        window: typing.SupportsInt | typing.SupportsIndex,
+        min_count: typing.SupportsFloat | typing.SupportsIndex,
+        threads: typing.SupportsInt | typing.SupportsIndex,
+    ) -> tuple[
+        numpy.typing.NDArray[numpy.float64],
+        numpy.typing.NDArray[numpy.int32],
+        numpy.typing.NDArray[numpy.int64],
+    ]: ...
+
+class Objective:
+    def __init__(
+        self,
+        logistic: bool,
+        adagrad: bool,
+        zero_weight: typing.SupportsFloat | typing.SupportsIndex,
+        clip: typing.SupportsFloat | typing.SupportsIndex,
+    ) -> None: ...
+
+class Table:
+    def __init__(
+        self,
+        source: RowSource,
+        block_bits: typing.SupportsInt | typing.SupportsIndex,
+        first_block: typing.SupportsInt | typing.SupportsIndex,
+        last_block: typing.SupportsInt | typing.SupportsIndex,
+        shift: typing.SupportsFloat | typing.SupportsIndex,
+        x_max: typing.SupportsFloat | typing.SupportsIndex,
+        alpha: typing.SupportsFloat | typing.SupportsIndex,
+        popularity: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+        seed: typing.SupportsInt | typing.SupportsIndex,
+        threads: typing.SupportsInt | typing.SupportsIndex,
+    ) -> None: ...
+    def entry_count(self) -> int: ...
+    def train(
+        self,
+        centers: list[numpy.typing.NDArray[numpy.float32]],
+        contexts: dict[int, numpy.typing.NDArray[numpy.float32]],
+        objective: Objective,
+        rates: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+        first_round: typing.SupportsInt | typing.SupportsIndex,
+        rate_scales: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+        seed: typing.SupportsInt | typing.SupportsIndex,
+        threads: typing.SupportsInt | typing.SupportsIndex,
+    ) -> list[float]: ...
+
+def add_up(
+    centers: list[numpy.typing.NDArray[numpy.float32]],
+    contexts: list[numpy.typing.NDArray[numpy.float32]],
+    nodes: collections.abc.Sequence[typing.Annotated[numpy.typing.ArrayLike, numpy.int32]],
+    out: numpy.typing.NDArray[numpy.float32],
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> float: ...
 def assemble_edges(
     sources: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
     targets: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
@@ -52,7 +166,37 @@ def assemble_edges(
     Row offsets, columns and values of the edges' matrix, and the number of repeats merged.
     """
 
+def balance_groups(
+    graph: Csr32,
+    groups: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> numpy.typing.NDArray[numpy.float32]: ...
 def best_simd_level() -> int: ...
+def block_nodes(
+    node_count: typing.SupportsInt | typing.SupportsIndex,
+    block_bits: typing.SupportsInt | typing.SupportsIndex,
+) -> numpy.typing.NDArray[numpy.int32]: ...
+def block_overlaps(
+    design: Csr64,
+    weights: list[numpy.typing.NDArray[numpy.float32]],
+    nodes: collections.abc.Sequence[typing.Annotated[numpy.typing.ArrayLike, numpy.int32]],
+    width: typing.SupportsInt | typing.SupportsIndex,
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> numpy.typing.NDArray[numpy.float64]: ...
+def block_subtract(
+    design: Csr64,
+    weights: list[numpy.typing.NDArray[numpy.float32]],
+    nodes: collections.abc.Sequence[typing.Annotated[numpy.typing.ArrayLike, numpy.int32]],
+    keep: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    amounts: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> None: ...
+def fill_random(
+    out: numpy.typing.NDArray[numpy.float32],
+    first_column: typing.SupportsInt | typing.SupportsIndex,
+    seed: typing.SupportsInt | typing.SupportsIndex,
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> None: ...
 def lanczos_steps(
     matrix: Csr64,
     previous: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
@@ -61,6 +205,12 @@ def lanczos_steps(
     vectors: numpy.typing.NDArray[numpy.float64],
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.float64]]: ...
+def lazy_transitions(
+    graph: Csr32,
+    stay: typing.SupportsFloat | typing.SupportsIndex,
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> tuple[numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.int32]]: ...
+def row_multiple() -> int: ...
 def set_simd_level(level: typing.SupportsInt | typing.SupportsIndex) -> None: ...
 def simd_level() -> int: ...
 @typing.overload
@@ -79,6 +229,15 @@ def sparse_product(
     out: numpy.typing.NDArray[numpy.float64],
     scale: typing.SupportsFloat | typing.SupportsIndex,
     carry: typing.SupportsFloat | typing.SupportsIndex,
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> None: ...
+def spread(
+    start: numpy.typing.NDArray[numpy.float32],
+    mean: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    norm: typing.SupportsFloat | typing.SupportsIndex,
+    tail: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    weights: list[numpy.typing.NDArray[numpy.float32]],
+    nodes: collections.abc.Sequence[typing.Annotated[numpy.typing.ArrayLike, numpy.int32]],
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> None: ...
 def survey_matrix(

@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+MAX_NODES = 2**30
 MAX_THREADS = 1024
 
 

@@ -34,6 +34,13 @@ std::span<T> mutable_view(Array<T>& array) {
   return {array.mutable_data(), static_cast<std::size_t>(array.size())};
 }
 
+// Whether every item is in [low, high). No early exit, so that the loop vectorises.
+inline bool all_within(std::span<const Node> items, Node low, Node high) {
+  int outside = 0;
+  for (const Node item : items) outside |= (item < low) | (item >= high);
+  return !outside;
+}
+
 // Calls work(team) with the GIL released. Ctrl-C reaches the team between its tasks.
 template <class Work>
 decltype(auto) without_gil(int threads, Work&& work) {
@@ -60,10 +67,8 @@ class CheckedCsr {
                 csr_.starts.back() == columns.size() &&
                 std::is_sorted(csr_.starts.begin(), csr_.starts.end()),
             "malformed CSR matrix: its row offsets do not fit its entries");
-    std::uint32_t outside = 0;
-    for (const std::uint32_t column : csr_.columns)
-      outside |= column >= std::uint32_t(column_count);
-    require(!outside, "malformed CSR matrix: a column index is out of range");
+    require(all_within(csr_.columns, 0, column_count),
+            "malformed CSR matrix: a column index is out of range");
   }
 
   const Csr<Value>& operator*() const { return csr_; }
@@ -76,9 +81,10 @@ class CheckedCsr {
   Csr<Value> csr_;
 };
 
-void bind_embedding(py::module_& module);
 void bind_erasure(py::module_& module);
 void bind_inputs(py::module_& module);
 void bind_spectral(py::module_& module);
+void bind_training(py::module_& module);
+void bind_walks(py::module_& module);
 
 }  // namespace fastfair::bindings

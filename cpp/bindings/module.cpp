@@ -29,10 +29,11 @@ PYBIND11_MODULE(_core, module) {
   bind_levels(module);
   bind_csr<float>(module, "Csr32");
   bind_csr<double>(module, "Csr64");
-  bind_embedding(module);
   bind_erasure(module);
   bind_inputs(module);
   bind_spectral(module);
+  bind_walks(module);
+  bind_training(module);
 }
 
 }  // namespace fastfair::bindings

@@ -22,4 +22,8 @@ constexpr float random_fraction(std::uint64_t bits) {
   return static_cast<float>(static_cast<std::int32_t>(bits & 0xFFFFFF)) * 0x1p-24f;
 }
 
+constexpr double random_double(std::uint64_t bits) {
+  return static_cast<double>(static_cast<std::int64_t>(bits >> 11)) * 0x1p-53;
+}
+
 }  // namespace fastfair

@@ -1,7 +1,0 @@
-#include "bindings/common.hpp"
-
-namespace fastfair::bindings {
-
-void bind_embedding(py::module_&) {}
-
-}  // namespace fastfair::bindings

@@ -1,0 +1,41 @@
+// Exact co-occurrence counts of a corpus of walks: a pair at distance k adds 1/k each way.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/team.hpp"
+#include "core/types.hpp"
+
+namespace fastfair {
+
+// Some rows of a table, each sorted by column.
+struct CountedRows {
+  std::vector<Offset> sizes;
+  std::vector<Node> columns;
+  std::vector<double> counts;
+};
+
+class Corpus {
+ public:
+  // `tokens` holds walks of `length` nodes, all below `node_count`; -1 is padding.
+  Corpus(std::span<const Node> tokens, Offset length, Node node_count, const Team& team);
+
+  Node node_count() const { return static_cast<Node>(starts_.size() - 1); }
+
+  // The given rows, in pieces to be joined in order. Counts below `min_count` are dropped, except
+  // that a row with nothing left keeps its largest count off the diagonal.
+  std::vector<CountedRows> count(std::span<const Node> rows, int window, double min_count,
+                                 const Team& team) const;
+
+ private:
+  std::span<const Node> tokens_;
+  Offset length_;
+  std::vector<Offset> starts_;  // node i's visits are visits_[starts_[i] .. starts_[i + 1])
+  struct Visit {
+    std::uint32_t walk, step;
+  };
+  std::unique_ptr<Visit[]> visits_;
+};
+
+}  // namespace fastfair

@@ -1,0 +1,70 @@
+// Where the rows of a co-occurrence table come from: a matrix, or walks made on demand.
+#pragma once
+
+#include <vector>
+
+#include "embedding/tally.hpp"
+#include "embedding/walker.hpp"
+
+namespace fastfair {
+
+struct Entry {
+  Node column;
+  float count;
+};
+
+class RowSource {
+ public:
+  // A thread's working memory.
+  struct Scratch {
+    Tally<float> tally;
+    std::vector<Entry> entries;
+  };
+
+  virtual ~RowSource() = default;
+  virtual Node row_count() const = 0;
+  // The row's positive entries. They last until `scratch` is used again.
+  virtual std::span<const Entry> read(Node row, Scratch& scratch) const = 0;
+};
+
+class StoredRows final : public RowSource {
+ public:
+  explicit StoredRows(const Csr<float>& counts) : counts_(counts) {}
+  Node row_count() const override { return counts_.row_count(); }
+  std::span<const Entry> read(Node row, Scratch& scratch) const override;
+
+ private:
+  Csr<float> counts_;
+};
+
+// The window around a visit to a node is a short walk that leaves it in each direction. So a row
+// can be counted from walks that start at its own node, and no corpus is ever held. A node's
+// returns to itself say nothing of its place among the others, and are left out.
+class SampledRows final : public RowSource {
+ public:
+  struct Plan {
+    std::span<const Node> nodes;        // the graph node of each row; other nodes are skipped
+    std::span<const Node> walk_counts;  // how many walks leave each row's node
+    float scale;                        // how many of the corpus's windows one walk stands for
+    int window;
+    int hop;  // graph steps per counted step: 2 stays on one side of a bipartite graph
+    float min_count;
+    std::uint64_t seed;
+  };
+
+  // `backward` walks the reversed graph; for an undirected one it is `forward` itself.
+  SampledRows(const Walker& forward, const Walker& backward, const Plan& plan);
+  Node row_count() const override { return static_cast<Node>(plan_.nodes.size()); }
+  std::span<const Entry> read(Node row, Scratch& scratch) const override;
+
+ private:
+  void count_walks(const Walker& walker, Node start, int walk_count, std::uint64_t key,
+                   Tally<float>& tally) const;
+
+  const Walker &forward_, &backward_;
+  Plan plan_;
+  std::vector<Node> row_of_node_;  // -1 for a skipped node; empty when rows are nodes
+  std::vector<std::uint64_t> strides_;
+};
+
+}  // namespace fastfair

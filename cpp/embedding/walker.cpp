@@ -1,0 +1,195 @@
+#include "embedding/walker.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/random.hpp"
+
+namespace fastfair {
+
+namespace {
+constexpr Offset rows_per_task = 4096;
+}
+
+Walker::Walker(const Csr<float>& graph, double p, double q, const Team& team)
+    : graph_(graph), return_bias_(1 / p), outward_bias_(1 / q) {
+  const float first = graph_.values.empty() ? 0 : graph_.values[0];
+  int weighted = 0;
+  for (const float weight : graph_.values) weighted |= weight != first;
+  if (weighted) build_alias_tables(team);
+}
+
+void Walker::build_alias_tables(const Team& team) {
+  cells_.reset(new AliasCell[graph_.values.size()]);
+  row_weights_.resize(node_count());
+  team.for_chunks(node_count(), rows_per_task, [&](Offset begin, Offset end, int) {
+    std::vector<double> share;
+    std::vector<Node> order;
+    for (Offset node = begin; node < end; ++node) {
+      const Offset first = graph_.starts[node];
+      const auto weights = graph_.values.subspan(first, degree(node));
+      const Node size = static_cast<Node>(weights.size());
+      if (size == 0) continue;
+      const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+      const float largest = *std::max_element(weights.begin(), weights.end());
+      row_weights_[node] = {largest, static_cast<float>(largest / total)};
+
+      // `order` lists the cells below the mean weight, then those above. A light cell is topped up
+      // by the first heavy one, which joins the light ones once it has given enough away.
+      share.resize(size);
+      order.resize(size);
+      AliasCell* cells = &cells_[first];
+      Node heavy = 0, back = size - 1;
+      for (Node cell = 0; cell < size; ++cell) {
+        share[cell] = weights[cell] * (size / total);
+        cells[cell] = {1, graph_.columns[first + cell], graph_.columns[first + cell]};
+        order[heavy] = order[back] = cell;
+        heavy += share[cell] < 1;
+        back -= !(share[cell] < 1);
+      }
+      for (Node light = 0; light < heavy && heavy < size; ++light) {
+        const Node taker = order[light], giver = order[heavy];
+        cells[taker].own_share = static_cast<float>(share[taker]);
+        cells[taker].alias = cells[giver].own;
+        share[giver] -= 1 - share[taker];
+        heavy += share[giver] < 1;
+      }
+    }
+  });
+}
+
+void Walker::propose(int count, const Node* current, const std::uint64_t* bits, Node* next) const {
+  const Offset* starts = graph_.starts.data();
+  Offset edges[batch];
+  auto advance = [&](const auto* table, auto choose) {
+    for (int walk = 0; walk < count; ++walk) {
+      edges[walk] = -1;
+      if (current[walk] == dead_end) continue;
+      const Offset first = starts[current[walk]], size = starts[current[walk] + 1] - first;
+      if (size == 0) continue;
+      edges[walk] = first + random_below(bits[walk], static_cast<std::uint32_t>(size));
+      __builtin_prefetch(table + edges[walk]);
+    }
+    for (int walk = 0; walk < count; ++walk) {
+      next[walk] = edges[walk] < 0 ? dead_end : choose(table[edges[walk]], bits[walk]);
+      __builtin_prefetch(starts + 1 + next[walk]);
+    }
+  };
+  if (cells_) {
+    advance(cells_.get(), [](const AliasCell& cell, std::uint64_t draw) {
+      const Node own = -Node{random_fraction(draw) < cell.own_share};  // a branch would mispredict
+      return (cell.own & own) | (cell.alias & ~own);
+    });
+  } else {
+    advance(graph_.columns.data(), [](Node neighbor, std::uint64_t) { return neighbor; });
+  }
+}
+
+void Walker::step(int count, const Node* previous, const Node* current, const std::uint64_t* bits,
+                  Node* next) const {
+  if (previous && (return_bias_ != 1 || outward_bias_ != 1)) {
+    step_second_order(count, previous, current, bits, next);
+  } else {
+    propose(count, current, bits, next);
+  }
+}
+
+Offset Walker::find_edge(Node from, Node to) const {
+  Offset edge = graph_.starts[from], size = degree(from);
+  if (size == 0) return -1;
+  for (; size > 1; size -= size / 2) edge += graph_.columns[edge + size / 2] <= to ? size / 2 : 0;
+  return graph_.columns[edge] == to ? edge : -1;
+}
+
+// Rejection sampling, which is exact and needs no table over pairs of edges. A dart lands under a
+// first-order proposal of height max(1, 1/q), or in an annex that holds the part of the return
+// edge's 1/p above that height, so a small p does not make every other proposal fail.
+void Walker::step_second_order(int count, const Node* previous, const Node* current,
+                               const std::uint64_t* bits, Node* next) const {
+  constexpr int patience = 48;  // extreme p or q can reject nearly everything: scan instead
+  const double height = std::max(1.0, outward_bias_), floor = std::min(1.0, outward_bias_);
+  const double excess = std::max(0.0, return_bias_ - height);
+  int pending[batch];
+  Node from[batch], proposed[batch];
+  std::uint64_t draws[batch];
+  std::iota(pending, pending + count, 0);
+
+  for (int attempt = 0; count > 0 && attempt < patience; ++attempt) {
+    for (int slot = 0; slot < count; ++slot) {
+      from[slot] = current[pending[slot]];
+      draws[slot] = random_bits(bits[pending[slot]], attempt);
+    }
+    propose(count, from, draws, proposed);
+    int rejected = 0;
+    for (int slot = 0; slot < count; ++slot) {
+      const int walk = pending[slot];
+      const Node back = previous[walk], here = from[slot];
+      next[walk] = proposed[slot];
+      if (proposed[slot] == dead_end) continue;
+      double annex = 0;
+      if (excess > 0)
+        annex = excess * (cells_ ? row_weights_[here].largest_share : 1.0 / degree(here));
+      const double dart = random_double(random_bits(draws[slot], 0)) * (height + annex);
+      bool accepted = true;
+      if (dart >= height) {
+        const Offset edge = find_edge(here, back);
+        accepted = edge >= 0 && (!cells_ || (dart - height) * row_weights_[here].largest <
+                                                annex * graph_.values[edge]);
+        next[walk] = back;
+      } else if (proposed[slot] == back) {
+        accepted = dart < return_bias_;
+      } else if (dart >= floor) {
+        accepted = dart < (find_edge(back, proposed[slot]) >= 0 ? 1 : outward_bias_);
+      }
+      pending[rejected] = walk;
+      rejected += !accepted;
+    }
+    count = rejected;
+  }
+  for (int slot = 0; slot < count; ++slot) {
+    const int walk = pending[slot];
+    next[walk] =
+        scan_second_order(previous[walk], current[walk], random_bits(bits[walk], patience));
+  }
+}
+
+Node Walker::scan_second_order(Node previous, Node current, std::uint64_t bits) const {
+  // Reservoir sampling: an edge replaces the choice so far with its share of the weight so far.
+  Node chosen = dead_end;
+  double total = 0;
+  for (Offset edge = graph_.starts[current]; edge < graph_.starts[current + 1]; ++edge) {
+    const Node neighbor = graph_.columns[edge];
+    const double bias = neighbor == previous                 ? return_bias_
+                        : find_edge(previous, neighbor) >= 0 ? 1
+                                                             : outward_bias_;
+    const double weight = bias * graph_.values[edge];
+    total += weight;
+    if (random_double(random_bits(bits, edge)) * total <= weight) chosen = neighbor;
+  }
+  return chosen;
+}
+
+void random_walks(const Walker& walker, std::span<Node> walks, int length, std::uint64_t seed,
+                  const Team& team) {
+  const Offset walk_count = static_cast<Offset>(walks.size()) / length;
+  const std::uint64_t key = random_bits(seed, 0);
+  team.for_chunks(walk_count, Walker::batch, [&](Offset begin, Offset end, int) {
+    const int count = static_cast<int>(end - begin);
+    Node trail[3][Walker::batch];
+    std::uint64_t bits[Walker::batch];
+    Node* out = &walks[begin * length];
+    for (int walk = 0; walk < count; ++walk) {
+      out[Offset{walk} * length] = trail[0][walk] = (begin + walk) % walker.node_count();
+    }
+    for (int step = 1; step < length; ++step) {
+      const std::uint64_t step_key = random_bits(key, step);
+      for (int walk = 0; walk < count; ++walk) bits[walk] = random_bits(step_key, begin + walk);
+      Node* next = trail[step % 3];
+      walker.step(count, step > 1 ? trail[(step - 2) % 3] : nullptr, trail[(step - 1) % 3], bits,
+                  next);
+      for (int walk = 0; walk < count; ++walk) out[Offset{walk} * length + step] = next[walk];
+    }
+  });
+}
+
+}  // namespace fastfair

@@ -1,0 +1,110 @@
+"""The metadata term and MONET's projection, as constraints on the columns of the weights.
+
+A row of weights is [U | X | bias terms]. SGD treats the metadata embedding X like any other
+columns. A projection then moves X onto the span of the attributes M, where X = M T, and moves U
+off the span of the sensitive ones: projected gradient descent on equation 2 of the MONET paper.
+The kernel needs no shared parameters, and Z = X + Y spans nothing that M does not, so no SVD is
+needed along the way.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from fastfair import _core, native
+from fastfair.attributes import Attributes
+from fastfair.lowrank import LowRank
+from fastfair.runtime import require_memory, serial_blas
+
+MAX_COLUMNS = 20_000
+_PARTS = 32  # into which vectors are cut for sums; fixed, so that the rounding is too
+
+Blocks = list[np.ndarray]
+
+
+def _design(attributes: Attributes, center: bool) -> tuple[sparse.csr_array, tuple[str, ...]]:
+    design, names = attributes.design(center)
+    if len(names) > MAX_COLUMNS:
+        raise ValueError(
+            f"the attributes have {len(names):,} groups, and the limit is {MAX_COLUMNS:,}: "
+            "merge rare groups, or read numbers with kinds='continuous'"
+        )
+    return design, names
+
+
+class Metadata:
+    """The design matrix M = [sensitive | covariates] of the rows where `rows` is true."""
+
+    def __init__(
+        self,
+        sensitive: Attributes,
+        covariates: Attributes,
+        rows: np.ndarray,
+        center: bool,
+        most_dims: int,
+    ) -> None:
+        removed, removed_names = _design(sensitive, center)
+        kept, kept_names = _design(covariates, center and not sensitive)
+        self.names = removed_names + kept_names
+        # Sigma_T is dense, and so is the Gram matrix of several attributes.
+        require_memory(40 * len(self.names) ** 2, "modelling the attributes", "merge rare groups")
+        self.dim = min(len(self.names), most_dims)
+        design = sparse.hstack([removed, kept], format="csr") if covariates else removed
+        self.design = design if rows.all() else design[rows]
+        self._native = native.csr64(self.design)
+        self._span = LowRank.projection(self.design)
+        self._removed_columns = len(removed_names)
+        self._removed = (
+            LowRank.projection(self.design[:, : len(removed_names)]) if covariates else self._span
+        )
+
+    def first_transform(self, norm: float, seed: int) -> np.ndarray:
+        """A T to start from, under which the rows of M T have about the given length."""
+        transform = np.random.default_rng(seed).standard_normal((len(self.names), self.dim))
+        with serial_blas():
+            transform = np.linalg.qr(transform)[0]
+        rows_per_entry = self.design.shape[0] / max(self.design.nnz, 1)
+        return transform * norm * np.sqrt(rows_per_entry * len(self.names) / self.dim)
+
+    def write(self, blocks: Blocks, nodes: Blocks, transform: np.ndarray, threads: int) -> None:
+        """Set the blocks to M T."""
+        keep = np.zeros(self.dim, np.float32)
+        _core.block_subtract(self._native, blocks, nodes, keep, -transform, threads)
+
+    def project(
+        self,
+        blocks: Blocks,
+        nodes: Blocks,
+        strength: float,
+        threads: int,
+    ) -> np.ndarray:
+        """Project blocks of [U | X], U by the given strength, and return T."""
+        width = blocks[0].shape[1]
+        overlaps = _core.block_overlaps(self._native, blocks, nodes, width, threads).sum(axis=0)
+        dim, removed = width - self.dim, self._removed_columns
+        amounts = np.zeros_like(overlaps)
+        with serial_blas():
+            transform = self._span.coefficients(overlaps[:, dim:])
+            amounts[:removed, :dim] = strength * self._removed.coefficients(
+                overlaps[:removed, :dim]
+            )
+        amounts[:, dim:] = -transform
+        keep = (np.arange(width) < dim).astype(np.float32)
+        _core.block_subtract(self._native, blocks, nodes, keep, amounts, threads)
+        return transform
+
+
+def project_vectors(
+    vectors: np.ndarray, designs: Sequence[sparse.csr_array], strength: float, threads: int
+) -> None:
+    """Apply I - strength * Q Q' in place, with Q a basis of each design's columns in turn."""
+    blocks = np.array_split(vectors, _PARTS)
+    nodes = np.array_split(np.arange(len(vectors), dtype=np.int32), _PARTS)
+    keep = np.ones(vectors.shape[1], np.float32)
+    for design in designs:
+        checked = native.csr64(design)
+        overlaps = _core.block_overlaps(checked, blocks, nodes, len(keep), threads).sum(axis=0)
+        with serial_blas():
+            amounts = LowRank.projection(design, strength).coefficients(overlaps)
+        _core.block_subtract(checked, blocks, nodes, keep, amounts, threads)

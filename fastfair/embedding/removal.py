@@ -1,0 +1,77 @@
+"""What each value of `erase` takes out during training, and what it does afterwards."""
+
+import numpy as np
+from scipy import sparse
+
+from fastfair.attributes import Attributes
+from fastfair.embedding.metadata import project_vectors
+from fastfair.embedding.settings import TrainSettings
+
+
+class Removal:
+    """The removal of `sensitive` from the trained rows, which are those where `linked` is true.
+
+    Attributes:
+        strength: MONET's lambda for the training loop.
+        in_training: The attributes that the loop models and projects out, for all rows.
+    """
+
+    def __init__(
+        self,
+        sensitive: Attributes,
+        linked: np.ndarray,
+        links: sparse.csr_array,
+        settings: TrainSettings,
+        threads: int,
+    ) -> None:
+        self._sensitive, self._linked, self._links = sensitive, linked, links
+        self._settings, self._threads = settings, threads
+        self.strength = settings.strength if sensitive and settings.erase != "none" else 0.0
+        self.in_training = sensitive
+        if self.strength and (settings.erase == "distribution" or sensitive.unknown.any()):
+            from fastfair.erasure import training_attributes
+
+            self.in_training = training_attributes(sensitive, self._links_of_all_rows())
+
+    def _links_of_all_rows(self) -> sparse.csr_array:
+        if self._linked.all():
+            return self._links
+        links, rows = self._links, np.flatnonzero(self._linked).astype(np.int32)
+        starts = links.indptr[np.concatenate([[0], np.cumsum(self._linked)])]
+        return sparse.csr_array((links.data, rows[links.indices], starts), (len(self._linked),) * 2)
+
+    def finish(self, vectors: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        """The vectors to return, which may overwrite the given ones, and what was removed."""
+        settings, sensitive = self._settings, self._sensitive
+        if self.strength == 0:
+            return vectors, ["nothing was removed"]
+        if settings.erase == "distribution":
+            from fastfair.erasure import protect
+
+            return protect(
+                vectors,
+                sensitive.take(self._linked),
+                adjacency=self._links,
+                strength=self.strength,
+                seed=settings.seed,
+                threads=self._threads,
+            )
+
+        # Smoothing brings the attribute back along the links, so the output is projected too:
+        # MONET's forward pass. The values that are known come last, and so hold exactly.
+        unknown = int(sensitive.unknown.sum())
+        projected = [self.in_training, sensitive] if unknown else [sensitive]
+        designs = [attributes.design(settings.center)[0] for attributes in projected]
+        if not self._linked.all():
+            designs = [design[self._linked] for design in designs]
+        project_vectors(vectors, designs, self.strength, self._threads)
+        measure = "correlation" if settings.center else "inner product"
+        notes = [
+            f"removed linearly (MONET): no column has any {measure} with the attribute, "
+            "but a nonlinear model may still read it"
+            if self.strength == 1
+            else f"partly removed (MONET with lambda {self.strength:g}): some {measure} remains"
+        ]
+        if unknown:
+            notes.append(f"this is exact only for known values; {unknown:,} nodes have none")
+        return vectors, notes

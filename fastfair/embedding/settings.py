@@ -1,0 +1,211 @@
+"""Every setting of an embedding, declared once for the API, the flags and the model file."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from numbers import Real
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+
+from fastfair.runtime import whole_number
+
+# Inclusive limits. A pair of ints marks a whole number.
+_LIMITS: dict[str, tuple[float, float]] = {
+    "dim": (1, 16_384),
+    "seed": (0, 2**64 - 1),
+    "epochs": (1, 100_000),
+    "strength": (0.0, 1.0),
+    "walks_per_node": (1, 1_000_000),
+    "length": (1, 1_000_000),
+    "p": (1e-12, 1e12),
+    "q": (1e-12, 1e12),
+    "window": (1, 1000),
+    "min_count": (0.0, math.inf),
+    "sample": (1e-6, 1.0),
+    "learning_rate": (1e-12, 1e12),
+    "bias_rate": (0.0, 1e6),
+    "zero_weight": (0.0, 1e6),
+    "shift": (0.0, 1e6),
+    "x_max": (1e-12, 1e30),
+    "alpha": (0.0, 10.0),
+    "decay": (0.0, 1e6),
+    "warm_start": (0, 1000),
+    "smoothing": (0, 1000),
+    "whitening": (0.0, 1.0),
+    "projections": (1, 1000),
+    "metadata_dim": (1, 1024),
+}
+
+_RECIPES: dict[str, dict[str, Any]] = {
+    "improved": {
+        **{"epochs": 2, "sample": 0.025, "optimizer": "sgd", "bias_rate": 0.05},
+        **{"zero_weight": 1.0, "shift": 1.0, "x_max": 1.0, "decay": 0.03},
+        **{"warm_start": 5, "smoothing": 3, "whitening": 0.6, "projections": 1},
+    },
+    "published": {
+        **{"epochs": 5, "sample": 1.0, "optimizer": "adagrad", "bias_rate": 1.0},
+        **{"zero_weight": 0.0, "shift": 0.0, "x_max": 10.0, "decay": 0.0},
+        **{"warm_start": 0, "smoothing": 0, "whitening": 0.0, "projections": 4},
+    },
+}
+
+# The default of a setting that `filled` or `at_degree` supplies before any code reads it.
+BY_OBJECTIVE: Any = None
+
+
+def checked(name: str, value: Any) -> Any:
+    """The numeric setting `name` as a plain int or float, if it is within its limits."""
+    least, most = _LIMITS[name]
+    if isinstance(least, int):
+        return whole_number(name, value, least, int(most))
+    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most:
+        raise ValueError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}")
+    return float(value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainSettings:
+    """How vectors are trained.
+
+    Parameters
+    ----------
+    dim
+        Length of each vector.
+    erase
+        What is removed: the groups' whole distributions, their linear trace (MONET), or nothing
+        (the attribute is only modelled, as in GloVe_meta).
+    strength
+        From 0, nothing removed, to 1. For linear erasure it is the paper's lambda.
+    seed
+        The same seed gives the same bytes on any number of threads.
+    center
+        Put the constant in the projection, so that correlations are zero and not only inner
+        products. The paper leaves it out.
+    loss
+        Weighted squares on log counts, or DeepWalk's logistic loss.
+    objective
+        Supplies the settings below that are left unset: ours, or those of the MONET paper.
+    epochs
+        Passes over the table. Improved: 2. Published: 5.
+    optimizer
+        SGD with a rate that falls linearly (improved), or AdaGrad (published).
+    learning_rate
+        For SGD it follows from the graph's mean degree. For AdaGrad: 0.05.
+    bias_rate
+        The biases' share of the learning rate. Improved: 0.05. Published: 1.
+    zero_weight
+        Weight of the sampled zero entries that push unrelated nodes apart. Improved: 1.
+        Published: 0 (1 for the logistic loss).
+    shift
+        The target of a count C is log(shift + C). Improved: 1. Published: 0.
+    x_max
+        The weight of a count C is min(1, C / x_max) ** alpha. Improved: 1. Published: 10.
+    alpha
+        See x_max.
+    decay
+        Weight decay. Improved: 0.03. Published: 0.
+    warm_start
+        Rounds of neighbour averaging applied to the random start. Improved: 5. Published: 0.
+    smoothing
+        Rounds of neighbour averaging after training. Improved: 3. Published: 0.
+    whitening
+        From 0 to 1, how far the variance is evened out over directions after training; above 0,
+        rows are also scaled to unit length ahead of erasure. Improved: 0.6. Published: 0.
+    projections
+        MONET projections in each epoch. Improved: 1. Published: 4.
+    metadata_dim
+        Most dimensions of the metadata embeddings, and so the largest rank of Sigma_T.
+    """
+
+    dim: int = 128
+    erase: Literal["distribution", "linear", "none"] = "distribution"
+    strength: float = 1.0
+    seed: int = 0
+    center: bool = True
+    loss: Literal["glove", "deepwalk"] = "glove"
+    objective: Literal["improved", "published"] = "improved"
+    epochs: int = BY_OBJECTIVE
+    optimizer: Literal["sgd", "adagrad"] = BY_OBJECTIVE
+    learning_rate: float = BY_OBJECTIVE
+    bias_rate: float = BY_OBJECTIVE
+    zero_weight: float = BY_OBJECTIVE
+    shift: float = BY_OBJECTIVE
+    x_max: float = BY_OBJECTIVE
+    alpha: float = 0.75
+    decay: float = BY_OBJECTIVE
+    warm_start: int = BY_OBJECTIVE
+    smoothing: int = BY_OBJECTIVE
+    whitening: float = BY_OBJECTIVE
+    projections: int = BY_OBJECTIVE
+    metadata_dim: int = 14
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            name, value = field.name, getattr(self, field.name)
+            if value is None and field.default is None:
+                continue
+            if name in _LIMITS:
+                object.__setattr__(self, name, checked(name, value))
+            elif field.type is bool:
+                if not isinstance(value, bool | np.bool_):
+                    raise ValueError(f"{name} must be True or False, not {value!r}")
+                object.__setattr__(self, name, bool(value))
+            else:
+                if not isinstance(value, str) or value not in get_args(field.type):
+                    choices = ", ".join(map(repr, get_args(field.type)))
+                    raise ValueError(f"{name} must be one of {choices}, not {value!r}")
+        if self.loss == "deepwalk" and self.zero_weight == 0:
+            raise ValueError("the logistic loss has no minimum without zeros: raise zero_weight")
+
+    def filled(self) -> Self:
+        """The same settings, with the objective's own values for those left unset."""
+        recipe = dict(_RECIPES[self.objective])
+        if self.loss == "deepwalk":
+            recipe |= {"zero_weight": 1.0, "decay": recipe["decay"] / 3}
+        return replace(self, **{k: v for k, v in recipe.items() if getattr(self, k, v) is None})
+
+    def at_degree(self, mean_degree: float) -> Self:
+        """The same settings, with a learning rate that suits the graph unless one is set."""
+        # On a dense graph the warm start is already good and a sample of each neighbourhood is
+        # noisy, so training should move the vectors less. The logistic loss has gentler slopes.
+        rate = min(0.14, 0.12 * math.sqrt(10 / max(mean_degree, 1)))
+        rate *= 3 if self.loss == "deepwalk" else 1
+        default = 0.05 if self.optimizer == "adagrad" else rate
+        return replace(self, learning_rate=self.learning_rate or default)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(TrainSettings):
+    """How a graph is walked and counted, and how its vectors are trained.
+
+    Parameters
+    ----------
+    walks_per_node
+        With length, the size of the corpus whose co-occurrences are counted.
+    length
+        Nodes in each walk of the corpus.
+    p
+        node2vec's return parameter.
+    q
+        node2vec's in-out parameter.
+    window
+        The largest distance at which two nodes co-occur.
+    min_count
+        Counts below this are dropped.
+    sample
+        The share of the corpus's windows that is drawn; counts are scaled up to match.
+        Improved: 0.025. Published: 1.
+    """
+
+    walks_per_node: int = 10
+    length: int = 40
+    p: float = 1.0
+    q: float = 1.0
+    window: int = 5
+    min_count: float = 0.0
+    sample: float = BY_OBJECTIVE
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.length < 2:
+            raise ValueError("length must be at least 2, or no two nodes co-occur")

@@ -1,0 +1,89 @@
+"""What training reads: the rows of a co-occurrence table, and the links to average along."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from fastfair import _core, native
+from fastfair.embedding.settings import Settings
+from fastfair.embedding.smoothing import Smoother
+
+_FEWEST_WALKS = 16  # from the average node, unless the corpus has fewer windows than that
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table whose rows are the nodes that get a vector. Isolated nodes are not among them."""
+
+    rows: _core.RowSource
+    degrees: np.ndarray  # zeros are drawn by degree
+    mean_degree: float
+    entries: float  # about how many the table has, at most
+    smoother: Smoother
+    links: sparse.csr_array  # symmetric, between the table's rows
+
+
+def submatrix(matrix: sparse.csr_array, kept: np.ndarray) -> sparse.csr_array:
+    """The rows and columns where `kept` is true."""
+    return matrix if kept.all() else matrix[kept][:, kept]
+
+
+def sampled_source(
+    weights: sparse.csr_array,
+    directed: bool,
+    embedded: np.ndarray,
+    settings: Settings,
+    threads: int,
+) -> Source:
+    """Counts drawn from short walks around each node.
+
+    `embedded` is true for every node, or for one side of a bipartite graph. Walks then leave the
+    other side's nodes out, and distances are counted without them.
+    """
+    one_side = not embedded.all()
+    links = sparse.csr_array(weights + weights.T) if directed else weights
+    walked = [weights, sparse.csr_array(weights.T)] if directed and not one_side else [links]
+    walkers = [_core.Walker(native.csr32(way), settings.p, settings.q, threads) for way in walked]
+
+    # Each of the corpus's visits to a node has a window on either side. Walks start evenly and
+    # then drift towards hubs, so half of the visits go by degree.
+    windows = 2 * settings.walks_per_node * settings.length
+    mean_walks = min(windows, max(_FEWEST_WALKS, settings.sample * windows))
+    nodes = np.flatnonzero(embedded).astype(np.int32)
+    degrees = np.diff(links.indptr)[nodes].astype(np.float32)
+    shares = (1 + degrees / degrees.mean(dtype=np.float64)) / 2
+    walks = np.clip(np.rint(mean_walks * shares), 1, 2**23).astype(np.int32)
+    window = min(settings.window, settings.length - 1)
+    rows = _core.SampledRows(
+        *(walkers[0], walkers[-1], nodes, walks, windows / mean_walks),
+        *(window, 2 if one_side else 1, settings.min_count, settings.seed),
+    )
+    entries = np.minimum(walks * float(window), len(nodes)).sum()
+    smoother = Smoother(links, nodes if one_side else None, threads)
+    between_rows = sparse.csr_array((len(nodes), len(nodes)), dtype=np.float32)
+    return Source(
+        rows,
+        degrees,
+        links.nnz / links.shape[0],
+        entries,
+        smoother,
+        between_rows if one_side else links,
+    )
+
+
+def stored_source(counts: sparse.csr_array, threads: int) -> Source:
+    """A table that the caller has counted."""
+    links = counts if (counts != counts.T).nnz == 0 else sparse.csr_array(counts + counts.T)
+    degrees = np.diff(links.indptr).astype(np.float32)
+    rows = _core.StoredRows(native.csr32(counts))
+    return Source(
+        rows, degrees, _effective_degree(links), counts.nnz, Smoother(links, None, threads), links
+    )
+
+
+def _effective_degree(counts: sparse.csr_array) -> float:
+    """How many equal entries would be as concentrated as the average row of a table."""
+    rows = counts[:: 1 + counts.shape[0] // 1000].astype(np.float64)
+    totals, squares = rows.sum(axis=1), rows.power(2).sum(axis=1)
+    return float(np.mean(totals**2 / np.where(squares > 0, squares, 1)))

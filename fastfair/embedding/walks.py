@@ -1,0 +1,63 @@
+"""Random walks on a graph."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fastfair import _core, native
+from fastfair.attributes import read_attributes
+from fastfair.embedding.settings import checked
+from fastfair.graph import Graph, as_graph
+from fastfair.runtime import require_memory, thread_count
+
+
+def walk_weights(graph: Graph, fairwalk: Any, threads: int) -> sparse.csr_array:
+    """The adjacency matrix, with FairWalk's weights if `fairwalk` names some groups."""
+    adjacency = graph.adjacency
+    if fairwalk is None:
+        return adjacency
+    codes, _ = read_attributes(fairwalk, graph, kinds="groups").intersections()
+    groups = np.unique(codes, return_inverse=True)[1].astype(np.int32)  # unknown is a group too
+    weights = _core.balance_groups(native.csr32(adjacency), groups, threads)
+    return sparse.csr_array((weights, adjacency.indices, adjacency.indptr), adjacency.shape)
+
+
+def random_walks(
+    graph: Any,
+    walks_per_node: int = 10,
+    length: int = 40,
+    p: float = 1.0,
+    q: float = 1.0,
+    seed: int = 0,
+    *,
+    fairwalk: Any = None,
+    threads: int | None = None,
+) -> np.ndarray:
+    """Random walks that follow edges in proportion to their weights.
+
+    Args:
+        graph: A Graph, or anything that `Graph` takes.
+        walks_per_node: How many walks start at each node.
+        length: Nodes in each walk, its start included.
+        p: node2vec's return parameter: a step back has its weight divided by p.
+        q: node2vec's in-out parameter: a step to a node that the previous one has no edge to has
+            its weight divided by q.
+        seed: The same seed gives the same walks on any number of threads.
+        fairwalk: Groups, given like `sensitive`. Each group among a node's neighbours is then
+            equally likely to be next (FairWalk).
+        threads: By default, every core.
+
+    Returns:
+        An int32 array of rows of `graph.ids`, of shape (walks_per_node * n, length). Walk w starts
+        at row w % n. After a dead end it holds -1.
+    """
+    rounds, length = checked("walks_per_node", walks_per_node), checked("length", length)
+    p, q, seed = checked("p", p), checked("q", q), checked("seed", seed)
+    threads, graph = thread_count(threads), as_graph(graph)
+    shape = (rounds * len(graph), length)
+    require_memory(4 * shape[0] * length, "this corpus", "lower walks_per_node or length")
+    walker = _core.Walker(native.csr32(walk_weights(graph, fairwalk, threads)), p, q, threads)
+    walks = np.empty(shape, np.int32)
+    walker.fill(walks, seed, threads)
+    return walks
