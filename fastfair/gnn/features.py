@@ -139,13 +139,14 @@ def _numbers(features: Any) -> Any:
 
 
 def _scale_dense(matrix: np.ndarray, standardize: bool) -> np.ndarray:
-    missing = np.isnan(matrix)
-    values = matrix.astype(np.float64)
+    missing = np.nonzero(np.isnan(matrix))
+    values = matrix.astype(np.float64, order="C")
     values[missing] = 0
-    if standardize:
-        values *= _inverse(np.abs(values).max(axis=0))  # squares of any input stay finite
-    means = values.sum(axis=0) * _inverse(len(values) - missing.sum(axis=0))
-    np.copyto(values, means, where=missing)
+    if standardize:  # first down to size 1, so that the squares of any input stay finite
+        values *= _inverse(np.maximum(values.max(axis=0), -values.min(axis=0)))
+    known = len(values) - np.bincount(missing[1], minlength=values.shape[1])
+    means = values.sum(axis=0) * _inverse(known)
+    values[missing] = means[missing[1]]
     if standardize:
         values -= means
         values *= _inverse_deviation(np.einsum("ij,ij->j", values, values) / len(values))
@@ -191,6 +192,6 @@ def _inverse_deviation(variances: np.ndarray) -> np.ndarray:
 
 
 def _single(values: np.ndarray) -> np.ndarray:
-    if np.abs(values).max(initial=0) > np.finfo(np.float32).max:
+    if max(values.max(initial=0), -values.min(initial=0)) > np.finfo(np.float32).max:
         raise ValueError("features are too large for float32: leave standardize on")
     return values.astype(np.float32)

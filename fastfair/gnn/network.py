@@ -22,6 +22,7 @@ from fastfair.nn import Map, SparseMatrix
 
 _CACHED_UNITS = 2**19  # hidden values in a block of nodes, so that a CPU keeps them in its cache
 _MASK_SHIFTS = 2**20
+_THREADED_ENTRIES = 2**19  # a narrow product with fewer gains nothing from a second thread
 
 
 class Weights(torch.nn.Module):
@@ -119,7 +120,8 @@ class Propagation:
             self._offset = torch.from_numpy(features.offset).to(device)
 
     def on_device(self, matrix: sparse.csr_array) -> SparseMatrix:
-        return SparseMatrix(matrix, self.threads).to(self.device)
+        threads = self.threads if matrix.nnz >= _THREADED_ENTRIES else 1
+        return SparseMatrix(matrix, threads).to(self.device)
 
     def first_layer(self, weights: Weights) -> torch.Tensor:
         """(nodes, hidden) before the ReLU, from sparse features."""

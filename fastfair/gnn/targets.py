@@ -46,7 +46,7 @@ def read_targets(graph: Graph, labels: Any, train: Any, validation: Any, seed: i
     codes, names = columns[0].values, np.array(columns[0].groups, object)
     train, validation = _rows(graph, train, "train"), _rows(graph, validation, "validation")
     given = [rows for rows in (train, validation) if rows is not None]
-    if len(given) == 2 and len(both := np.intersect1d(train, validation)):
+    if len(given) == 2 and len(both := np.intersect1d(train, validation, assume_unique=True)):
         raise ValueError(f"{len(both):,} rows are in both train and validation, such as {both[0]}")
 
     notes = []
@@ -96,7 +96,8 @@ def _rows(graph: Graph, rows: Any, name: str) -> np.ndarray | None:
         if not np.isin(mask, [0, 1]).all():
             raise ValueError(f"column {rows!r} must be true or false for every node")
         rows = mask.astype(bool)
-    rows = np.array(value_array(rows).tolist()) if np.iterable(rows) else np.array(rows)
+    rows = value_array(rows) if np.iterable(rows) else np.array(rows)
+    rows = np.array(rows.tolist()) if rows.dtype == object else rows
     if rows.dtype == bool and rows.shape == (len(graph),):
         return np.flatnonzero(rows)
     if rows.ndim != 1 or (len(rows) and rows.dtype.kind not in "iu"):
@@ -111,7 +112,7 @@ def _rows(graph: Graph, rows: Any, name: str) -> np.ndarray | None:
         )
     if len(rows) == len(graph) > 2 and rows.max() <= 1:
         return np.flatnonzero(rows)
-    return np.unique(rows).astype(np.int64)
+    return np.flatnonzero(np.bincount(rows.astype(np.int64)))
 
 
 def _split(
@@ -132,6 +133,7 @@ def _split(
     if validation is None:
         validation, pool = draw(pool, count)
     validation = validation[labelled[validation]]
-    pool = np.setdiff1d(pool, validation)
+    pool = np.setdiff1d(pool, validation, assume_unique=True)
     train = draw(pool, count)[1] if train is None else pool
-    return train, validation, np.setdiff1d(everyone, np.concatenate([train, validation]))
+    seen = np.concatenate([train, validation])
+    return train, validation, np.setdiff1d(everyone, seen, assume_unique=True)
