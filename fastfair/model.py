@@ -7,13 +7,15 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from fastfair.exporting import write_vectors
 from fastfair.graph import Graph
 from fastfair.ids import SIDES, IdIndex, id_array, pack_ids, sample, unpack_ids
 from fastfair.neighbors import nearest
 from fastfair.runtime import optional_library
-from fastfair.storage import PathLike, save_archive
+from fastfair.storage import PathLike, load_archive, save_archive
 
 KIND = "embedding"
+_HEADER_FIELDS = ("side_names", "attribute_columns", "settings", "notes")
 
 
 def _is_several(nodes: Any) -> bool:
@@ -225,8 +227,6 @@ class Embedding:
             format: "parquet", "csv", "tsv", "npy", "npz" or "word2vec", whatever the name.
             threads: The number of threads; by default, every core.
         """
-        from fastfair.exporting import write_vectors  # loads pyarrow
-
         sides = self.named_sides()
         write_vectors(path, self.ids, self.vectors, sides=sides, format=format, threads=threads)
 
@@ -236,28 +236,27 @@ class Embedding:
         optional = {"sides": self.sides, "importance": self.importance, "T1": first, "T2": second}
         arrays = {**pack_ids(self.ids), "vectors": self.vectors, "isolated": self.isolated}
         arrays |= {name: array for name, array in optional.items() if array is not None}
-        header = {
-            "side_names": self.side_names,
-            "attribute_columns": self.attribute_columns,
-            "settings": self.settings,
-            "notes": self.notes,
-        }
-        save_archive(path, KIND, header, arrays)
+        save_archive(path, KIND, {name: getattr(self, name) for name in _HEADER_FIELDS}, arrays)
 
     @classmethod
-    def from_archive(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
-        """The model in what `load_archive` returned."""
-        return cls(
-            unpack_ids(arrays),
-            arrays["vectors"],
-            isolated=arrays["isolated"],
-            sides=arrays.get("sides"),
-            importance=arrays.get("importance"),
-            transforms=(arrays["T1"], arrays["T2"]) if "T1" in arrays else None,
-            **{
-                key: header[key] for key in ("side_names", "attribute_columns", "settings", "notes")
-            },
-        )
+    def load(cls, path: PathLike) -> Self:
+        """Read a file that `save` wrote. `fastfair.load` calls this once the checksums hold."""
+        header, arrays = load_archive(path, KIND)
+        try:
+            vectors = arrays["vectors"]
+            if not np.isfinite([vectors.min(initial=0), vectors.max(initial=0)]).all():
+                raise ValueError("its vectors hold NaN or infinity")
+            return cls(
+                unpack_ids(arrays),
+                vectors,
+                isolated=arrays["isolated"],
+                sides=arrays.get("sides"),
+                importance=arrays.get("importance"),
+                transforms=(arrays["T1"], arrays["T2"]) if "T1" in arrays else None,
+                **{name: header[name] for name in _HEADER_FIELDS},
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"{path} is not a whole model ({error})") from None
 
 
 class UnknownNodeError(KeyError, ValueError):

@@ -1,0 +1,83 @@
+"""`fastfair neighbors`: the nodes nearest to some nodes, or to every node."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from cyclopts import Parameter
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from fastfair.cli.options import GraphOptions
+from fastfair.exporting import TABLE_FORMATS, check_export, write_columns
+from fastfair.ids import IdIndex
+from fastfair.model import Embedding
+from fastfair.vector_files import read_indexed_vectors
+
+
+def run(
+    vectors: Path,
+    /,
+    *node: str,
+    k: Annotated[int, Parameter(name=["-k", "--k"])] = 10,
+    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    exclude: Path | None = None,
+    side: str | None = None,
+    node_side: str | None = None,
+    threads: int | None = None,
+    reading: GraphOptions = GraphOptions(),  # noqa: B008
+) -> None:
+    """List the nodes of largest cosine.
+
+    Parameters
+    ----------
+    vectors
+        A saved model, or vectors in parquet, csv, npy, npz or word2vec text.
+    node
+        The ids to list neighbours for. Without any, every node is listed, which needs --output.
+    k
+        The length of each list.
+    output
+        Write the lists to this .csv, .tsv or .parquet file.
+    exclude
+        An edge file whose links are left off the lists.
+    side
+        List only this side of a bipartite graph, such as the items for a user.
+    node_side
+        The side that the given ids are on; without ids, make lists for this side only.
+    threads
+        The number of threads; by default, every core.
+    """
+    if not node and output is None:
+        raise ValueError("give a node's id, or --output FILE to list the neighbours of every node")
+    index, values = read_indexed_vectors(vectors)
+    index = index or IdIndex(np.arange(len(values)))
+    model = Embedding(index.ids, values, sides=index.sides, side_names=index.side_names)
+    if output is not None:
+        check_export(output, None if node else model.ids, TABLE_FORMATS)
+        if any(path and output.exists() and output.samefile(path) for path in (vectors, exclude)):
+            raise ValueError(f"{output} is an input: write the lists to another file")
+    asked: list | None = list(node) or None
+    if node_side is not None:
+        on_side = model.ids[model.sides == index.side(node_side)]
+        asked = [(node_side, id_) for id_ in asked or on_side.tolist()]
+    reading = replace(reading, bipartite=model.sides is not None)
+    links = None if exclude is None else reading.read(exclude)
+    columns = model.neighbors(asked, k, exclude=links, side=side, threads=threads)
+    if output is not None:
+        write_columns(output, columns, threads)
+        print(f"wrote {len(columns['rank']):,} neighbours to {output}")
+    elif len(columns["rank"]):
+        _show(columns)
+    else:
+        print("no neighbours: the node is isolated, or every other node was left out")
+
+
+def _show(columns: dict[str, np.ndarray]) -> None:
+    table = Table(*columns, box=None, pad_edge=False)
+    for *labels, cosine in zip(*columns.values(), strict=True):
+        shown = [text if text.isprintable() else repr(text) for text in map(str, labels)]
+        table.add_row(*map(Text, shown), f"{cosine:.4f}")
+    Console(width=10_000).print(table)

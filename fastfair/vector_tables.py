@@ -1,0 +1,151 @@
+"""Decides which columns of a table are ids and which are coordinates."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from fastfair.inputs import arrow
+from fastfair.inputs.delimited import Rows
+from fastfair.inputs.files import format_suffix, is_path
+from fastfair.inputs.layout import text_above_numbers
+from fastfair.inputs.names import IDS, find_any
+from fastfair.inputs.numbers import NotANumberError, looks_numeric
+from fastfair.inputs.options import ReadOptions
+from fastfair.inputs.tables import Table, names_an_id, open_table
+from fastfair.inputs.values import MISSING
+
+
+def _has_header(rows: Rows) -> bool:
+    first, below = rows.layout.first, rows.layout.sample
+    names = [field for field in first[1:] if field] or first[:1]
+    if not all(looks_numeric(name) or name.casefold() in MISSING for name in names):
+        return True
+    # pandas numbers the columns of a bare array, and whole numbers stand out above fractions.
+    if not any(names == [str(start + i) for i in range(len(names))] for start in (0, 1)):
+        return False
+    if not first[0] or names_an_id(first[:1]) or text_above_numbers(first[:1], below):
+        return True
+    fractions = not all(field.isdigit() for row in below for field in row[1:] if field)
+    return fractions and (len(names) > 1 or first == ["0", "1"])
+
+
+def _is_whole(table: Table, place: int) -> bool:
+    column = table.columns[place]
+    if isinstance(column, np.ndarray):
+        return False
+    if table.lines is None:
+        return bool(pa.types.is_integer(column.type))
+    return all(re.fullmatch(r"-?\d+", text) for text in column[:1000].to_pylist())
+
+
+def _is_words(table: Table, place: int) -> bool:
+    if table.lines is None:
+        column = table.columns[place]
+        return not _is_lists(column) and (isinstance(column, np.ndarray) or arrow.is_text(column))
+    try:
+        table.numbers(place, "")
+    except NotANumberError:
+        return True
+    return False
+
+
+def _is_lists(column: Any) -> bool:
+    """Whether each cell holds a whole vector."""
+    if isinstance(column, np.ndarray):
+        return isinstance(column[0], list | np.ndarray)
+    return bool(pa.types.is_nested(column.type))
+
+
+def _family(name: str) -> str | None:
+    """ "v" for v12: columns that differ only in their number are coordinates."""
+    match = re.fullmatch(r"(\D*)\d+", name)
+    return match and match[1]
+
+
+def _strays(table: Table, places: list[int]) -> list[int]:
+    """The few columns that stand apart, where the others are numbered."""
+    [(family, size)] = Counter(_family(table.names[place]) for place in places).most_common(1)
+    strays = [place for place in places if _family(table.names[place]) != family]
+    return strays if family is not None and size > len(strays) else []
+
+
+def _is_index(table: Table, place: int) -> bool:
+    """Whether a column is the index that pandas or R added to a frame."""
+    name = table.names[place]
+    unnamed = place == 0 and any(table.names) and (not name or name.startswith("Unnamed: "))
+    return unnamed or place == table.index_place
+
+
+def _id_place(table: Table, places: list[int], indexes: list[int]) -> int | None:
+    if (named := find_any(table.names, IDS)) is not None:
+        return named
+    first, others = places[0], places[1:]
+    family = _family(table.names[first])
+    if others and (family is None or family != _family(table.names[others[0]])):
+        if _is_words(table, first):
+            return first
+        if _is_whole(table, first):
+            if _family(table.names[others[0]]) is None and all(_is_whole(table, p) for p in others):
+                raise ValueError(
+                    f"{table.where} has only whole numbers, so its first column may or may not "
+                    "hold ids: name the columns id, v0, v1, ..."
+                )
+            return first
+    # An index that only counts the rows says nothing about which node each one is.
+    for place in indexes:
+        if not np.array_equal(table.id_array(place), np.arange(len(table))):
+            return place
+    strays = _strays(table, places)
+    if len(strays) == 1 and (_is_words(table, strays[0]) or _is_whole(table, strays[0])):
+        return strays[0] if len(set(table.id_array(strays[0]))) == len(table) else None
+    return None
+
+
+def _index_in_metadata(source: Any) -> np.ndarray | None:
+    """pandas stores evenly spaced ids in a parquet file's metadata, not in a column."""
+    if not (is_path(source) and format_suffix(source) == ".parquet"):
+        return None
+    from pyarrow import parquet
+
+    metadata = parquet.ParquetDataset(Path(source).expanduser()).schema.pandas_metadata or {}
+    match metadata.get("index_columns"):
+        case [{"start": start, "stop": stop, "step": step}] if (start, step) != (0, 1):
+            return np.arange(start, stop, step)
+    return None
+
+
+def _matrix(table: Table, places: list[int]) -> Any:
+    nested = [place for place in places if _is_lists(table.columns[place])]
+    if len(nested) == 1:
+        column = table.columns[nested[0]]
+        return list(column if isinstance(column, np.ndarray) else column.to_numpy())
+    if strays := [table.label(place) for place in _strays(table, places)]:
+        raise ValueError(
+            f"{table.where} has the column {strays[0]!r} among its numbered coordinates: remove "
+            "it, or name it 'id' if it holds the ids"
+        )
+    columns = [table.numbers(place, repr(table.label(place))) for place in places]
+    return np.ascontiguousarray(np.array(columns).T)
+
+
+def read_vector_table(source: Any) -> tuple[Any, Any, Any]:
+    """The ids, the name of each row's side (either may be None) and the vectors."""
+    table = open_table(source, ReadOptions(), names_an_id, _has_header, pad=False)
+    if not len(table):
+        raise ValueError(f"{table.where} has no vectors")
+    indexes = [place for place in range(len(table.names)) if _is_index(table, place)]
+    side_place = find_any(table.names, ["side"])
+    places = [place for place in range(len(table.names)) if place not in (*indexes, side_place)]
+    id_place = _id_place(table, places, indexes) if places else None
+    places = [place for place in places if place != id_place]
+    if not places:
+        raise ValueError(f"{table.where} has no columns of numbers")
+    return (
+        _index_in_metadata(source) if id_place is None else table.id_array(id_place),
+        None if side_place is None else table.values(side_place),
+        _matrix(table, places),
+    )

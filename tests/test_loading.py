@@ -1,0 +1,130 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fastfair as ff
+from fastfair import storage
+
+SAVED_BY_FORMAT_1 = Path(__file__).parent / "files" / "model-format-1.npz"
+
+
+def state(model):
+    fields = {name: value for name, value in vars(model).items() if name != "index"}
+    return {name: np.asarray(value, object).tolist() for name, value in fields.items()}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    rng = np.random.default_rng(0)
+    model = ff.Embedding(
+        [*range(97), "007", ("a", 1), 2**70],
+        rng.standard_normal((100, 48)),
+        isolated=np.arange(100) == 3,
+        sides=np.arange(100) > 50,
+        side_names=("user", "item"),
+        importance=np.eye(2),
+        attribute_columns=("party=left", "party=right"),
+        transforms=(rng.random((2, 2)), rng.random((2, 2))),
+        settings={"seed": 1},
+        notes=["a note"],
+    )
+    model.save(tmp_path / "model.npz")
+    return model, tmp_path / "model.npz"
+
+
+def test_a_model_comes_back_as_it_was(saved):
+    model, path = saved
+    assert state(ff.load(path)) == state(model)
+
+
+def test_a_model_of_format_1_still_opens():
+    model = ff.load(SAVED_BY_FORMAT_1)
+    assert model.ids.tolist() == ["ada", "007", "zoë", "007"]
+    assert model["item", "007"].tolist() == [0.75, -0.5]
+    assert model.isolated.tolist() == [False, False, True, False]
+    assert model.attribute_columns == ("party=left", "party=right")
+    assert model.importance.tolist() == [[1, 3], [2, 4]]
+    assert model.settings["dim"] == 2
+    assert "a note" in model.summary()
+
+
+def test_a_truncated_file_is_refused(saved):
+    _, path = saved
+    data = path.read_bytes()
+    for length in 0, 3, 100, len(data) // 2, len(data) - 1:
+        path.write_bytes(data[:length])
+        with pytest.raises(ValueError, match="damaged"):
+            ff.load(path)
+
+
+def test_an_altered_byte_is_refused_or_changes_nothing(saved):
+    model, path = saved
+    data = path.read_bytes()
+    header, directory = data.index(b"vectors.npy"), data.index(b"PK\x01\x02")
+    places = [*range(header - 30, header + 170), len(data) // 2, *range(directory, len(data))]
+    refused = 0
+    for place in places:
+        path.write_bytes(data[:place] + bytes([data[place] ^ 1 << place % 7]) + data[place + 1 :])
+        try:
+            loaded = ff.load(path)
+        except ValueError:
+            refused += 1
+        else:
+            assert state(loaded) == state(model)
+    assert refused > len(places) / 2
+
+
+def test_a_shrunken_shape_does_not_escape_the_checksum(saved):
+    _, path = saved
+    path.write_bytes(path.read_bytes().replace(b"(100, 48)", b"(100, 18)"))
+    with np.load(path) as archive:
+        assert archive["vectors"].shape == (100, 18)  # NumPy notices nothing
+    with pytest.raises(ValueError, match="checksum"):
+        ff.load(path)
+
+
+@pytest.mark.parametrize(
+    ("header", "arrays", "cause"),
+    [
+        ({"version": storage.FORMAT_VERSION + 1}, {}, "upgrade fastfair"),
+        ({"kind": "oracle"}, {}, "upgrade fastfair"),
+        ({}, {"vectors": np.ones((3, 2))}, "not a whole model"),
+        ({}, {"isolated": np.ones(3)}, "not a whole model"),
+        ({}, {"vectors": np.full((100, 48), np.nan)}, "NaN"),
+        ({}, {"vectors": np.array([print], object)}, "damaged"),
+    ],
+)
+def test_a_newer_or_rewritten_file_is_refused(saved, header, arrays, cause):
+    _, path = saved
+    with np.load(path) as archive:
+        entries = dict(archive) | arrays
+    text = json.dumps(json.loads(entries["fastfair"].tobytes()) | header)
+    np.savez(path, **entries | {"fastfair": np.frombuffer(text.encode(), np.uint8)})
+    with pytest.raises(ValueError, match=cause):
+        ff.load(path)
+
+
+def test_other_files_are_refused(tmp_path):
+    np.savez(tmp_path / "other.npz", vectors=np.ones(3))
+    with pytest.raises(ValueError, match="not saved by fastfair"):
+        ff.load(tmp_path / "other.npz")
+    with pytest.raises(FileNotFoundError):
+        ff.load(tmp_path / "absent.npz")
+
+
+def test_a_failed_save_leaves_the_old_file(saved):
+    _, path = saved
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match="cannot be saved"):
+        ff.Embedding([object()], [[1.0]]).save(path)
+    assert path.read_bytes() == before
+
+
+def test_load_opens_a_filter(tmp_path):
+    edges = [(0, 1), (1, 2), (2, 0), (2, 3), (3, 4), (4, 5), (5, 3)]
+    designed = ff.design_filter(edges, [0, 0, 0, 1, 1, 1], remove=1)
+    designed.save(tmp_path / "filter.npz")
+    signal = np.arange(6.0)
+    np.testing.assert_array_equal(ff.load(tmp_path / "filter.npz") @ signal, designed @ signal)

@@ -1,0 +1,105 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import fastfair as ff
+
+
+def on_a_circle(degrees):
+    return np.float32([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))]).T
+
+
+@pytest.fixture
+def model():
+    return ff.Embedding(list("dcbaz"), np.vstack([on_a_circle([0, 10, 30, 90]), [0, 0]]))
+
+
+@pytest.fixture
+def ratings():
+    vectors = on_a_circle([0, 5, 10, 20, 30])
+    return ff.Embedding(
+        [1, 2, 1, 2, 3], vectors, sides=[0, 0, 1, 1, 1], side_names=("user", "item")
+    )
+
+
+def names(neighbors):
+    return [id_ for id_, _ in neighbors]
+
+
+def test_construction_copies_nothing():
+    ids, vectors = np.arange(4), np.ones((4, 2), np.float32)
+    model = ff.Embedding(ids, vectors)
+    assert model.ids is ids
+    assert model.vectors is vectors is np.asarray(model)
+
+
+def test_lookup_by_id(model):
+    np.testing.assert_array_equal(model["b"], model.vectors[2])
+    np.testing.assert_array_equal(model[["a", "d"]], model.vectors[[3, 0]])
+    assert "a" in model
+    assert 0 not in model
+    assert list(pickle.loads(pickle.dumps(model))) == list("dcbaz")
+    with pytest.raises(KeyError, match="no node has the id 0; ids look like 'd'"):
+        model[0]
+
+
+def test_a_tuple_is_one_id():
+    model = ff.Embedding([(0, 0), (0, 1)], np.eye(2))
+    assert model[0, 1].tolist() == [0, 1]
+    assert model.neighbors((0, 1)) == [((0, 0), 0.0)]
+    assert model.to_frame().index.tolist() == [(0, 0), (0, 1)]
+
+
+def test_neighbors_of_one_node(model):
+    found = model.neighbors("c")
+    assert names(found) == ["d", "b", "a"]
+    assert [cosine for _, cosine in found] == pytest.approx(np.cos(np.radians([10, 20, 80])))
+
+
+def test_an_isolated_node_has_no_neighbors(model):
+    assert model.isolated.tolist() == [False] * 4 + [True]
+    assert model.neighbors("z") == []
+
+
+def test_neighbors_of_every_node(model):
+    table = pd.DataFrame(model.neighbors(k=2))
+    assert table.columns.tolist() == ["node", "rank", "neighbor", "cosine"]
+    assert "".join(table["node"]) == "ddccbbaa"
+    assert "".join(table["neighbor"]) == "cbdbcdbc"
+    assert table["rank"].tolist() == [1, 2] * 4
+    assert model.neighbors(["a", "d"], 1)["neighbor"].tolist() == ["b", "c"]
+
+
+def test_links_are_excluded_by_id_and_a_matrix_by_row(model):
+    edges = [("d", "c"), ("a", "b"), ("c", "stranger")]
+    assert names(model.neighbors("c", exclude=edges)) == ["b", "a"]
+    assert names(model.neighbors("c", 1, exclude=ff.Graph(edges, directed=True))) == ["d"]
+    matrix = sparse.csr_array(([1.0], ([1], [2])), (5, 5))
+    assert names(model.neighbors("c", exclude=matrix)) == ["d", "a"]
+    with pytest.raises(ValueError, match="shares no node"):
+        model.neighbors("c", exclude=[(0, 1)])
+
+
+def test_items_for_a_user(ratings):
+    rated = pd.DataFrame({"user": [1, 2], "item": [1, 3]})
+    assert names(ratings.neighbors(("user", 1), side="item")) == [1, 2, 3]
+    assert names(ratings.neighbors(("user", 1), side="item", exclude=rated)) == [2, 3]
+    assert names(ratings.neighbors(("user", 1), 2)) == [("user", 2), ("item", 1)]
+    assert ratings.neighbors([3], 1)["neighbor_side"].tolist() == ["item"]
+    assert 1 in ratings
+    with pytest.raises(ValueError, match="both sides"):
+        ratings.neighbors(1)
+
+
+def test_a_frame_is_a_copy(model):
+    frame = model.to_frame()
+    frame.loc["d", "v0"] = 7
+    assert model["d"][0] == 1
+
+
+def test_mismatched_rows_are_refused():
+    with pytest.raises(ValueError, match="3 ids"):
+        ff.Embedding([1, 2, 3], np.ones((2, 2)))
