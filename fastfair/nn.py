@@ -191,7 +191,7 @@ class MONET(torch.nn.Module):
         if sensitive is not None:
             if graph is None and isinstance(sensitive, str):
                 raise ValueError(f"pass the graph that has the column {sensitive!r}")
-            rows = len(sensitive) if graph is None else as_graph(graph)
+            rows = _row_count(sensitive) if graph is None else as_graph(graph)
             basis = _orthonormal(read_attributes(sensitive, rows, kinds=kinds).design(center)[0])
         self.register_buffer("basis", torch.tensor(basis, dtype=dtype))
         self.register_buffer("strength", torch.tensor(float(strength), dtype=dtype))
@@ -220,6 +220,12 @@ class MONET(torch.nn.Module):
         units = torch.nn.functional.normalize(torch.cat(columns, 1), dim=0, eps=1e-30)
         left, singular, _ = torch.linalg.svd(units, full_matrices=False)
         return left * (singular > 100 * torch.finfo(units.dtype).eps * singular[0])
+
+
+def _row_count(sensitive: Any) -> int:
+    """Without a graph, the ids are the row numbers. A dict may hold whole attributes by name."""
+    first = next(iter(sensitive.values()), None) if isinstance(sensitive, dict) else None
+    return len(first) if first is not None and np.ndim(first) else len(sensitive)
 
 
 def _orthonormal(design: sparse.csr_array) -> np.ndarray:

@@ -107,7 +107,7 @@ def test_monet_removes_every_correlation_from_the_layer_and_from_its_update():
     age = np.random.default_rng(1).normal(1e6, 1, NODES)
     metadata = np.column_stack([GROUPS, age - age.mean(), np.ones(NODES)])
     weights = (signal(4) + torch.tensor(metadata.sum(1, keepdims=True))).float().requires_grad_()
-    clean = nn.MONET({"group": GROUPS, "age": age}, ADJACENCY)(weights)
+    clean = nn.MONET({"group": GROUPS, "age": age})(weights)
     clean.pow(3).sum().backward()
     assert np.abs(metadata.T @ weights.detach().numpy()).min() > 5
     assert np.abs(metadata.T @ clean.detach().numpy()).max() < 1e-3

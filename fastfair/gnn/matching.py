@@ -1,34 +1,40 @@
-"""Gives every group the same distribution of scores, after training."""
+"""Gives every group the same distribution of scores, after training.
+
+What is matched is the logistic function of a class's lead over its best rival, which for two
+classes is its probability. Both functions return new logits and a mask of the rows matched.
+"""
 
 import numpy as np
 from scipy.special import expit, logit
 
 from fastfair.attributes import Attributes, read_attributes
 from fastfair.erasure import Eraser, erase
-from fastfair.gnn.groups import count_groups, pooled
+from fastfair.gnn.groups import LEAST_GROUP, count_groups, pooled
 from fastfair.gnn.targets import Targets
 
 _LEAST_PART = 100
 _ROUNDS = 12
-_SURE = 30.0  # beyond this margin a probability rounds to 0 or 1
+_SURE = 30.0  # beyond this lead a probability rounds to 0 or 1
+
+
+def _parts(groups: np.ndarray, targets: Targets) -> list[np.ndarray]:
+    """The rows that training saw and the rest, or all as one if either part is small.
+
+    The seen rows are scored more confidently and may be a biased sample, so a gap that is closed
+    over all nodes would not be closed among those still to be decided.
+    """
+    seen = np.zeros(len(groups), bool)
+    seen[targets.seen] = True
+    parts = [np.flatnonzero(part & (groups >= 0)) for part in (seen, ~seen)]
+    return parts if min(map(len, parts)) >= _LEAST_PART else [np.flatnonzero(groups >= 0)]
 
 
 def match_parity(
     logits: np.ndarray, groups: np.ndarray, targets: Targets, judged: list[int], seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Logits that choose each `judged` class equally often in all groups, and the rows matched.
-
-    The rows that training saw are scored more confidently than the rest and may be a biased
-    sample, so parity over all nodes would not be parity among those still to be decided. Each
-    part is matched by itself where both are large enough.
-    """
-    seen = np.zeros(len(groups), bool)
-    seen[targets.seen] = True
-    parts = [np.flatnonzero(part & (groups >= 0)) for part in (seen, ~seen)]
-    if min(map(len, parts)) < _LEAST_PART:
-        parts = [np.flatnonzero(groups >= 0)]
+    """Predict each `judged` class equally often in all groups."""
     logits, matched = logits.copy(), np.zeros(len(groups), bool)
-    for rows in parts:
+    for rows in _parts(groups, targets):
         codes = pooled(groups, rows)
         rows = rows[codes[rows] >= 0]
         if count_groups(codes[rows]) > 1:
@@ -37,14 +43,13 @@ def match_parity(
 
 
 def _level(logits: np.ndarray, groups: np.ndarray, judged: list[int], seed: int) -> np.ndarray:
-    """Matching one class's margin disturbs the other classes, less in each round."""
+    """Matching one class disturbs the other classes, less in each round."""
     groups = np.unique(groups, return_inverse=True)[1]
-    sizes = np.bincount(groups)
+    sizes, attribute = np.bincount(groups), _named(groups)
     for _ in range(_ROUNDS):
         for code in judged:
-            margins = _margins(logits, code)
-            matched = erase(expit(margins), _named(groups), seed=seed)
-            logits[:, code] += logit(matched) - margins
+            rivals, leads = _leads(logits, code)
+            logits[:, code] = rivals + logit(erase(expit(leads), attribute, seed=seed))
         decided = logits.argmax(axis=1)
         rates = np.array([np.bincount(groups, decided == code) / sizes for code in judged])
         if np.ptp(rates, axis=1).max() <= max(0.002, 2 / sizes.min()):
@@ -55,32 +60,62 @@ def _level(logits: np.ndarray, groups: np.ndarray, judged: list[int], seed: int)
 def match_opportunity(
     logits: np.ndarray, groups: np.ndarray, targets: Targets, positive: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Logits that find the `positive` class equally often in all groups, and the rows matched.
+    """Find the `positive` class equally often in all groups.
 
-    Each group's map is fitted on its train and validation rows of that class.
+    The distributions to match are those of the true positives, who are unknown where it matters.
+    So each node counts by its chance of being one, given its score and group. That is steadier
+    than fitting on the labelled positives alone, whose scores are a different sample.
     """
-    deserving = targets.seen[targets.codes[targets.seen] == positive]
-    codes = pooled(groups, deserving)
-    deserving, matched = deserving[codes[deserving] >= 0], codes >= 0
-    present = np.unique(codes[deserving])
-    if len(present) < 2:
-        return logits, np.zeros_like(matched)
-    margins = _margins(logits, positive)
-    eraser = Eraser(seed=seed).fit(expit(margins[deserving]), _named(codes[deserving]))
-    # A score beyond those of its group's examples moves as far as the nearest example does.
-    low, high = np.full(present[-1] + 1, np.inf), np.full(present[-1] + 1, -np.inf)
-    np.minimum.at(low, codes[deserving], margins[deserving])
-    np.maximum.at(high, codes[deserving], margins[deserving])
-    codes = codes[matched]
-    inside = margins[matched].clip(low[codes], high[codes])
+    deserving = np.full(len(groups), np.nan)
+    deserving[targets.seen] = targets.codes[targets.seen] == positive
+    codes = pooled(groups, np.flatnonzero(deserving == 1))
+    if count_groups(codes) < 2:
+        return logits, np.zeros(len(groups), bool)
+    rivals, leads = _leads(logits, positive)
+    order = np.lexsort((leads, codes))[np.count_nonzero(codes < 0) :]
+    members = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+    chances = np.zeros(len(groups))
+    for rows in members:
+        chances[rows] = _calibrated(leads[rows], deserving[rows])
+
     logits = logits.copy()
-    logits[matched, positive] += logit(eraser.transform(expit(inside), _named(codes))) - inside
-    return logits, matched
+    for part in _parts(codes, targets):
+        in_part = np.bincount(part, minlength=len(groups)) > 0
+        samples, inside = [], leads.copy()
+        for rows in members:
+            enough = chances[rows[in_part[rows]]].sum() >= LEAST_GROUP
+            fitted = rows[in_part[rows]] if enough else rows
+            samples.append(_weighted_quantiles(leads[fitted], chances[fitted]))
+            inside[rows] = leads[rows].clip(samples[-1][0], samples[-1][-1])
+        owners = np.repeat([codes[rows[0]] for rows in members], list(map(len, samples)))
+        eraser = Eraser(seed=seed).fit(expit(np.concatenate(samples)), _named(owners))
+        # A score beyond its group's sample moves as far as the end of the sample does.
+        moved = logit(eraser.transform(expit(inside[part]), _named(codes[part]))) - inside[part]
+        logits[part, positive] = rivals[part] + leads[part] + moved
+    return logits, codes >= 0
 
 
-def _margins(logits: np.ndarray, code: int) -> np.ndarray:
-    """How far a class leads its best rival: it is the prediction where this is above zero."""
-    return (logits[:, code] - np.delete(logits, code, axis=1).max(axis=1)).clip(-_SURE, _SURE)
+def _calibrated(leads: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+    """The chance of outcome 1 at each of the sorted leads, from the outcomes that are not NaN."""
+    from scipy.optimize import isotonic_regression
+
+    known = ~np.isnan(outcomes)
+    knots, places, counts = np.unique(leads[known], return_inverse=True, return_counts=True)
+    shares = np.bincount(places, outcomes[known]) / counts
+    return np.interp(leads, knots, isotonic_regression(shares, weights=counts).x)
+
+
+def _weighted_quantiles(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of sorted values: one for each unit of weight, evenly spaced."""
+    total = weights.sum()
+    count = max(LEAST_GROUP, round(total))
+    return values[np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) * total / count)]
+
+
+def _leads(logits: np.ndarray, code: int) -> tuple[np.ndarray, np.ndarray]:
+    """The logit of a class's best rival, and its lead over that: it is predicted if that is > 0."""
+    rivals = np.delete(logits, code, axis=1).max(axis=1)
+    return rivals, (logits[:, code] - rivals).clip(-_SURE, _SURE)
 
 
 def _named(codes: np.ndarray) -> Attributes:

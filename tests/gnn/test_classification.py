@@ -1,0 +1,266 @@
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import fastfair as ff
+from bench.classification_data import generate
+from fastfair.gnn.settings import METHODS
+from fastfair.synthetic import planted_graph
+
+torch = pytest.importorskip("torch")
+
+PROBLEM = generate(4000)
+SMALL = generate(500)
+
+
+def run(problem=PROBLEM, **options):
+    return problem.classify(0, **{"epochs": 60, "device": "cpu", **options})
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return run(method="none")
+
+
+def test_the_plain_gcn_learns_and_is_unfair(plain):
+    assert plain.scores.shape == (4000, 2)
+    np.testing.assert_allclose(plain.scores.sum(axis=1), 1)
+    right = plain.predictions[plain.test] == PROBLEM.labels[plain.test]
+    assert plain.audit.accuracy == right.mean() > plain.audit.majority + 0.2
+    assert plain.audit.parity.value > 0.2
+    assert plain.audit.opportunity.value > 0.12
+
+
+@pytest.mark.parametrize(
+    ("method", "limit"),
+    [(None, 0.005), ("penalty", 0.1), ("filter", 0.08), ("filter_scores", 0.1)],
+)
+def test_each_method_closes_the_parity_gap(method, limit, plain):
+    result = run(method=method)
+    assert result.audit.parity.value < limit
+    assert result.audit.accuracy > plain.audit.accuracy - 0.08
+    assert ("decision time" in result.summary()) == (method != "penalty")
+    assert "opportunity gap" in result.summary()
+
+
+@pytest.mark.parametrize("method", ["match", "penalty"])
+def test_equal_opportunity(method, plain):
+    audit = run(method=method, fairness="opportunity").audit
+    assert audit.opportunity.value < 0.06
+    assert audit.auc > plain.audit.auc - 0.06
+
+
+@pytest.mark.parametrize("fairness", ["parity", "opportunity"])
+def test_matching_keeps_the_order_inside_a_group(fairness, plain):
+    result = run(fairness=fairness)
+    assert result.unadjusted == plain.audit
+    rows = result.test[PROBLEM.groups[result.test] == 1]
+    in_order = result.scores[rows[np.argsort(plain.scores[rows, 1])], 1]
+    assert np.mean(np.diff(in_order) > 0) > 0.99
+
+
+@pytest.mark.parametrize(
+    "options",
+    [*({"method": method} for method in METHODS), {"fairness": "opportunity"}],
+    ids=str,
+)
+def test_test_labels_never_reach_the_scores(options):
+    train, validation, test = SMALL.split(0)
+    labels = SMALL.labels.copy()
+    labels[test] = np.arange(len(test)) % 5 - 2
+    one, other = (
+        ff.classify(
+            SMALL.graph,
+            y,
+            SMALL.groups,
+            features=SMALL.features,
+            train=train,
+            validation=validation,
+            epochs=10,
+            device="cpu",
+            **options,
+        )
+        for y in (SMALL.labels, labels)
+    )
+    np.testing.assert_array_equal(one.scores, other.scores)
+    assert other.audit.accuracy < one.audit.accuracy
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+def test_the_penalty_never_reads_a_test_nodes_attribute(continuous):
+    values = SMALL.groups + continuous * np.linspace(0, 0.9, 500)
+    changed = values.copy()
+    changed[SMALL.split(0)[2]] = np.roll(changed[SMALL.split(0)[2]], 1) * 2 % 2
+    for method, same in (("penalty", True), ("match", False)):
+        one, other = (
+            run(replace(SMALL, groups=groups), method=method, epochs=10).scores
+            for groups in (values, changed)
+        )
+        assert np.array_equal(one, other) == same
+
+
+def test_the_default_protects_nodes_whose_group_is_unknown():
+    test, groups = PROBLEM.split(0)[2], PROBLEM.groups.astype(float)
+    groups[test] = np.nan
+    result = run(replace(PROBLEM, groups=groups))
+    assert PROBLEM.audit(result.scores, test).parity.value < 0.1
+    assert "1,200 nodes have an unknown or tiny group" in result.summary()
+
+
+def test_a_continuous_attribute_is_judged_by_quartiles():
+    age = 30 + 10 * PROBLEM.groups + np.random.default_rng(0).normal(0, 3, 4000)
+    result = run(replace(PROBLEM, groups=age))
+    assert result.audit.parity.value < 0.01 < 0.15 < result.unadjusted.parity.value
+
+
+@pytest.mark.parametrize("fairness", ["parity", "opportunity"])
+def test_scores_that_round_to_zero_and_one_are_matched(fairness):
+    raw = replace(PROBLEM, features=PROBLEM.features * 1e6)
+    result = run(raw, standardize=False, fairness=fairness)
+    after, before = (getattr(audit, fairness).value for audit in (result.audit, result.unadjusted))
+    assert after < before / 2
+
+
+def test_a_group_of_one_keeps_its_score(plain):
+    groups = PROBLEM.groups.copy()
+    groups[5] = 2
+    np.testing.assert_array_equal(run(replace(PROBLEM, groups=groups)).scores[5], plain.scores[5])
+
+
+def test_many_classes_and_groups():
+    adjacency, groups, communities = planted_graph(4000, groups=(3, 2, 1), communities=4)
+    rng = np.random.default_rng(1)
+    codes = np.where(rng.random(4000) < 0.45, groups, communities)
+    x = np.hstack([np.eye(4)[communities], np.eye(3)[groups]]) + rng.normal(0, 0.5, (4000, 7))
+
+    def classify(**options):
+        labels = np.array(list("abcd"))[codes]
+        return ff.classify(adjacency, labels, groups, features=x, epochs=60, **options)
+
+    def recall_gap(result):
+        rows = np.concatenate([result.train, result.validation])
+        found = [
+            result.predictions[rows[(codes[rows] == 0) & (groups[rows] == g)]] for g in range(3)
+        ]
+        return np.ptp([np.mean(classes == "a") for classes in found])
+
+    plain, matched = classify(method="none"), classify()
+    assert plain.audit.parity.value > 0.25
+    assert matched.audit.parity.value < 0.02
+    assert matched.audit.accuracy > plain.audit.majority + 0.2
+    assert classify(method="penalty").audit.parity.value < 0.13
+    assert recall_gap(classify(fairness="opportunity", positive="a")) < recall_gap(plain) / 2
+    with pytest.raises(ValueError, match="one favourable class"):
+        classify(fairness="opportunity")
+
+
+def test_early_stopping_keeps_the_best_epoch():
+    result = run(SMALL, method="none", epochs=1000, patience=5, learning_rate=0.1)
+    assert len(result.losses) == np.argmin(result.losses) + 6 < 200
+    rows = result.validation
+    loss = -np.log(result.scores[rows, SMALL.labels[rows]]).mean()
+    assert loss == pytest.approx(min(result.losses), rel=1e-4)
+
+
+def test_without_features_an_embedding_finds_the_communities():
+    adjacency, _, communities = planted_graph(600, communities=3)
+    result = ff.classify(adjacency, communities, epochs=40)
+    assert result.audit.accuracy > 0.9
+    assert "plain embedding" in result.summary()
+
+
+def test_direction_is_ignored():
+    one_way = ff.Graph(sparse.triu(SMALL.graph.adjacency), directed=True)
+    result = run(replace(SMALL, graph=one_way), epochs=5)
+    np.testing.assert_array_equal(result.scores, run(SMALL, epochs=5).scores)
+
+
+def test_the_same_bytes_whatever_the_threads_and_torchs_modes():
+    before = torch.get_num_threads()
+    expected = run(epochs=5, dropout=0.2, threads=1).scores
+    try:
+        torch.set_num_threads(3)
+        torch.set_default_dtype(torch.float64)
+        with torch.inference_mode(), torch.autocast("cpu"):
+            np.testing.assert_array_equal(run(epochs=5, dropout=0.2, threads=4).scores, expected)
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(before)
+        torch.set_default_dtype(torch.float32)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": "fair"}, "method must be one of"),
+        ({"fairness": "odds"}, "fairness must be one of"),
+        ({"method": "filter", "fairness": "opportunity"}, "never sees labels"),
+        ({"method": "match", "graph_filter": "lp"}, "needs method filter"),
+        ({"graph_filter": ff.design_filter(PROBLEM.graph, PROBLEM.groups)}, "other nodes"),
+        ({"positive": 7}, "no class 7"),
+        ({"device": "tpu"}, "device must be"),
+        ({"device": "cuda:99"}, "torch sees"),
+        ({"hidden": 2**31 - 1}, "GB of memory"),
+        ({"epochs": 0}, "epochs"),
+        ({"dropout": 1}, "dropout"),
+        ({"learning_rate": 1e30}, "not finite"),
+    ],
+)
+def test_bad_settings(options, message):
+    with pytest.raises(ValueError, match=message):
+        run(SMALL, **options)
+
+
+@pytest.mark.parametrize("method", ["match", "penalty"])
+def test_fairness_needs_groups(method):
+    with pytest.raises(ValueError, match="needs two groups"):
+        run(replace(SMALL, groups=np.zeros(500, int)), method=method)
+    with pytest.raises(ValueError, match="needs a sensitive attribute"):
+        run(replace(SMALL, groups=None), method=method)
+
+
+PROCESSES = """
+{first}
+import multiprocessing
+from bench.classification_data import generate
+
+def scores():
+    return generate(3000).classify(0, epochs=3, threads=2, device="cpu").scores.tobytes()
+
+if __name__ == "__main__":
+    expected = scores()
+    import torch
+    torch.set_num_threads(2)
+    torch.ones(500, 500).square().mm(torch.ones(500, 500))  # starts torch's thread pool
+    with multiprocessing.get_context("{start}").Pool(1) as pool:
+        assert pool.apply_async(scores).get(100) == expected
+"""
+
+
+@pytest.mark.parametrize(
+    ("first", "start"), [("import torch", "fork"), ("import fastfair._core", "spawn")]
+)
+def test_child_processes_and_either_order_of_imports(first, start, tmp_path, pytestconfig):
+    script = tmp_path / "script.py"
+    script.write_text(PROCESSES.format(first=first, start=start))
+    environment = os.environ | {"PYTHONPATH": str(pytestconfig.rootpath)}
+    subprocess.run([sys.executable, script], env=environment, check=True, timeout=200)
+
+
+def test_without_torch_the_calls_say_what_to_install(pytestconfig):
+    script = """
+import sys; sys.modules["torch"] = None
+import fastfair as ff
+classify = ff.classify
+for call in (lambda: classify("edges.csv", "label"), lambda: ff.nn):
+    try: call()
+    except ImportError as error: print(error)
+"""
+    command = [sys.executable, "-c", script]
+    output = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True)
+    assert output.count('pip install ".[torch]"') == 2
