@@ -22,7 +22,9 @@ from fastfair.inputs.values import MISSING
 def _has_header(rows: Rows) -> bool:
     first, below = rows.layout.first, rows.layout.sample
     names = [field for field in first[1:] if field] or first[:1]
-    if not all(looks_numeric(name) or name.casefold() in MISSING for name in names):
+    words = [name for name in names if not (looks_numeric(name) or name.casefold() in MISSING)]
+    # One word in a row of numbers is a damaged vector, which must not vanish as a header.
+    if 2 * len(words) >= len(names) or (words and names_an_id(first)):
         return True
     # pandas numbers the columns of a bare array, and whole numbers stand out above fractions.
     if not any(names == [str(start + i) for i in range(len(names))] for start in (0, 1)):
@@ -39,7 +41,16 @@ def _is_whole(table: Table, place: int) -> bool:
         return False
     if table.lines is None:
         return bool(pa.types.is_integer(column.type))
-    return all(re.fullmatch(r"-?\d+", text) for text in column[:1000].to_pylist())
+    return not _is_words(table, place) and not np.any(table.numbers(place, "") % 1)
+
+
+def _ids(table: Table, place: int) -> np.ndarray:
+    """numpy.savetxt and spreadsheets write whole ids with a decimal point."""
+    ids = table.id_array(place)
+    pointed = table.lines is not None and "." in str(ids[0]) and not table.names[place]
+    if pointed and _is_whole(table, place) and np.abs(table.numbers(place, "")).max() < 2**53:
+        return table.numbers(place, "").astype(np.int64)
+    return ids
 
 
 def _is_words(table: Table, place: int) -> bool:
@@ -88,7 +99,7 @@ def _id_place(table: Table, places: list[int], indexes: list[int]) -> int | None
     if others and (family is None or family != _family(table.names[others[0]])):
         if _is_words(table, first):
             return first
-        if _is_whole(table, first):
+        if _is_whole(table, first) and 2 * len(np.unique(table.numbers(first, ""))) >= len(table):
             if _family(table.names[others[0]]) is None and all(_is_whole(table, p) for p in others):
                 raise ValueError(
                     f"{table.where} has only whole numbers, so its first column may or may not "
@@ -101,7 +112,7 @@ def _id_place(table: Table, places: list[int], indexes: list[int]) -> int | None
             return place
     strays = _strays(table, places)
     if len(strays) == 1 and (_is_words(table, strays[0]) or _is_whole(table, strays[0])):
-        return strays[0] if len(set(table.id_array(strays[0]))) == len(table) else None
+        return strays[0] if 2 * len(set(table.id_array(strays[0]))) > len(table) else None
     return None
 
 
@@ -123,11 +134,17 @@ def _matrix(table: Table, places: list[int]) -> Any:
     if len(nested) == 1:
         column = table.columns[nested[0]]
         return list(column if isinstance(column, np.ndarray) else column.to_numpy())
-    if strays := [table.label(place) for place in _strays(table, places)]:
+    strays = _strays(table, places)
+    # A text column is plainly no coordinate. A numeric one might be, or might be a label.
+    if doubtful := [table.label(place) for place in strays if not _is_words(table, place)]:
         raise ValueError(
-            f"{table.where} has the column {strays[0]!r} among its numbered coordinates: remove "
+            f"{table.where} has the column {doubtful[0]!r} among its numbered coordinates: remove "
             "it, or name it 'id' if it holds the ids"
         )
+    places = [place for place in places if place not in strays]
+    families = {_family(table.names[place]) for place in places}
+    if len(families) == 1 and None not in families:  # v2 comes before v10, however they were sorted
+        places.sort(key=lambda place: (len(table.names[place]), table.names[place]))
     columns = [table.numbers(place, repr(table.label(place))) for place in places]
     return np.ascontiguousarray(np.array(columns).T)
 
@@ -145,7 +162,7 @@ def read_vector_table(source: Any) -> tuple[Any, Any, Any]:
     if not places:
         raise ValueError(f"{table.where} has no columns of numbers")
     return (
-        _index_in_metadata(source) if id_place is None else table.id_array(id_place),
+        _index_in_metadata(source) if id_place is None else _ids(table, id_place),
         None if side_place is None else table.values(side_place),
         _matrix(table, places),
     )

@@ -30,6 +30,7 @@ def lines(ids, pattern):
         ("v.csv", "user,0,1\n", "{},{},{}\n"),
         ("v.csv", ",0,1\n", "{},{},{}\n"),
         ("v.csv", "x,y,node_id\n", "{1},{2},{0}\n"),
+        ("v.csv", "id,v10,v9,remark\n", "{0},{2},{1},fine\n"),
         ("v.csv", "", "{},{},{}\n"),
         ("v.tsv", "My vectors\n\nid\td1\td2\n", "{}\t{}\t{}\n"),
         ("glove.txt", "", "{} {} {}\n"),
@@ -87,6 +88,8 @@ def test_arrays_and_their_files(tmp_path):
     np.savez_compressed(tmp_path / "named.npz", nodes=NAMES, emb=VALUES)
     np.savetxt(tmp_path / "v.txt", VALUES)
     pd.DataFrame(VALUES).to_csv(tmp_path / "v.csv", index=False)
+    np.savetxt(tmp_path / "ids.txt", np.column_stack([NUMBERS, VALUES]))
+    check(tmp_path / "ids.txt", NUMBERS)
     for name in "v.npy", "bare.npz", "v.txt", "v.csv":
         check(tmp_path / name, None)
     check(tmp_path / "named.npz", NAMES)
@@ -104,6 +107,7 @@ def test_arrays_and_their_files(tmp_path):
         ("v.csv", "id,v0,v1\na,1.5,2\nb,,2\n", "missing, NaN or infinite for the id 'b'"),
         ("v.csv", "id,v0,v1\na,1.5,2\nb,x,2\n", "line 3"),
         ("v.csv", "id,v0,v1,party\na,1.5,2,0\nb,1,2,1\n", "'party' among"),
+        ("v.csv", "5,#N/V,0.5,2\n6,0.5,2,1\n", "line 1"),
         ("v.csv", "5,7,3\n6,2,2\n", "may or may not hold ids"),
         ("v.csv", "id,v0\n", "no vectors"),
         ("v.npy", "text", "not an .npy file"),
