@@ -27,6 +27,7 @@ def _has_header(rows: Rows) -> bool:
     if 2 * len(words) >= len(names) or (words and names_an_id(first)):
         return True
     # pandas numbers the columns of a bare array, and whole numbers stand out above fractions.
+    names = [name for name in names if name not in words]
     if not any(names == [str(start + i) for i in range(len(names))] for start in (0, 1)):
         return False
     if not first[0] or names_an_id(first[:1]) or text_above_numbers(first[:1], below):
