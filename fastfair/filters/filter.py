@@ -9,7 +9,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
-from fastfair.ids import IdIndex, pack_ids, unpack_ids
+from fastfair.attributes import Kinds
+from fastfair.filters.pictures import plot_filter
+from fastfair.ids import SIDES, IdIndex, id_array, pack_ids, sample, unpack_ids
 from fastfair.lowrank import LowRank
 from fastfair.runtime import require_memory, serial_blas
 from fastfair.spectral import SparseProduct
@@ -98,19 +100,57 @@ class Filter(LinearOperator):
 
     _transpose = _adjoint
 
+    def rows(self, ids: Any) -> np.ndarray:
+        """The row of each of `ids`, which must name every node once."""
+        ids = id_array(ids)
+        if np.array_equal(ids, self.ids):
+            return np.arange(len(ids))
+        rows = self.index.rows(ids)
+        uses = np.bincount(rows[rows >= 0], minlength=len(self.ids))
+        for wrong, fault in [
+            (ids[rows < 0], "are not in the graph"),
+            (self.ids[uses == 0], "have no row"),
+            (self.ids[uses > 1], "have several rows"),
+        ]:
+            if len(wrong):
+                raise ValueError(
+                    f"a filter needs one row for each node, but the ids {sample(wrong)} {fault} "
+                    f"({len(wrong):,} in all): key the rows by node id, or pass a plain array "
+                    "in the order of the graph's ids"
+                )
+        return rows
+
+    def apply(self, values: Any, ids: Any = None) -> np.ndarray:
+        """H x for rows that belong to `ids`, in any order; the result keeps that order."""
+        if ids is None:
+            return self._matmat(values)
+        rows = self.rows(ids)
+        return self._matmat(_numbers(values, len(rows))[np.argsort(rows)])[rows]
+
     def __matmul__(self, signal: Any) -> Any:
-        """H x: float32 for float32, and otherwise float64. Sparse features come back dense."""
+        """H x: float32 for float32, and otherwise float64. Sparse features come back dense.
+
+        A pandas frame or Series is matched to the nodes by its index, and keeps its labels.
+        """
         if isinstance(signal, LinearOperator):
             return super().__matmul__(signal)
+        if hasattr(signal, "iloc"):
+            labels = {"columns": signal.columns} if signal.ndim == 2 else {"name": signal.name}
+            return type(signal)(self.apply(signal, signal.index), signal.index, **labels)
         return self._matmat(signal)
+
+    @property
+    def bias_left(self) -> float:
+        """`bias_after` as a share of `bias_before`."""
+        return self.bias_after / self.bias_before if self.bias_before else 0.0
 
     def summary(self) -> str:
         """What the filter removes, and how far that can be trusted."""
-        left = self.bias_after / self.bias_before if self.bias_before else 0.0
         lines = [
             f'filter "{self.method}" on {self.shape[0]:,} nodes'
             f"{', with self-loops' * self.self_loops}; mean response {self.mean_response:.6g}",
-            f"rho: {self.bias_before:.4g} before, {self.bias_after:.4g} after ({left:.1%} left)",
+            f"rho: {self.bias_before:.4g} before, {self.bias_after:.4g} after "
+            f"({self.bias_left:.1%} left)",
         ]
         if self.bias_bound is not None:
             terms = "all eigenpairs" if self.whole_spectrum else "Ritz pairs"
@@ -136,12 +176,35 @@ class Filter(LinearOperator):
             f"rho {self.bias_before:.4g} -> {self.bias_after:.4g}{doubt})"
         )
 
+    def plot(
+        self,
+        graph: Any,
+        sensitive: Any,
+        labels: Any = None,
+        *,
+        path: PathLike | None = None,
+        kinds: Kinds = None,
+    ) -> Any:
+        """Draw the spectra, the response and the effective topology; needs matplotlib.
+
+        Args:
+            graph: The graph that the filter was designed for.
+            sensitive: The attribute, as `design_filter` takes it.
+            labels: A task's labels, whose spectrum is drawn beside the attribute's.
+            path: A .png, .svg or .pdf file to write.
+            kinds: As for `design_filter`.
+
+        Returns:
+            A matplotlib Figure.
+        """
+        return plot_filter(self, graph, sensitive, labels, path, kinds)
+
     def save(self, path: PathLike) -> None:
         """Write an .npz file that only its owner may read, since it reveals the attribute."""
         header = {field.name: getattr(self, field.name) for field in fields(self) if field.kw_only}
         arrays = {name: header.pop(name) for name in _ARRAY_FIELDS} | pack_ids(self.ids)
         if self.index.sides is not None:
-            arrays["sides"] = self.index.sides
+            arrays["sides"], header["side_names"] = self.index.sides, self.index.side_names
         if isinstance(self.operator, LowRank):
             arrays |= {"basis": self.operator.basis, "core": self.operator.core}
         else:
@@ -155,7 +218,9 @@ class Filter(LinearOperator):
         """Read a file that `save` wrote."""
         header, arrays = load_archive(path, "filter")
         try:
-            index = IdIndex(unpack_ids(arrays), arrays.get("sides"))
+            index = IdIndex(
+                unpack_ids(arrays), arrays.get("sides"), header.get("side_names", SIDES)
+            )
             saved: dict[str, Any] = header | arrays
             facts = {field.name: saved[field.name] for field in fields(cls) if field.kw_only}
             return cls(_saved_operator(arrays, len(index)), index, **facts)
