@@ -91,6 +91,8 @@ def run(
         raise ValueError("give an edge file and --sensitive COLUMN, or --saved FILTER.npz")
     _check_distinct([edges, reading.nodes, saved, apply], [output, filtered, plot])
     if output:
+        if output.suffix.lower() != ".npz":
+            raise ValueError("--output saves the filter as .npz; filtered values go to --filtered")
         check_writable(output)
     if plot:
         check_picture(plot)

@@ -13,7 +13,7 @@ from fastfair.spectral.spectrum import TINY_GRAPH, Spectrum
 
 DENSE_NODES = 4000  # graphs up to this size get any budget, from a dense solver if need be
 MAX_REMOVED = 64  # the largest budget on other graphs
-MAX_STEPS = 4000
+MAX_STEPS = 3000
 EIGENPAIR_RESIDUAL = 1e-7
 
 _PANEL = 8
@@ -39,7 +39,7 @@ def closed_form(spectrum: Spectrum, budget: float) -> tuple[np.ndarray, np.ndarr
 
 def _step_limit(problem: Problem, count: int) -> int:
     """Some seconds of work, and never so few steps that a large graph gets a poor filter."""
-    steps = min(2000, max(200, 2 * 10**9 // (problem.product.matrix.nnz + problem.nodes)))
+    steps = min(2000, max(200, 10**9 // (problem.product.matrix.nnz + problem.nodes)))
     if problem.nodes <= DENSE_NODES:  # past this, the dense solver is the quicker one
         steps = min(steps, problem.nodes // 3)
     return max(2 * count, 32, int(steps / problem.signals.shape[1] ** 0.5))
@@ -57,9 +57,10 @@ def design_lp(problem: Problem, budget: float, max_steps: int | None) -> Solutio
     if max_steps is not None and max_steps < count:
         raise ValueError(f"max_steps={max_steps} cannot find {count} frequencies: raise it")
     if count <= MAX_REMOVED and (max_steps or problem.nodes > TINY_GRAPH):
-        needed = 8 * count * (problem.signals.size + problem.nodes)
-        require_memory(needed, f"removing {count} frequencies", 'use method "polynomial"')
         limit = max_steps or _step_limit(problem, count)
+        width = problem.signals.shape[1]  # each signal has its own Ritz vectors
+        needed = 8 * (count * problem.nodes * (width + 1) + 2 * width * limit**2)
+        require_memory(needed, f"removing {count} frequencies", 'use method "polynomial"')
         found = heaviest_frequencies(problem.product, problem.signals, max(count, 1), limit)
         solution = _solution(problem, budget, found)
         if solution.converged or max_steps or not small:

@@ -11,7 +11,7 @@ from fastfair.graph import as_graph
 from fastfair.lowrank import LowRank
 from fastfair.runtime import optional_library
 from fastfair.spectral import SparseProduct
-from fastfair.spectral.spectrum import Spectrum, signal_spectrum
+from fastfair.spectral.spectrum import TINY_GRAPH, Spectrum, dense_spectrum, signal_spectrum
 from fastfair.storage import PathLike, check_writable, replacing
 
 if TYPE_CHECKING:
@@ -51,6 +51,8 @@ def group_weights(h: "Filter", product: SparseProduct, members: np.ndarray) -> n
 
 
 def _spectrum(product: SparseProduct, signals: np.ndarray) -> Spectrum:
+    if len(signals) <= TINY_GRAPH:
+        return dense_spectrum(product, signals)[0]
     steps = np.clip(10**9 // (product.matrix.nnz * signals.shape[1]), 40, 400)
     return signal_spectrum(product, signals, int(steps))
 

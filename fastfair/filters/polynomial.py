@@ -72,7 +72,7 @@ def best_polynomial(spectrum: Spectrum, means: np.ndarray, keep: float) -> np.nd
 
 
 def design_polynomial(problem: Problem, keep: float, order: int, seed: int) -> Solution:
-    """Design from sparse products alone, on all but the smallest graphs."""
+    """Design from sparse products alone."""
     spectrum = signal_spectrum(problem.product, problem.signals, order + 2)
     means, samples = mean_chebyshev(problem.product, order, seed)
     # Aim three standard errors high; p in [0, 1] has a variance of at most keep (1 - keep).
@@ -90,5 +90,4 @@ def design_polynomial(problem: Problem, keep: float, order: int, seed: int) -> S
         residuals=np.empty(0),
         notes=[f"a polynomial of order {order}, with no eigenpairs; its mean response is {error}"],
         weight_left=weights_left.sum(),
-        whole_spectrum=spectrum.complete,
     )

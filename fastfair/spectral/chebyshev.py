@@ -5,12 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebvander
 
 from fastfair.spectral.product import SparseProduct
-from fastfair.spectral.spectrum import interruptible
 
-_EXACT_NODES = 1500  # up to here, all eigenvalues cost less than the probes
 _SAMPLES = 2**20  # nodes times probes
 
 
@@ -43,15 +40,16 @@ def mean_chebyshev(product: SparseProduct, order: int, seed: int) -> tuple[np.nd
     a variance of at most twice the polynomial's own, divided by the samples (inf when exact).
     """
     nodes = product.shape[0]
-    if nodes <= _EXACT_NODES:
-        values = interruptible(np.linalg.eigvalsh, product.matrix.toarray())
-        return chebvander(values, order).mean(axis=0), np.inf
     probes = -(-_SAMPLES // nodes)
-    previous = np.random.default_rng(seed).choice([-1.0, 1.0], (nodes, probes))
+    exact = probes >= nodes  # then the unit vectors cost no more than random probes
+    if exact:
+        previous = np.sqrt(nodes) * np.eye(nodes)
+    else:
+        previous = np.random.default_rng(seed).choice([-1.0, 1.0], (nodes, probes))
     current = product @ previous
     means = [1.0, np.vdot(previous, current) / current.size]
     while len(means) <= order:  # T_2k = 2 T_k^2 - T_0 and T_2k+1 = 2 T_k T_k+1 - T_1
         previous, current = current, product.multiply(current, previous, scale=2, carry=-1)
         means.append(2 * np.vdot(previous, previous) / current.size - means[0])
         means.append(2 * np.vdot(previous, current) / current.size - means[1])
-    return np.array(means[: order + 1]), current.size
+    return np.array(means[: order + 1]), np.inf if exact else current.size

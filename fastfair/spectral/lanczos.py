@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, eig_banded
+from scipy.linalg import blas, eigh_tridiagonal
 
 from fastfair import _core
 from fastfair.spectral.product import SparseProduct
@@ -44,7 +44,7 @@ class RitzPairs:
 
 def _ritz_pairs(alphas: np.ndarray, betas: np.ndarray, norm: float) -> RitzPairs:
     steps = min(np.count_nonzero(betas) + 1, len(betas))
-    values, vectors = eig_banded([alphas[:steps], betas[:steps]][:steps], lower=True)
+    values, vectors = eigh_tridiagonal(alphas[:steps], betas[: steps - 1])
     vectors *= vectors[0]  # each column is now the part of e1 that lies along it
     starts = run_starts(values)
     parts = np.add.reduceat(vectors, starts, axis=1)

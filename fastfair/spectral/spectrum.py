@@ -1,7 +1,6 @@
 """How signals are spread over the eigenvalues of a normalised adjacency matrix."""
 
 import threading
-from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
@@ -31,13 +30,13 @@ class Spectrum:
         return self.amplitudes * np.abs(self.values)
 
 
-def interruptible(solver: Callable[[np.ndarray], Any], matrix: np.ndarray) -> Any:
-    """Run a LAPACK solver on another thread, so that this one still hears Ctrl-C."""
+def _interruptible_eigh(matrix: np.ndarray) -> Any:
+    """Run LAPACK on another thread, so that this one still hears Ctrl-C."""
     result: Future[Any] = Future()
 
     def solve() -> None:
         try:
-            result.set_result(solver(matrix))
+            result.set_result(np.linalg.eigh(matrix))
         except Exception as error:
             result.set_exception(error)
 
@@ -65,15 +64,13 @@ def align(values: np.ndarray, vectors: np.ndarray, overlaps: np.ndarray) -> np.n
 
 def dense_spectrum(product: SparseProduct, signals: np.ndarray) -> tuple[Spectrum, np.ndarray]:
     """Every eigenvalue, and the eigenvectors as columns, in cubic time."""
-    values, vectors = interruptible(np.linalg.eigh, product.matrix.toarray())
+    values, vectors = _interruptible_eigh(product.matrix.toarray())
     amplitudes = align(values, vectors, vectors.T @ signals)
     return Spectrum(values, amplitudes, complete=True), vectors
 
 
 def signal_spectrum(product: SparseProduct, signals: np.ndarray, steps: int) -> Spectrum:
     """A spectrum that gives s' p(A) s exactly for polynomials p of degree below 2 * steps."""
-    if len(signals) <= TINY_GRAPH:
-        return dense_spectrum(product, signals)[0]
     lanczos = Lanczos(product, signals)
     lanczos.advance_to(steps)
     pairs = lanczos.ritz_pairs()

@@ -4,19 +4,11 @@ from numpy.polynomial.chebyshev import chebpts2, chebval, chebvander
 from scipy.optimize import LinearConstraint, minimize
 
 import fastfair as ff
-from fastfair.spectral import chebyshev, spectrum
-
-
-@pytest.fixture(params=["dense", "sparse"])
-def solver(request, monkeypatch):
-    """The second run treats a small graph as a large one is treated."""
-    if request.param == "sparse":
-        monkeypatch.setattr(chebyshev, "_EXACT_NODES", 0)
-        monkeypatch.setattr(spectrum, "TINY_GRAPH", 0)
+from fastfair.synthetic import planted_graph
 
 
 @pytest.mark.parametrize(("keep", "order"), [(0.99, 40), (0.9, 15), (0.3, 24), (0.7, 1)])
-def test_constraints_hold_on_the_true_spectrum(example, dense, solver, keep, order):
+def test_constraints_hold_on_the_true_spectrum(example, dense, keep, order):
     adjacency, groups = example
     reference, s = dense(adjacency), 2.0 * (groups - groups.mean())
     h = ff.design_filter(adjacency, groups, "polynomial", keep=keep, order=order)
@@ -25,12 +17,21 @@ def test_constraints_hold_on_the_true_spectrum(example, dense, solver, keep, ord
     response = np.diag(in_eigenbasis)
     np.testing.assert_allclose(in_eigenbasis, np.diag(response), atol=1e-10)
     assert response.min() >= -1e-9 and response.max() <= 1 + 1e-9
-    assert keep - 1e-9 <= response.mean() == pytest.approx(h.mean_response, abs=2e-3)
+    assert keep - 1e-9 <= response.mean() == pytest.approx(h.mean_response, abs=1e-9)
     assert h.bias_after == pytest.approx(reference.bias(s, matrix))
     assert h.bias_after <= min(h.bias_bound, h.mean_response * h.bias_before)  # as a constant does
     np.testing.assert_allclose(
         np.interp(1 - reference.mu, h.frequencies, h.response), response, atol=0.1
     )
+
+
+def test_an_estimated_density_keeps_the_mean_response(dense):
+    adjacency, groups, _ = planted_graph(1100, degree=6)
+    mu = dense(adjacency).mu
+    for seed, keep in enumerate([0.5, 0.9, 0.99]):
+        h = ff.design_filter(adjacency, groups, keep=keep, order=20, seed=seed)
+        assert "estimated" in h.summary()
+        assert keep <= chebval(mu, h.operator.coefficients).mean() <= keep + 0.0042
 
 
 def test_a_general_solver_finds_nothing_better(plain, dense):
