@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 # Each end of a 90% interval is a 95% bound, and a verdict rests on one end at a time.
-CONFIDENCE = 0.90
 _Z = 1.6449
 
 

@@ -16,7 +16,7 @@ class Gap:
     Attributes:
         value: The difference; NaN if fewer than two groups have the rate.
         shuffled: Its mean for the same predictions with the groups shuffled: what noise gives.
-        low: Lower end of a 95% interval that allows for the number of rates compared.
+        low: Lower end of a 90% interval that allows for the number of rates compared.
         high: Its upper end.
         complete: False if some group has nobody to measure a rate on.
     """
@@ -125,7 +125,7 @@ def _gap(hits: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> Gap:
     rows = [(h[n > 0], n[n > 0]) for h, n in zip(hits, sizes, strict=True) if (n > 0).sum() > 1]
     if not rows:
         return Gap(float("nan"), float("nan"), 0.0, 1.0, False)
-    z = -ndtri(0.025 / sum(len(n) * (len(n) - 1) / 2 for _, n in rows))
+    z = -ndtri(0.05 / sum(len(n) * (len(n) - 1) / 2 for _, n in rows))
     value = low = high = 0.0
     shuffled = np.zeros(_SHUFFLES)
     for hit, size in rows:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastfair.auditing.estimates import Estimate, Trial, pool, score_trial
-from fastfair.auditing.sampling import Split
+from fastfair.auditing.sampling import Split, even_sample
 from fastfair.neighbors import nearest
 from fastfair.parallel import ordered_map
 from fastfair.runtime import serial_blas
@@ -28,14 +28,14 @@ class Probe:
 
     Attributes:
         overall: The AUC; with more than two groups, the mean of each against the rest.
-        groups: Each probed group's AUC against the rest, by code.
+        groups: Each probed group's AUC against the rest, by code; in a report, by name.
         shuffled: The AUC of one more run with the groups shuffled, which shows what noise gives.
         trained: The nodes whose group it was told, in each split.
         tested: The nodes it was scored on, in each split.
     """
 
     overall: Estimate
-    groups: dict[int, Estimate]
+    groups: dict[Any, Estimate]
     shuffled: float
     trained: int
     tested: int
@@ -98,6 +98,20 @@ def probe_groups(
     if vectors.shape[1] > 1:  # a single score has no direction to compare
         probes["neighbors"], own_share = _neighbor_probe(vectors, rows, codes, task, threads)
     return Probing(probes, own_share, task.repeats)
+
+
+def probe_zero_rows(zero: np.ndarray, codes: np.ndarray, *, seed: int = 0) -> dict[str, Probe]:
+    """Guess the group from whether the vector is zero, if any is."""
+    zero, codes = zero[codes >= 0], codes[codes >= 0]
+    if not zero.any() or not len(probed := probed_groups(codes)):
+        return {}
+    task = _Task(codes, probed, seed)
+    trials = []
+    for labels, _ in task.runs[0], task.runs[-1]:
+        test = even_sample(labels, task.most_tested, task.rng)
+        members = task.members(labels[test])
+        trials.append(score_trial(np.broadcast_to(zero[test, None], members.shape), members))
+    return {"zero rows": task.result(trials, 0, len(test))}
 
 
 def _fitted_probes(

@@ -23,6 +23,11 @@ def quota(sizes: np.ndarray, limit: int) -> int:
     return max(1, int(even_shares[too_large[0]])) if len(too_large) else limit
 
 
+def even_sample(codes: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarray:
+    """About `limit` rows; the largest groups are thinned first."""
+    return np.flatnonzero(places_in_group(codes, rng) < quota(np.bincount(codes), limit))
+
+
 class Split:
     """Every group cut at random into a training half and a test half."""
 

@@ -1,0 +1,106 @@
+"""Reads an audit's inputs and joins them by id to one set of rows."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fastfair.attributes import Attribute, Attributes, read_attributes
+from fastfair.graph import Graph
+from fastfair.ids import IdIndex
+from fastfair.inputs.files import is_path
+from fastfair.inputs.names import matching
+from fastfair.model import Embedding
+from fastfair.vector_files import read_indexed_vectors
+
+
+def fingerprint(source: Any, *arrays: np.ndarray) -> dict[str, str]:
+    """The name and SHA-256 of a file, or for data in memory the SHA-256 of `arrays`."""
+    if is_path(source) and Path(source).is_file():
+        with Path(source).open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256")
+        return {"source": Path(source).name, "sha256": digest.hexdigest()}
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).data)
+    return {"source": "values as read", "sha256": digest.hexdigest()}
+
+
+class Rows:
+    """The audited nodes: those of the vectors, else of the graph, else those that `ids` returns.
+
+    Attributes:
+        vectors: A row for each node, or None.
+        model: Knows the ids, the sides and, for one of our own models, the settings.
+        graph: The graph, or None.
+    """
+
+    def __init__(self, vectors: Any, graph: Any, nodes: Any, ids: Callable[[], Any]) -> None:
+        if is_path(vectors) and Path(vectors).suffix == ".npz":
+            with suppress(ValueError):  # another tool's archive, which is read below
+                vectors = Embedding.load(vectors)
+        index: IdIndex | None = None
+        self.vectors: np.ndarray | None = None
+        if vectors is not None:
+            index, self.vectors = read_indexed_vectors(vectors)
+        if graph is not None and not isinstance(graph, Graph):
+            graph = Graph(graph, bipartite=index is not None and index.sides is not None)
+        self.graph: Graph | None = graph
+        self._nodes = nodes
+        self._in_graph_order = graph is not None and (
+            index is None or np.array_equal(index.ids, graph.ids)
+        )
+        if self._in_graph_order:
+            index = graph.index
+        elif index is None:
+            index = IdIndex(ids() if self.vectors is None else np.arange(len(self.vectors)))
+        assert index is not None
+        if self.vectors is not None and len(self.vectors) != len(index):
+            raise ValueError(
+                f"the {len(self.vectors):,} vectors have no ids, so they must be in the order "
+                f"of the graph's {len(index):,} nodes"
+            )
+        self.model = Embedding(
+            index.ids,
+            np.empty((len(index), 0)),
+            sides=index.sides,
+            side_names=index.side_names,
+            settings=vectors.settings if isinstance(vectors, Embedding) else None,
+        )
+
+    def __len__(self) -> int:
+        return len(self.model)
+
+    def attributes(self, spec: Any, kinds: Any = None) -> Attributes:
+        """Anything that `sensitive` may be. An array is in the order of these rows."""
+        graph = self.graph
+        if graph is None or self._nodes is not None:
+            return read_attributes(spec, self.model.index, kinds=kinds, nodes=self._nodes)
+        if self._in_graph_order:
+            return read_attributes(spec, graph, kinds=kinds)
+        names = spec if isinstance(spec, list | tuple) else [spec]
+        if not all(isinstance(name, str) and matching(graph.column_names, name) for name in names):
+            return read_attributes(spec, self.model.index, kinds=kinds)
+        _, here = self.model._matched(graph)
+        there = np.full(len(self), -1)
+        there[here[here >= 0]] = np.flatnonzero(here >= 0)
+        read = read_attributes(spec, graph, kinds=kinds)
+        return Attributes((_moved(attribute, there) for attribute in read), len(self))
+
+    def links(self, source: Any) -> sparse.csr_array:
+        """The edges of a graph, or of anything that `Graph` takes, between these rows."""
+        if self._in_graph_order and isinstance(source, Graph) and source is self.graph:
+            return source.adjacency
+        return self.model._links(source)
+
+
+def _moved(attribute: Attribute, rows: np.ndarray) -> Attribute:
+    """The attribute of `rows`, unknown where that is -1."""
+    blank = -1 if attribute.kind == "groups" else np.nan
+    values = np.where(rows >= 0, attribute.values[rows], blank)
+    return replace(attribute, values=values, applies=(rows < 0) | attribute.applies[rows])
