@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from fastfair.attributes import Kinds, read_attributes
 from fastfair.exporting import write_vectors
 from fastfair.graph import Graph
 from fastfair.ids import SIDES, IdIndex, id_array, pack_ids, sample, unpack_ids
@@ -120,6 +121,51 @@ class Embedding:
     def summary(self) -> str:
         """What was read and what was removed."""
         return "\n".join([*self.notes, f"{len(self):,} vectors of {self.dim:,} dimensions"])
+
+    def metadata_vectors(
+        self,
+        sensitive: Any,
+        covariates: Any = None,
+        *,
+        graph: Any = None,
+        nodes: Any = None,
+        kinds: Kinds = None,
+    ) -> np.ndarray:
+        """The MONET paper's metadata embeddings Z = M (T1 + T2), with a row for each node.
+
+        Z encodes the attributes, so the model does not keep it. Give them again as `embed` was
+        given them, with the `graph` or the `nodes` table if they are column names. An unknown
+        value, or a group too small to have been modelled on its own, adds nothing to its row.
+        """
+        from fastfair.embedding.metadata import Metadata
+
+        if self.transforms is None:
+            raise ValueError("this model was trained without attributes")
+        source: Any = self.index
+        places = np.arange(len(self))
+        if graph is not None:
+            source, rows = self._matched(graph)
+            if np.sum(rows >= 0) < len(self):
+                raise ValueError("the graph lacks some of the model's nodes")
+            places[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
+        removed, kept = (
+            read_attributes(spec, source, kinds=kinds, nodes=nodes).take(places)
+            for spec in (sensitive, covariates)
+        )
+        given = Metadata(
+            removed, kept, np.ones(len(self), bool), self.settings.get("center", True), 1
+        )
+        place_of = {name: place for place, name in enumerate(given.names)}
+        if any(name not in place_of and "(pooled)" not in name for name in self.attribute_columns):
+            raise ValueError(
+                f"these attributes make the columns {sample(given.names, 8)}, and the model was "
+                f"trained with {sample(self.attribute_columns, 8)}"
+            )
+        transform = np.zeros((len(given.names), self.transforms[0].shape[1]))
+        for name, row in zip(self.attribute_columns, np.add(*self.transforms), strict=True):
+            if name in place_of:
+                transform[place_of[name]] = row
+        return np.where(self.isolated[:, None], 0, given.design @ transform).astype(np.float32)
 
     def neighbors(
         self,

@@ -16,7 +16,7 @@ from scipy import sparse
 from fastfair.parallel import ordered_map
 from fastfair.runtime import require_memory, serial_blas, whole_number
 
-_TILE_SIDE = 1024
+_TILE_SIDE = 1000  # not a power of two, whose columns would collide in the cache
 _STRIP = 32_768  # rows in one task that only streams through memory
 _NO_COSINE = -2.0
 
@@ -41,7 +41,9 @@ def nearest(
     vectors, scales = _with_scales(np.asarray(vectors), threads)
     every_row = np.arange(len(vectors))
     asked = every_row if queries is None else every_row[queries]
-    offered = every_row if candidates is None else np.unique(every_row[candidates])
+    offered = (
+        every_row if candidates is None else np.flatnonzero(np.bincount(every_row[candidates]))
+    )
     k = min(k, len(offered))
     require_memory(
         40.0 * len(asked) * k,
@@ -96,6 +98,13 @@ def _from_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 _NO_KEY = _to_keys(np.full(1, _NO_COSINE, np.float32), np.zeros(1, np.int64))[0]
 
 
+def _reached_by(cosines: np.ndarray, k: int) -> np.ndarray:
+    """For each row, a value that k of its cosines reach: the k-th largest of its groups' maxima."""
+    size = min(8, cosines.shape[1] // (3 * k))
+    groups = cosines[:, : cosines.shape[1] // size * size].reshape(len(cosines), size, -1)
+    return np.partition(groups.max(axis=1), -k, axis=1)[:, -k]
+
+
 class _Best:
     """Each query's k largest keys so far, in rising order."""
 
@@ -112,10 +121,8 @@ class _Best:
         # A tie cannot displace an earlier candidate. Skipping it keeps repeated vectors cheap.
         floors = np.where(places < first_place, np.nextafter(floors, np.float32(2)), floors)
         hits = cosines >= floors[:, None]
-        if np.count_nonzero(hits) > 6 * self.k * len(cosines):
-            ranked = np.array(cosines, order="C")
-            ranked.partition(-self.k, axis=1)
-            hits = cosines >= np.maximum(floors, ranked[:, -self.k])[:, None]
+        if np.count_nonzero(hits) > 3 * self.k * len(cosines):
+            hits = cosines >= np.maximum(floors, _reached_by(cosines, self.k))[:, None]
         if hits.flags.c_contiguous:
             queries, places = np.divmod(np.flatnonzero(hits), hits.shape[1])
         else:
@@ -169,9 +176,9 @@ class _Search:
             pairs = sparse.csr_array(exclude)[self.queries]
             queries = np.concatenate([queries, np.repeat(queries, np.diff(pairs.indptr))])
             rows = np.concatenate([rows, pairs.indices])
-        place_of_row = np.full(len(self.vectors), -1)
-        place_of_row[self.candidates] = np.arange(len(self.candidates))
-        places = place_of_row[rows]
+        place_of_row = np.full(len(self.vectors), -1, np.int32)
+        place_of_row[self.candidates] = np.arange(len(self.candidates), dtype=np.int32)
+        places = place_of_row[rows].astype(np.int64)
         return np.sort(self._cell(queries, places)[places >= 0])
 
     def run(self, threads: int | None) -> None:

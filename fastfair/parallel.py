@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from typing import TypeVar
 
 from fastfair.runtime import thread_count
@@ -16,7 +17,10 @@ def ordered_map(
 ) -> Iterator[Result]:
     """Like `map`, with only a few items in flight: memory stays bounded and Ctrl-C is prompt."""
     workers = thread_count(threads)
-    if workers == 1:
+    items = iter(items)
+    first = list(islice(items, 2))
+    items = chain(first, items)
+    if workers == 1 or len(first) < 2:
         yield from map(function, items)
         return
     pending: deque[Future[Result]] = deque()

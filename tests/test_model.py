@@ -103,3 +103,51 @@ def test_a_frame_is_a_copy(model):
 def test_mismatched_rows_are_refused():
     with pytest.raises(ValueError, match="3 ids"):
         ff.Embedding([1, 2, 3], np.ones((2, 2)))
+
+
+@pytest.fixture(scope="module")
+def trained():
+    rng = np.random.default_rng(0)
+    party = np.arange(120) % 2
+    chances = np.where(party[:, None] == party, 0.15, 0.02)
+    ids = np.array([f"n{row}" for row in range(120)], object)
+    edges = ids[np.argwhere(np.triu(rng.random(chances.shape) < chances, 1))]
+    nodes = pd.DataFrame({"id": ids, "party": np.where(party, "left", "right")})
+    nodes["age"] = rng.uniform(20, 80, 120)
+    nodes.loc[120] = ["loner", "left", 33.0]
+    graph = ff.Graph(edges, nodes)
+    return ff.embed(graph, "party", covariates="age", dim=8, erase="linear"), graph, nodes
+
+
+def test_metadata_vectors_follow_the_paper(trained):
+    model, graph, nodes = trained
+    assert model.attribute_columns == ("party=left", "party=right", "age")
+    party, age = graph.column("party"), graph.column("age")
+    design = np.column_stack([party == "left", party == "right", age / np.sqrt(np.mean(age**2))])
+    first, second = model.transforms
+    expected = design @ (first + second) * ~model.isolated[:, None]
+    np.testing.assert_allclose(model.importance, first @ second.T)
+    for source in {"graph": graph}, {"nodes": nodes[::-1]}:
+        found = model.metadata_vectors("party", "age", **source)
+        np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-7)
+    with pytest.raises(ValueError, match="the model was trained with 'party=left'"):
+        model.metadata_vectors("party", graph=graph)
+
+
+def test_no_saved_array_of_the_nodes_encodes_the_attribute(trained, tmp_path):
+    model, graph, _ = trained
+    model.save(tmp_path / "model.npz")
+    left = graph.column("party")[~model.isolated] == "left"
+
+    def gap(array):
+        linked = array[~model.isolated].astype(float)
+        return np.abs(linked[left].mean(axis=0) - linked[~left].mean(axis=0)).max()
+
+    with np.load(tmp_path / "model.npz") as archive:
+        assert {name for name in archive if len(model) in archive[name].shape} == {
+            "vectors",
+            "isolated",
+        }
+        assert gap(archive["vectors"]) < 1e-6
+        assert len(archive["fastfair"]) < 1500
+    assert gap(model.metadata_vectors("party", "age", graph=graph)) > 0.01
