@@ -38,11 +38,13 @@ def closed_form(spectrum: Spectrum, budget: float) -> tuple[np.ndarray, np.ndarr
 
 
 def _step_limit(problem: Problem, count: int) -> int:
-    """Some seconds of work, and never so few steps that a large graph gets a poor filter."""
-    steps = min(2000, max(200, 10**9 // (problem.product.matrix.nnz + problem.nodes)))
+    """Some seconds of work, but on the largest graphs the cost of 200 steps with one signal."""
+    width = problem.signals.shape[1]
+    steps = min(2000, 10**9 // (problem.product.matrix.nnz + problem.nodes))
     if problem.nodes <= DENSE_NODES:  # past this, the dense solver is the quicker one
         steps = min(steps, problem.nodes // 3)
-    return max(2 * count, 32, int(steps / problem.signals.shape[1] ** 0.5))
+    # Signals share the passes over the matrix, and the more so the better it fits the cache.
+    return int(max(steps / width**0.5, 200 / width**0.8, 2 * count, 32))
 
 
 def design_lp(problem: Problem, budget: float, max_steps: int | None) -> Solution:
