@@ -8,10 +8,14 @@
 namespace fastfair {
 
 void train_rounds(const Table& table, std::span<float* const> centers,
-                  std::span<float* const> contexts, int width, Objective objective, Rates rates,
-                  Rounds rounds, std::span<double> losses, const Team& team) {
+                  std::span<float* const> contexts, int width, Objective objective,
+                  const float* rates, Rounds rounds, std::span<double> losses, const Team& team) {
   const int blocks = table.layout.blocks(), own_blocks = table.last_block - table.first_block;
   const std::uint64_t key = random_bits(rounds.seed, 3);
+  std::vector<float> scaled_rates;
+  for (const float scale : rounds.rate_scales) {
+    for (const float rate : std::span(rates, 3 * width)) scaled_rates.push_back(scale * rate);
+  }
   // No barrier between rounds: a tile waits only for the two tiles that last used its blocks. They
   // were handed out before it, so they are running or done.
   std::vector<std::atomic<Offset>> rounds_done(own_blocks);
@@ -32,8 +36,7 @@ void train_rounds(const Table& table, std::span<float* const> centers,
                       .contexts = contexts[column_block],
                       .width = width,
                       .objective = objective,
-                      .rates = rates,
-                      .rate_scale = rounds.rate_scales[round],
+                      .rates = &scaled_rates[round * 3 * width],
                       .key = random_bits(key, (rounds.first + round) * blocks + row_block)};
     losses[own] += dispatch([&]<Level level>() { return train_tile<level>(job); });
     rounds_done[own].store(round + 1, std::memory_order_release);

@@ -17,11 +17,6 @@ struct Objective {
   float clip;  // a squared error pulls no harder than one of this size, which keeps SGD stable
 };
 
-// The update of column c is x -= rate[c] * (gradient + decay[c] * x).
-struct Rates {
-  const float *center, *context, *decay;
-};
-
 struct TileJob {
   std::span<const Table::Strip> strips;
   int column_block;
@@ -29,8 +24,9 @@ struct TileJob {
   float *centers, *contexts;  // the tile's two blocks
   int width;
   Objective objective;
-  Rates rates;
-  float rate_scale;
+  // Three rows of `width`: the centres' learning rates, the contexts', and the weight decay for one
+  // pair. To save arithmetic, a step charges all its pairs' decay to its centre and first context.
+  const float* rates;
   std::uint64_t key;
 };
 
@@ -49,7 +45,7 @@ struct Rounds {
 // `centers` and `losses` have one item for each of the table's row blocks, and `contexts` one for
 // every block; those that the rounds do not reach may be null.
 void train_rounds(const Table& table, std::span<float* const> centers,
-                  std::span<float* const> contexts, int width, Objective objective, Rates rates,
-                  Rounds rounds, std::span<double> losses, const Team& team);
+                  std::span<float* const> contexts, int width, Objective objective,
+                  const float* rates, Rounds rounds, std::span<double> losses, const Team& team);
 
 }  // namespace fastfair

@@ -109,28 +109,35 @@ class TileTrainer {
   float* center(Node slot) const { return job_.centers + slot * stride_; }
   float* context(Node slot) const { return job_.contexts + slot * stride_; }
 
-  INLINE void prefetch(const float* row) const {
-    for (int column = 0; column < width_; column += 16) __builtin_prefetch(row + column, 1);
+  // Every row that a step will need. Repeating the last entry spares a branch on their number.
+  INLINE void prefetch(const std::uint32_t* words, const float* zero) const {
+    const float* rows[step::most_entries + 2] = {center(step::slot(*words)), zero};
+    UNROLLED for (int k = 1; k <= step::most_entries; ++k) {
+      rows[k + 1] = context(words[std::min(k, step::size(*words))]);
+    }
+    for (int column = 0; column < width_; column += 16) {
+      UNROLLED for (const float* row : rows) __builtin_prefetch(row + column, 1);
+    }
   }
 
   double run_steps(const std::uint32_t* at, const std::uint32_t* end, std::uint64_t bits) const {
     const std::uint32_t cycle = with_zeros ? job_.zeros.size() - Table::zero_margin : 1;
-    std::uint32_t window = random_below(bits, cycle);
+    const Node* window = job_.zeros.data() + (with_zeros ? random_below(bits, cycle) : 0);
     const std::uint32_t* ahead = at;
-    for (int skipped = 0; skipped < steps_ahead && ahead < end; ++skipped)
+    for (int skipped = 0; skipped < steps_ahead && ahead < end; ++skipped) {
       ahead += step::words(*ahead);
+    }
     Quad loss = {};
     for (std::uint32_t turn = 0; at < end; ++turn, at += step::words(*at)) {
-      if (ahead < end) {
-        prefetch(center(step::slot(*ahead)));
-        for (int k = 1; k <= step::size(*ahead); ++k) prefetch(context(ahead[k]));
-        ahead += step::words(*ahead);
-      }
       const Node* zeros = nullptr;
       if constexpr (with_zeros) {
-        window = window + 1 == cycle ? 0 : window + 1;
-        prefetch(context(job_.zeros[window + zero_window + steps_ahead]));
-        zeros = &job_.zeros[window + turn * 4 % zero_window];
+        window += turn % 2;
+        if (window == job_.zeros.data() + cycle) window -= cycle;
+        zeros = window + turn * 3 % zero_window;
+      }
+      if (ahead < end) {
+        prefetch(ahead, context(with_zeros ? window[zero_window + steps_ahead] : 0));
+        ahead += step::words(*ahead);
       }
       loss += run_step<step::most_entries>(at, zeros);
     }
@@ -188,25 +195,24 @@ class TileTrainer {
 
   template <int pairs>
   INLINE void update(float* row, float* const* others, const float* slopes) const {
-    const Rates rates = job_.rates;
-    const float scale = job_.rate_scale;
     const int width = width_;
+    const float *center_rates = job_.rates, *context_rates = center_rates + width;
+    const float* shrink = context_rates + width;
     for (int column = 0; column < width; column += lanes<float>) {
-      const Floats own = load(row + column), decay = load(rates.decay + column);
-      const Floats context_rate = load(rates.context + column) * scale;
-      const Floats pull = own * context_rate, keep = 1 - decay * context_rate;
-      Floats gradient = own * decay * float{pairs};
+      const Floats own = load(row + column), context_rate = load(context_rates + column);
+      const Floats pull = own * context_rate, keep = 1 - load(shrink + column) * float{pairs};
+      Floats gradient = {};
       UNROLLED for (int k = 0; k < pairs; ++k) {
         float* const place = others[k] + column;
-        const Floats other = load(place);
-        gradient += slopes[k] * other;
+        const Floats other = load(place), kept = k == 0 ? other * keep : other;
+        gradient = k == 0 ? slopes[k] * other : gradient + slopes[k] * other;
         if constexpr (adagrad) {
-          descend(place, other, slopes[k] * own + decay * other, context_rate);
+          descend(place, kept, slopes[k] * own, context_rate);
         } else {
-          store(place, other * keep - slopes[k] * pull);
+          store(place, kept - slopes[k] * pull);
         }
       }
-      descend(row + column, own, gradient, load(rates.center + column) * scale);
+      descend(row + column, own * keep, gradient, load(center_rates + column));
     }
   }
 

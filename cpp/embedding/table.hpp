@@ -22,8 +22,8 @@ constexpr std::uint32_t header(Node slot, int size) {
 constexpr Node slot(std::uint32_t header) { return static_cast<Node>(header >> size_bits); }
 constexpr int size(std::uint32_t header) { return header & ((1 << size_bits) - 1); }
 constexpr int words(std::uint32_t header) { return 1 + 2 * size(header); }
-// Half as many zeros as entries, at twice the weight, learn as well as an equal number.
-constexpr int zero_count(int entries) { return (entries + 1) / 2; }
+// A third as many zeros as entries, at three times the weight, learn as well as an equal number.
+constexpr int zero_count(int entries) { return (entries + 2) / 3; }
 
 // A goal holds an entry's target in its signed upper half and its weight in the lower.
 constexpr float target_unit = 1.0f / 512;

@@ -145,7 +145,7 @@ class Trainer:
         rates = np.zeros((3, self._width), np.float32)
         rates[:2, :bias] = settings.learning_rate
         rates[0, bias] = rates[1, bias + 1] = settings.learning_rate * settings.bias_rate
-        rates[2, : settings.dim] = settings.decay
+        rates[2, : settings.dim] = settings.learning_rate * settings.decay
         return rates
 
     def _project(self) -> None:
