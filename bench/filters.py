@@ -1,6 +1,6 @@
 """Graph filters: which method to pick, speed beside dense and sparse eigensolvers, and scale.
 
-python -m bench.filters --data ../shared/data [--parts methods pokec million product]
+python -m bench.filters --data ../shared/data [--parts methods unknown pokec million product]
 """
 
 import argparse
@@ -27,6 +27,7 @@ from fastfair.spectral import SparseProduct, normalized_adjacency
 from fastfair.synthetic import planted_graph
 
 METHODS = ("exact", "lp", "polynomial")
+GRAPHS = ("pokec_z", "pokec_n", "bail", "credit", "german", "nba")
 SPLITS = 5
 AT_SCALE = {
     "exact": (2, {"method": "exact"}),
@@ -48,7 +49,7 @@ def methods(data: Path) -> None:
 
     header("Graph", "No filter", *METHODS)
     table = []
-    for name in ("pokec_z", "pokec_n", "bail", "credit", "german", "nba"):
+    for name in GRAPHS:
         problem = load(data, name)
         aggregate = normalized_adjacency(problem.graph.adjacency, self_loops=True)
         features = scale(problem.features.astype(np.float64))
@@ -72,6 +73,25 @@ def methods(data: Path) -> None:
         print(table_row(name, *("{:.0f} / {:.1f} / {:.1f}".format(*cell) for cell in cells)))
     means = np.mean(table, axis=0)
     print(table_row("mean", *("{:.0f} / {:.1f} / {:.1f}".format(*cell) for cell in means)))
+
+
+def unknown(data: Path) -> None:
+    """Among nodes whose attribute was withheld, the gap in aggregated means that "exact" leaves."""
+    from sklearn.preprocessing import scale
+
+    header("Graph", "20% known", "60% known")
+    for name in GRAPHS:
+        problem = load(data, name)
+        aggregate = normalized_adjacency(problem.graph.adjacency, self_loops=True)
+        features, groups, left = scale(problem.features.astype(np.float64)), problem.groups, []
+        for share in (0.2, 0.6):
+            known = np.random.default_rng(0).random(len(groups)) < share
+            h = ff.design_filter(problem.graph, np.where(known, groups, np.nan), self_loops=True)
+            contrast = aggregate @ np.where(known, 0, groups - groups[~known].mean())
+            left.append(
+                np.linalg.norm(h @ contrast @ features) / np.linalg.norm(contrast @ features)
+            )
+        print(table_row(name, *(f"{share:.0%}" for share in left)))
 
 
 def pokec(data: Path) -> None:
@@ -172,7 +192,7 @@ def product(_: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (methods, pokec, million, product)}
+    parts = {part.__name__: part for part in (methods, unknown, pokec, million, product)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))

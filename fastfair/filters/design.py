@@ -111,7 +111,7 @@ def design_filter(
     with serial_blas():
         bias_before = problem.bias()
         if method == "exact":
-            solution = design_exact(problem)
+            solution = design_exact(problem, attributes)
         elif method == "lp":
             solution = design_lp(problem, budget, max_steps)
         else:

@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 
 import fastfair as ff
+from fastfair.spectral import normalized_adjacency
 
 every_method = pytest.mark.parametrize("method", ["exact", "lp", "polynomial"])
 
@@ -41,6 +42,21 @@ def test_unknown_values_add_nothing_to_rho(plain, dense, method):
     assert h.bias_before == pytest.approx(reference.bias(s, np.eye(240)))
     assert h.bias_after == pytest.approx(reference.bias(s, h @ np.eye(240)), abs=1e-10)
     assert "60 unknown" in h.summary() and "nodes whose attribute is known" in h.summary()
+
+
+def test_exact_also_narrows_the_gap_among_unknown_nodes(large):
+    adjacency, groups, _ = large
+    ahat, known = normalized_adjacency(adjacency), np.arange(4500) % 5 == 0
+    h = ff.design_filter(adjacency, np.where(known, groups, np.nan))
+    direction = ahat @ np.where(known, groups - groups[known].mean(), 0)
+    known_only = groups - direction * (direction @ groups) / (direction @ direction)
+
+    def gap(feature):
+        aggregated = (ahat @ (feature - feature.mean()))[~known]
+        return abs(np.subtract(*(aggregated[groups[~known] == g].mean() for g in (0, 1))))
+
+    assert h.bias_after < 1e-10
+    assert gap(h @ groups) < 0.3 * gap(groups) and gap(known_only) > 0.5 * gap(groups)
 
 
 @every_method
