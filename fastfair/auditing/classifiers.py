@@ -6,7 +6,7 @@ one solve, so a thousand groups cost little more than two.
 """
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import RidgeCV
 
@@ -30,11 +30,11 @@ def rbf(training: np.ndarray, members: np.ndarray, test: np.ndarray) -> np.ndarr
 
 
 def trees(training: np.ndarray, members: np.ndarray, test: np.ndarray) -> np.ndarray:
-    """Boosted trees for each group, or one random forest where that would take too long."""
+    """Boosted trees for each group, or one forest of extra trees where that would take too long."""
     groups = members.shape[1]
     if groups > _MOST_BOOSTED_GROUPS:
         classes = np.where(members.any(axis=1), members.argmax(axis=1), groups)
-        forest = RandomForestClassifier(30, max_leaf_nodes=256, max_depth=16, random_state=0)
+        forest = ExtraTreesClassifier(30, max_leaf_nodes=256, max_features=0.2, random_state=0)
         scores = np.zeros((len(test), groups + 1))
         forest.fit(training, classes)
         scores[:, forest.classes_] = forest.predict_proba(test)

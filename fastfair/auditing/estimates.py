@@ -32,7 +32,8 @@ def score_trial(scores: np.ndarray, members: np.ndarray) -> Trial:
     groups = members.shape[1]
     aucs, variances, blind = np.zeros((3, groups))
     mean_influence = np.zeros(len(scores))
-    for group, (score, inside) in enumerate(zip(scores.T, members.T, strict=True)):
+    columns = zip(np.ascontiguousarray(scores.T), np.ascontiguousarray(members.T), strict=True)
+    for group, (score, inside) in enumerate(columns):
         _, level = np.unique(score, return_inverse=True)
         hits, misses = np.bincount(level, inside), np.bincount(level, ~inside)
         positives, negatives = hits.sum(), misses.sum()

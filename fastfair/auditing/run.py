@@ -11,7 +11,7 @@ from fastfair.auditing.links import Recommendations, sampled_link_auc, sampled_r
 from fastfair.auditing.notes import notes_on
 from fastfair.auditing.outcomes import Classes, prediction_ids, read_labels, read_predictions
 from fastfair.auditing.report import Report
-from fastfair.auditing.scores import at_most
+from fastfair.auditing.scores import at_most, in_range
 from fastfair.auditing.sources import Rows, fingerprint
 from fastfair.auditing.utility import node_f1
 from fastfair.auditing.verdict import CRITERIA, judge
@@ -104,6 +104,7 @@ def audit(
     with serial_blas():
         if rows.vectors is not None:
             inputs = {"vectors": fingerprint(vectors, rows.vectors), **inputs}
+            rows.vectors = in_range(rows.vectors)
             zero = ~rows.vectors.any(axis=1)
             utility, lists, notes = _usefulness(rows, zero, classes, links, k, seed, threads)
         examiner = Examiner(rows.vectors, zero, lists, outcomes, seed, threads)

@@ -24,3 +24,9 @@ def at_most(rows: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarra
     if len(rows) <= limit:
         return rows
     return rows[np.sort(rng.choice(len(rows), limit, replace=False))]
+
+
+def in_range(vectors: np.ndarray) -> np.ndarray:
+    """`vectors`, scaled by a power of two if their squares could leave the range of float32."""
+    exponent = np.frexp(max(vectors.max(), -vectors.min()))[1]
+    return vectors if abs(exponent) < 30 else np.ldexp(vectors, -exponent)

@@ -1,7 +1,7 @@
 """A report's figures as rows of text, for the terminal and the page alike."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from fastfair.auditing.estimates import Estimate
@@ -132,3 +132,22 @@ def detail_tables(found: Findings, k: int) -> list[Table]:
     """Everything about an attribute but its probes."""
     tables = [measure_table(found), group_table(found, k)]
     return tables + ([] if found.predictions is None else [*prediction_tables(found.predictions)])
+
+
+def comparison_table(reports: Mapping[str, Report]) -> Table:
+    """The main figures of like audits of one attribute, with a column for each."""
+    columns = []
+    for report in reports.values():
+        found = report.attributes[0]
+        figures = {f"AUC of the {name} probe": p.overall.auc for name, p in found.probes.items()}
+        figures[f"Neighbours in own group ({found.chance_share:.2f} by chance)"] = found.own_share
+        rows = [
+            *_figures("", figures).rows,
+            *utility_table(report).rows,
+            ["Verdict", report.verdict],
+        ]
+        columns.append({name: value for name, value in rows})
+    names = dict.fromkeys(name for column in columns for name in column)
+    return Table(
+        ["", *reports], [[name, *(c.get(name, _BLANK) for c in columns)] for name in names]
+    )

@@ -90,9 +90,14 @@ def _size_objections(found: Findings) -> Iterator[Objection]:
     elif found.group_count > MOST_GROUPS:
         yield "inconclusive", f"only {MOST_GROUPS:,} of {found.group_count:,} groups were examined."
     if tiny := [group for group in found.groups if group.size < SMALLEST_GROUP]:
-        who = f"group {tiny[-1].name!r} has {tiny[-1].size} members{counted}"
-        others = f", and {len(tiny) - 1:,} more are also" if len(tiny) > 1 else ", which is"
-        yield "inconclusive", f"{who}{others} below the {SMALLEST_GROUP} that a pass needs."
+        others = f", and {len(tiny) - 1:,} more fall short" * (len(tiny) > 1)
+        yield (
+            "inconclusive",
+            (
+                f"a pass needs {SMALLEST_GROUP} members{counted} in every group; "
+                f"{tiny[-1].name!r} has {tiny[-1].size}{others}."
+            ),
+        )
 
 
 def _gap_objections(found: Findings, tolerance: float, criterion: str) -> Iterator[Objection]:

@@ -134,3 +134,10 @@ def test_predictions_and_labels_are_numbered_alike(predictions, labels, accuracy
 def test_bad_input_is_explained(arguments, message):
     with pytest.raises(ValueError, match=message):
         ff.audit(**{"vectors": np.eye(4), "sensitive": [0, 0, 1, 1], **arguments})
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_the_vectors_scale_does_not_matter(scale):
+    groups = np.arange(100) % 2
+    report = ff.audit(scale * (np.random.default_rng(0).random(100) + groups), groups)
+    assert all(probe.overall.auc > 0.95 for probe in report.attributes[0].probes.values())
