@@ -5,11 +5,10 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
+from fastfair.alignment import graph_rows, links_between
 from fastfair.attributes import Kinds, read_attributes
 from fastfair.exporting import write_vectors
-from fastfair.graph import Graph
 from fastfair.ids import SIDES, IdIndex, id_array, pack_ids, sample, unpack_ids
 from fastfair.neighbors import nearest
 from fastfair.runtime import optional_library
@@ -144,7 +143,7 @@ class Embedding:
         source: Any = self.index
         places = np.arange(len(self))
         if graph is not None:
-            source, rows = self._matched(graph)
+            source, rows = graph_rows(self.index, graph)
             if np.sum(rows >= 0) < len(self):
                 raise ValueError("the graph lacks some of the model's nodes")
             places[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
@@ -199,7 +198,7 @@ class Embedding:
             k,
             queries=queries,
             candidates=chosen,
-            exclude=None if exclude is None else self._links(exclude),
+            exclude=None if exclude is None else links_between(self.index, exclude),
             threads=threads,
         )
         places, ranks = np.nonzero(rows >= 0)
@@ -225,35 +224,25 @@ class Embedding:
             return None
         return np.array(self.side_names, object)[self.sides[rows]]
 
-    def _matched(self, source: Any) -> tuple[Graph, np.ndarray]:
-        """A graph, and the row here of each of its nodes, or -1."""
-        bipartite = self.sides is not None
-        graph = source if isinstance(source, Graph) else Graph(source, bipartite=bipartite)
-        if graph.bipartite != bipartite:
-            raise ValueError(f"the graph must be read like the model's, with {bipartite=}")
-        if graph.sides is None:
-            rows = self.index.rows(graph.ids)
-        else:
-            rows = np.where(graph.sides, *(self.index.rows(graph.ids, side) for side in (1, 0)))
-        if len(rows) and rows.max() < 0:
-            raise ValueError(
-                f"the graph shares no node with the model: its ids look like {sample(graph.ids)} "
-                f"and the model's like {sample(self.ids)}"
-            )
-        return graph, rows
+    def extend(
+        self, graph: Any, sensitive: Any = None, *, kinds: Kinds = None, threads: int | None = None
+    ) -> "Embedding":
+        """A model with the same rows, followed by one for each node of `graph` that is new.
 
-    def _links(self, source: Any) -> sparse.csr_array:
-        """A graph's links between this model's rows. A matrix of that size is in row order."""
-        shape = (len(self), len(self))
-        if sparse.issparse(source) and source.shape == shape:
-            return Graph(source, directed=True).adjacency
-        if isinstance(source, Graph) and source.ids is self.ids:
-            return source.adjacency
-        graph, rows = self._matched(source)
-        links = graph.adjacency.tocoo()
-        ends = rows[np.stack(links.coords)]
-        ends = ends[:, ends.min(axis=0) >= 0]
-        return sparse.csr_array((np.ones(ends.shape[1], bool), tuple(ends)), shape)
+        New vectors come from the nodes' links, without retraining. A new node with no path to an
+        old one is isolated.
+
+        Args:
+            graph: The whole graph as it is now, or anything that `Graph` takes. Without
+                `sensitive`, the new edges alone will do.
+            sensitive: What to remove from the new vectors, given as for `embed`. It is required if
+                the model had something removed. New nodes' values may be unknown.
+            kinds: As for `embed`.
+            threads: By default, every core. The result does not depend on it.
+        """
+        from fastfair.new_nodes import extend  # loads the erasers
+
+        return extend(self, graph, sensitive, kinds, threads)
 
     def to_frame(self) -> Any:
         """A pandas data frame indexed by id (and side), with the columns v0, v1, ..."""

@@ -12,7 +12,7 @@ from fastfair.inputs import arrow
 from fastfair.inputs.delimited import Rows
 from fastfair.inputs.files import format_suffix, is_path
 from fastfair.inputs.layout import text_above_numbers
-from fastfair.inputs.names import IDS, find_any
+from fastfair.inputs.names import IDS, find_any, find_ends
 from fastfair.inputs.numbers import NotANumberError, looks_numeric
 from fastfair.inputs.options import ReadOptions
 from fastfair.inputs.tables import Table, names_an_id, open_table
@@ -155,6 +155,9 @@ def read_vector_table(source: Any) -> tuple[Any, Any, Any]:
     table = open_table(source, ReadOptions(), names_an_id, _has_header, pad=False)
     if not len(table):
         raise ValueError(f"{table.where} has no vectors")
+    ends = find_ends(table.names)
+    if ends and all(_family(table.names[end]) is None and _is_whole(table, end) for end in ends):
+        raise ValueError(f"{table.where} looks like a list of edges, not of vectors")
     indexes = [place for place in range(len(table.names)) if _is_index(table, place)]
     side_place = find_any(table.names, ["side"])
     places = [place for place in range(len(table.names)) if place not in (*indexes, side_place)]

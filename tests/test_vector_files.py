@@ -108,6 +108,7 @@ def test_arrays_and_their_files(tmp_path):
         ("v.csv", "id,v0,v1\na,1.5,2\nb,x,2\n", "line 3"),
         ("v.csv", "id,v0,v1,party\na,1.5,2,0\nb,1,2,1\n", "'party' among"),
         ("v.csv", "5,#N/V,0.5,2\n6,0.5,2,1\n", "line 1"),
+        ("v.csv", "source,target\n1,2\n1,3\n1,4\n", "list of edges"),
         ("v.csv", "5,7,3\n6,2,2\n", "may or may not hold ids"),
         ("v.csv", "id,v0\n", "no vectors"),
         ("v.npy", "text", "not an .npy file"),
