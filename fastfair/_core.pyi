@@ -26,6 +26,8 @@ __all__: list[str] = [
     "fill_random",
     "lanczos_steps",
     "lazy_transitions",
+    "number_strings",
+    "plain_integers",
     "row_multiple",
     "set_simd_level",
     "simd_level",
@@ -210,6 +212,32 @@ def lazy_transitions(
     stay: typing.SupportsFloat | typing.SupportsIndex,
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> tuple[numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.int32]]: ...
+def number_strings(
+    chunks: collections.abc.Sequence[
+        tuple[
+            typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+            typing.Annotated[numpy.typing.ArrayLike, numpy.uint8],
+        ]
+    ],
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> tuple[numpy.typing.NDArray[numpy.int64], bytes, numpy.typing.NDArray[numpy.int32]]:
+    """
+    Offsets and bytes of the different strings in order, and which of them each string is.
+    """
+
+def plain_integers(
+    chunks: collections.abc.Sequence[
+        tuple[
+            typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+            typing.Annotated[numpy.typing.ArrayLike, numpy.uint8],
+        ]
+    ],
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> numpy.typing.NDArray[numpy.int64] | None:
+    """
+    The strings as integers, or None unless all would be written back as they are.
+    """
+
 def row_multiple() -> int: ...
 def set_simd_level(level: typing.SupportsInt | typing.SupportsIndex) -> None: ...
 def simd_level() -> int: ...

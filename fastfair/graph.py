@@ -120,6 +120,7 @@ class Graph:
                 side_names=source.side_names,
                 columns=[replace(columns) for columns in source._columns],
                 by_id=False,
+                numbered=False,
             )
         else:
             edges = read_edges(source, options)

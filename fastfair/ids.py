@@ -52,11 +52,12 @@ def sample(ids: Any, count: int = 4) -> str:
     return shown + (", ..." if len(ids) > count else "")
 
 
-def _other_spelling(id_: Any) -> Any:
+def other_spelling(id_: Any) -> Any:
     """7 for "7" and "7" for 7: one odd id in a file, or a command line, makes numbers text."""
     if isinstance(id_, str):
         text = id_.strip()
-        return int(text) if PLAIN_INTEGER.fullmatch(text) else text
+        whole = text.removesuffix(".0")  # pandas writes a column of integers with a gap as floats
+        return int(whole) if PLAIN_INTEGER.fullmatch(whole) else text
     if isinstance(id_, Integral) or (isinstance(id_, float) and id_.is_integer()):
         return str(int(id_))
     return id_
@@ -86,7 +87,7 @@ class _Lookup:
         except TypeError as error:
             raise ValueError(f"node ids must be hashable ({error})") from None
         missed = np.flatnonzero(found < 0)
-        found[missed] = [self._positions.get(_other_spelling(id_), -1) for id_ in ids[missed]]
+        found[missed] = [self._positions.get(other_spelling(id_), -1) for id_ in ids[missed]]
         return found
 
 

@@ -23,6 +23,7 @@ from fastfair.inputs.layout import (
     most_common,
     split,
 )
+from fastfair.inputs.names import SHEET_ERROR
 from fastfair.inputs.numbers import looks_numeric
 from fastfair.inputs.options import ReadOptions, option
 
@@ -45,6 +46,7 @@ _FOREIGN = {
 class Rows:
     """The rows below `layout.first`, without blank rows, comments or padding."""
 
+    where: str
     layout: Layout
     columns: list[Any]
     lines: np.ndarray
@@ -74,7 +76,7 @@ class Rows:
         same = np.ones(len(self.lines), bool)
         for column, field in zip(self.columns, fields, strict=False):
             if same.any():
-                same &= arrow.to_numpy(pc.equal(column, arrow.from_text([field])[0]))
+                same &= arrow.equal(column, field)
         return same
 
 
@@ -108,7 +110,7 @@ def _single_spaced(body: Any) -> np.ndarray:
     return text[~(blank & np.append(True, gap[:-1]))]
 
 
-def _body(data: bytes, layout: Layout) -> tuple[pa.Buffer, str]:
+def _body(data: bytes, layout: Layout, quoted: bool) -> tuple[pa.Buffer, str]:
     """The text below the first row, rewritten if need be so that Arrow can split it."""
     body: Any = memoryview(data)[layout.line.end : len(data) - _trailing_blanks(data)]
     separator = layout.separator
@@ -120,10 +122,10 @@ def _body(data: bytes, layout: Layout) -> tuple[pa.Buffer, str]:
     else:
         if len(separator.encode()) > 1:
             body, separator = bytes(body).replace(separator.encode(), b"\x1f"), "\x1f"
-        if b'"' in data and b' "' in data:
+        if quoted and b" " in data and b' "' in data:
             mark = re.escape(separator).encode()
             field = rb'(?<![^%b\r\n]) *("[^"]*(?:""[^"]*)*")' % mark
-            body = re.sub(field, rb"\1", body)
+            body = re.sub(field, rb"\1", bytes(body))
     # Arrow's threads may outlive this call, so they get memory that Python does not own.
     buffer = pa.allocate_buffer(len(body) + 1)
     target = np.frombuffer(buffer, np.uint8)
@@ -136,7 +138,9 @@ def _trailing_blanks(data: bytes) -> int:
     return len(tail) - len(tail.rstrip(b"\r\n\x1a"))
 
 
-def _parse(body: pa.Buffer, separator: str, width: int) -> tuple[list[Any], dict[int, str]]:
+def _parse(
+    body: pa.Buffer, separator: str, width: int, quoted: bool
+) -> tuple[list[Any], dict[int, str]]:
     """The rows of `width` fields, and the text of the others by position."""
     names = [str(place) for place in range(width)]
     irregular: dict[int, str] = {}
@@ -155,7 +159,7 @@ def _parse(body: pa.Buffer, separator: str, width: int) -> tuple[list[Any], dict
             ),
             arrow_csv.ParseOptions(
                 delimiter=separator,
-                newlines_in_values=True,
+                newlines_in_values=quoted,
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside if careful else None,
             ),
@@ -170,49 +174,49 @@ def _parse(body: pa.Buffer, separator: str, width: int) -> tuple[list[Any], dict
         return attempt(careful=True), irregular
 
 
-def _mend(
-    rows: Rows, irregular: dict[int, str], where: str, markers: str | None, pad: bool
-) -> None:
+def _mend(rows: Rows, irregular: dict[int, str], markers: str | None, pad: bool) -> None:
     """Take in the rows that differ only by blank fields at their end, and refuse the rest."""
-    width, separator = len(rows.columns), rows.layout.separator
+    layout, width = rows.layout, len(rows.columns)
+    usual = max(most_common(map(filled_width, layout.sample)), filled_width(layout.first))
     mended = {}
     for line, text in irregular.items():
-        if markers is None and text.lstrip().startswith(("#", "%", "//")):
-            continue
-        fields = split(re.sub(r"\s#\s.*", "", text), separator)
+        fields = split(re.sub(r"\s#\s.*", "", text), layout.separator)
         count = filled_width(fields)
-        if not count or is_comment(text, markers):
-            continue
         # Between spaces there is no telling which field is the missing one.
-        may_be_short = pad and (separator != SPACES or count == 1)
-        complete = count >= most_common(
-            map(filled_width, rows.layout.sample or [fields])
-        ) and count >= filled_width(rows.layout.first)
-        if count > width or not (complete or may_be_short):
+        may_be_short = pad and (layout.separator != SPACES or count == 1)
+        fits = count <= width and (count >= usual or may_be_short)
+        marked = markers is None and text.lstrip().startswith(("#", "%"))
+        if not count or is_comment(text, markers) or (marked and not (fits and count > 1)):
+            continue
+        if not fits:
             raise ValueError(
-                f"{where}, line {line}: expected {width} fields separated by {separator!r} but "
-                f"found {count}, in {text!r:.80}"
+                f"{rows.where}, line {line}: expected {usual} fields separated by "
+                f"{layout.separator!r} but found {count}, in {text!r:.80}"
             )
         mended[line] = fields
     if mended:
         rows.insert(mended)
 
 
-def _drop_comments(rows: Rows, where: str, markers: str | None) -> None:
+def _drop_comments(rows: Rows, markers: str | None) -> None:
     """Comments that happen to have the right number of fields."""
     first = rows.columns[0]
+    if markers is None and not arrow.may_hold(first, up_to="%"):
+        return
     marked = np.zeros(len(first), bool)
     for marker in "#%" if markers is None else markers:
         marked |= arrow.to_numpy(pc.starts_with(first, marker))
+    if marked.any():
+        marked &= ~arrow.to_numpy(pc.match_substring_regex(first, SHEET_ERROR))
     places = np.flatnonzero(marked)
     texts = first.take(arrow.from_numpy(places)).to_pylist()
     doubtful = [not is_comment(text, markers) for text in texts]
-    if any(doubtful) and _marked_ids(rows, places[doubtful], marked, where):
+    if any(doubtful) and _marked_ids(rows, places[doubtful], marked):
         marked[places[doubtful]] = False
     rows.keep(~marked)
 
 
-def _marked_ids(rows: Rows, places: np.ndarray, marked: np.ndarray, where: str) -> bool:
+def _marked_ids(rows: Rows, places: np.ndarray, marked: np.ndarray) -> bool:
     """Whether fields such as "#love" are ids, and not rows that were commented out."""
     if any(pc.any(pc.starts_with(column, "#")).as_py() for column in rows.columns[1:2]):
         return True
@@ -225,8 +229,8 @@ def _marked_ids(rows: Rows, places: np.ndarray, marked: np.ndarray, where: str) 
     if 2 * len(places) < len(marked) and (known.any() or rows.layout.separator == SPACES):
         place = places[np.argmax(known)]
         raise ValueError(
-            f"{where}, line {rows.lines[place]}: {rows.columns[0][place].as_py()!r} may be an id "
-            f"or start a comment; set {option('comment', '#%')} for comments, or comment='' for ids"
+            f"{rows.where}, line {rows.lines[place]}: {rows.columns[0][place].as_py()!r} may be "
+            f"an id or start a comment; set {option('comment', '#%')}, or comment='' for ids"
         )
     return True
 
@@ -244,20 +248,21 @@ def read_rows(path: Any, options: ReadOptions, recognizes: Recognizer, pad: bool
         layout = find_layout(data, options.separator, options.comment, recognizes)
         if layout is None:
             raise ValueError(f"{where} is empty")
-        width = max(most_common(map(len, layout.sample)), filled_width(layout.first))
-        body, separator = _body(data, layout)
+        width = max(most_common(map(len, layout.sample)), filled_width(layout.first), 1)
+        quoted = data.find(b'"', layout.line.end) >= 0
+        body, separator = _body(data, layout, quoted)
         del data
-        columns, irregular = _parse(body, separator, width)
+        columns, irregular = _parse(body, separator, width, quoted)
         del body
         top = layout.line.number + 1
         lines = np.arange(top, top + len(columns[0]) + len(irregular))
         lines = np.delete(lines, list(irregular)) if irregular else lines
-        rows = Rows(layout, [arrow.trimmed(column) for column in columns], lines)
+        rows = Rows(where, layout, [arrow.trimmed(column) for column in columns], lines)
         _refuse_open_quote(columns[-1], lines, where)
         irregular = {
             top + at: text.replace(separator, layout.separator) for at, text in irregular.items()
         }
-        _mend(rows, irregular, where, options.comment, pad or recognizes(layout.first))
+        _mend(rows, irregular, options.comment, pad or recognizes(layout.first))
     except (pa.ArrowInvalid, csv.Error) as error:
         raise ValueError(f"{where} cannot be read as delimited text: {error}") from None
     rows.keep(~rows.matching([""] * width))
@@ -270,7 +275,7 @@ def _refuse_open_quote(last_column: Any, lines: np.ndarray, where: str) -> None:
         raise ValueError(f"{where}, line {lines[-1]}: a quotation mark is never closed")
 
 
-def finish(rows: Rows, header: bool, where: str, markers: str | None) -> list[str] | None:
+def finish(rows: Rows, header: bool, markers: str | None) -> list[str] | None:
     """Settle the first row as the header or as data, and return the column names, if any."""
     layout = rows.layout
     names = layout.first if header else layout.commented_names
@@ -279,7 +284,7 @@ def finish(rows: Rows, header: bool, where: str, markers: str | None) -> list[st
     else:
         rows.insert({layout.line.number: layout.first})
     if len(rows.lines):
-        _drop_comments(rows, where, markers)
+        _drop_comments(rows, markers)
     width = len(rows.columns)
     padded = [*(names or []), *[""] * width][:width]
     used = [
@@ -291,19 +296,17 @@ def finish(rows: Rows, header: bool, where: str, markers: str | None) -> list[st
         return None
     names = [name for name, wanted in zip(padded, used, strict=True) if wanted]
     if len(names) > 1 and not names[-1]:
+        # R's write.table quotes the names, and gives none to its column of row numbers.
         numbering = arrow.plain_integers(rows.columns[0])
         if (
-            numbering is not None
+            layout.line.text.startswith('"')
+            and numbering is not None
+            and names[0]
             and np.all(np.diff(numbering) > 0)
-            and layout.first[0]
-            and _quoted(layout)
         ):
             return ["", *names[:-1]]
         line = rows.lines[np.argmin(arrow.is_blank(rows.columns[-1]))]
-        raise ValueError(f"{where}, line {line}: there are more fields than the header has names")
+        raise ValueError(
+            f"{rows.where}, line {line}: there are more fields than names in the header"
+        )
     return names
-
-
-def _quoted(layout: Layout) -> bool:
-    """R's write.table quotes the names, and gives none to its column of row numbers."""
-    return layout.line.text.startswith('"')

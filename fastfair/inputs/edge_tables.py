@@ -9,15 +9,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastfair.ids import SIDES, id_array, sample
+from fastfair.ids import PLAIN_INTEGER, SIDES, id_array, sample
 from fastfair.inputs import arrow
 from fastfair.inputs.delimited import Rows
-from fastfair.inputs.edges import EdgeList, checked_weights, number_ends, ranks, split_sides
+from fastfair.inputs.edges import EdgeList, checked_weights, number_ends, reordered, split_sides
 from fastfair.inputs.layout import text_above_numbers
-from fastfair.inputs.names import WEIGHTS, find_any, find_ends, matching, side_name, surely_ends
+from fastfair.inputs.names import (
+    SHEET_ERROR,
+    TOTALS,
+    WEIGHTS,
+    find_any,
+    find_ends,
+    matching,
+    side_name,
+    surely_ends,
+)
 from fastfair.inputs.numbers import NotANumberError, looks_numeric
 from fastfair.inputs.options import ReadOptions, option
 from fastfair.inputs.tables import Table, open_table
+
+# In a graph with more ids than this, all numbers but one, that one is no name.
+_FEW_IDS = 10
 
 
 def _recognizes(options: ReadOptions, fields: Sequence[str]) -> bool:
@@ -27,13 +39,14 @@ def _recognizes(options: ReadOptions, fields: Sequence[str]) -> bool:
     return surely_ends(fields) or (bool(asked) and all(matching(fields, name) for name in asked))
 
 
-def _has_header(where: str, options: ReadOptions, rows: Rows) -> bool:
+def _has_header(options: ReadOptions, rows: Rows) -> bool:
     first, below = rows.layout.first, rows.layout.sample
     if rows.layout.commented_names:
         return False
     if _recognizes(options, first):
         return True
-    if not first[0] and all(first[1:3]) and any(row[0] for row in below):
+    is_indexed = len(first) > 2 and not first[0] and any(row[0] for row in below)
+    if is_indexed and (first[1:3] == ["0", "1"] or not any(map(looks_numeric, first[1:3]))):
         return True  # pandas and R give the index no name
     start = next(place for place, field in enumerate([*first, "end"]) if field)
     ends = first[start : start + 2]
@@ -47,23 +60,25 @@ def _has_header(where: str, options: ReadOptions, rows: Rows) -> bool:
     values = arrow.from_text(ends)
     if any(pc.any(pc.is_in(column, values)).as_py() for column in rows.columns[start : start + 2]):
         return False
-    named = find_ends(first) is not None and not _like_the_ids(ends, below)
+    pair = find_ends(first)
+    named = pair is not None and not _like_the_ids([first[place] for place in pair], below)
     if not any(numeric) and (worded or named or find_any(first, WEIGHTS) is not None):
         return True
     if not all(numeric) and not worded and any(map(looks_numeric, first)):
         return False
     raise ValueError(
-        f"{where}, line {rows.layout.line.number}: {rows.layout.line.text!r:.80} may be a header "
-        f"or an edge; set {option('header', True)} or {option('header', False)}"
+        f"{rows.where}, line {rows.layout.line.number}: {rows.layout.line.text!r:.80} may be "
+        f"a header or an edge; set {option('header', True)} or {option('header', False)}"
     )
 
 
 def _like_the_ids(ends: list[str], below: list[list[str]]) -> bool:
     """Whether names such as a, b or node1, node2 follow the pattern of the ids under them."""
-    shapes = {
-        re.sub(r"\d+", "0", field) if len(field) > 1 else "a" for row in below for field in row[:2]
-    }
-    return all((re.sub(r"\d+", "0", end) if len(end) > 1 else "a") in shapes for end in ends)
+
+    def shape(field: str) -> str:
+        return re.sub(r"\d+", "0", field) if len(field) > 1 else "a"
+
+    return set(map(shape, ends)) <= {shape(field) for row in below for field in row}
 
 
 def _counts_rows(table: Table, place: int) -> bool:
@@ -80,6 +95,8 @@ def _choose_ends(table: Table, places: list[int], options: ReadOptions) -> tuple
     if options.columns is not None:
         source, target = map(table.find, options.columns)
         return source, target, False
+    if not surely_ends(table.names):
+        _refuse_matrix(table)
     if named := find_ends(table.names):
         return *named, False
     if len(places) < 2:
@@ -102,21 +119,27 @@ def _unclear_ends(table: Table) -> ValueError:
 
 
 def _number_text(table: Table, ends: list[Any]) -> EdgeList:
-    """The edges between two columns, at least one of which is text."""
-    kind = next(end.type for end in ends if arrow.is_text(end))
+    """The edges between two columns of text, or of text and integers."""
     ends = [
         end if arrow.is_text(end) else pa.chunked_array([arrow.from_numpy(end)]) for end in ends
     ]
-    distinct, codes = arrow.encode(
-        pa.chunked_array([chunk for end in ends for chunk in end.cast(kind).chunks])
-    )
+    chunks = [chunk.cast(pa.string()) for end in ends for chunk in end.chunks]
+    distinct, codes = arrow.encode(pa.chunked_array(chunks))
     if table.lines is not None:
         _refuse_damaged_ids(table, distinct, codes)
-    integers = arrow.plain_integers(distinct)
-    order = arrow.to_numpy(pc.sort_indices(distinct)) if integers is None else np.argsort(integers)
-    rows = ranks(order)[codes]
-    ids = arrow.to_numpy(distinct.take(arrow.from_numpy(order)))
-    return EdgeList(ids, rows[: len(table)], rows[len(table) :])
+    edges = EdgeList(arrow.to_numpy(distinct), codes[: len(table)], codes[len(table) :])
+    if arrow.may_hold(distinct, up_to="\0"):  # some are not ASCII
+        _, looks = arrow.encode(pc.utf8_normalize(distinct, "NFKC"))
+        twins = np.flatnonzero(looks == np.argmax(np.bincount(looks)))
+        if len(twins) > 1:
+            edges.notes.append(
+                f"Ids that look alike but differ: {edges.ids[twins].tolist()!a:.100}."
+            )
+    if not all(map(PLAIN_INTEGER.fullmatch, edges.ids)):
+        return edges
+    if table.lines is not None:  # integers beyond int64; a frame's text stays text
+        edges.ids = id_array(map(int, edges.ids))
+    return reordered(edges)
 
 
 def _refuse_damaged_ids(table: Table, distinct: Any, codes: np.ndarray) -> None:
@@ -131,17 +154,25 @@ def _refuse_damaged_ids(table: Table, distinct: Any, codes: np.ndarray) -> None:
             shown = distinct[codes[at]].as_py()
             raise ValueError(f"{table.locate(at % len(table))}: the id {shown!r:.60} {cause}")
 
-    refuse(matches(r"[\r\n]"), "runs over several lines; is a quotation mark missing?")
+    if arrow.may_hold(distinct, up_to="#"):
+        refuse(matches(r"[\r\n]"), "runs over several lines; is a quotation mark missing?")
+        refuse(matches(SHEET_ERROR), "is a spreadsheet's error, not a node")
     integer = arrow.to_numpy(pc.ascii_is_decimal(distinct))
     if not integer.any():
         return
-    for pattern, cause in {
-        r"^\d(\.\d+|,\d+)?E\+\d\d$": "was rounded by a spreadsheet; export the ids as text",
+    causes = {
+        r"^\d([.,]\d+)?E\+\d\d$": "was rounded by a spreadsheet; export the ids as text",
         r"^\d+\s+#": "has a comment after it; give the comment a line of its own",
-        r"(?i)^(grand )?(total|sum)s?:?$": "is not a node; remove the row of totals",
-    }.items():
+        TOTALS: "is not a node; remove the row of totals",
+    }
+    if np.sum(~integer) == 1 and len(integer) > _FEW_IDS:
+        causes[r"(?i)^(n/?a|nan|null|none|\\n)$"] = "marks a missing value among numbers"
+    for pattern, cause in causes.items():
         if np.all((odd := matches(pattern)) | integer):
             refuse(odd, cause)
+    last_row = np.isin(np.arange(len(integer)), codes.reshape(2, -1)[:, -1])
+    if np.all(integer ^ last_row) and len(table) > 1:
+        refuse(matches(" "), "is not a node; remove the note under the table")
     floats = matches(r"^\d+[.,]0+$")
     if floats.any():
         for one, other in (codes.reshape(2, -1), codes.reshape(2, -1)[::-1]):
@@ -162,7 +193,26 @@ def _refuse_matrix(table: Table) -> None:
         )
 
 
-def _weights(table: Table, place: int) -> np.ndarray:
+def _weight_place(table: Table, places: list[int], options: ReadOptions) -> int | None:
+    if options.weight is False:
+        return None
+    if options.weight is not None and options.weight is not True:
+        return table.find(options.weight)
+    if [table.names[place] for place in places] in (["", "", ""], ["0", "1", "2"]):
+        ends = places[:2] if options.columns is None else list(map(table.find, options.columns))
+        return next(place for place in places if place not in ends)
+    place = find_any(table.names, WEIGHTS)
+    if place is None and options.weight:
+        raise ValueError(
+            f"{table.where} has no weight column: name it with {option('weight', ...)}"
+        )
+    return place
+
+
+def _weights(table: Table, place: int) -> np.ndarray | None:
+    column = table.columns[place]
+    if table.lines is not None and arrow.is_blank(column).all():
+        return None
     try:
         weights = table.numbers(place, "the weight")
     except NotANumberError as error:
@@ -170,56 +220,42 @@ def _weights(table: Table, place: int) -> np.ndarray:
     return checked_weights(weights, table.locate)
 
 
+def _data_places(table: Table) -> list[int]:
+    """All columns but a pandas index, whether it is still one or was saved without a name."""
+    if any(table.names):
+        return [place for place in range(len(table.names)) if table.is_named(place)]
+    return [place for place in range(len(table.names)) if place != table.index_place]
+
+
+def _number(table: Table, ends: list[int]) -> EdgeList:
+    columns = [table.ids(place) for place in ends]
+    objects = any(not arrow.is_text(column) and column.dtype == object for column in columns)
+    if any(map(arrow.is_text, columns)) and not objects:
+        return _number_text(table, columns)
+    return number_ends(*(id_array(arrow.to_numpy(column)) for column in columns))
+
+
 def table_edges(source: Any, options: ReadOptions) -> EdgeList:
     """The edges in a delimited or parquet file, or in a data frame."""
-    has_header = partial(
-        _has_header, str(source) if not hasattr(source, "columns") else "", options
-    )
-    table = open_table(source, options, partial(_recognizes, options), has_header, pad=False)
+    recognizes, has_header = partial(_recognizes, options), partial(_has_header, options)
+    table = open_table(source, options, recognizes, has_header, pad=False)
     if not len(table):
         raise ValueError(f"{table.where} has no edges")
-    if not options.bipartite and any(
-        re.match(r"% bip \w+weighted|% bip pos", text) for text in table.comments
-    ):
+    if not options.bipartite and any(re.fullmatch(r"% bip \w+", text) for text in table.comments):
         raise ValueError(
             f"{table.where} says that it is bipartite: set {option('bipartite', True)}"
         )
-
-    places = [place for place in range(len(table.names)) if place != table.index_place]
-    if any(table.names):
-        places = [
-            p for p in places if table.names[p] and not table.names[p].startswith("Unnamed: ")
-        ]
-    unnamed = [table.names[place] for place in places] in (["", "", ""], ["0", "1", "2"])
-    if options.weight is None or options.weight is True:
-        weight = (
-            places[2] if unnamed and options.columns is None else find_any(table.names, WEIGHTS)
-        )
-        if weight is None and options.weight:
-            raise ValueError(
-                f"{table.where} has no weight column: name it with {option('weight', ...)}"
-            )
-    else:
-        weight = None if options.weight is False else table.find(options.weight)
-    if options.columns is None and find_ends(table.names) is None:
-        _refuse_matrix(table)
+    places = _data_places(table)
+    weight = _weight_place(table, places, options)
     *ends, guessed = _choose_ends(table, [place for place in places if place != weight], options)
-
-    columns = [table.ids(place) for place in ends]
-    if any(map(arrow.is_text, columns)) and all(
-        arrow.is_text(c) or c.dtype != object for c in columns
-    ):
-        edges = _number_text(table, columns)
-    else:
-        edges = number_ends(*(id_array(arrow.to_numpy(column)) for column in columns))
+    edges = _number(table, ends)
     if guessed and not options.bipartite and not np.isin(edges.sources, edges.targets).any():
         raise _unclear_ends(table)
     if weight is not None:
         edges.weights = _weights(table, weight)
-    unused = [table.label(place) for place in places if place not in (*ends, weight)]
-    if unused and weight is None and options.weight is None:
+    elif options.weight is None and (unused := [table.label(p) for p in places if p not in ends]):
         edges.notes.append(
-            f"Not read as weights: {sample(unused)}; set {option('weight', ...)} to use one."
+            f"Columns not read: {sample(unused)}. {option('weight', ...)} names a weight."
         )
     if not options.bipartite:
         return edges

@@ -30,6 +30,8 @@ class EdgeList:
     notes: list[str] = field(default_factory=list)
     # Rows are in the order of their ids, unless the source has an order of its own.
     by_id: bool = True
+    # The ids are row numbers, so a node table cannot add to them.
+    numbered: bool = False
     # The source is undirected, whatever the caller asks for.
     mutual: bool = False
     # The source lists an undirected edge in both directions as a rule, so that is no repeat.
@@ -63,7 +65,8 @@ def checked_weights(weights: np.ndarray, locate: Callable[[int], str]) -> np.nda
         rule = "be finite and not negative"
         if 0 < weight < np.inf:
             rule = "lie between 1e-45 and 3e38, so rescale them"
-        raise ValueError(f"{locate(place)}: the weight is {weight:g}, but weights must {rule}")
+        shown = "missing or NaN" if np.isnan(weight) else f"{weight:g}"
+        raise ValueError(f"{locate(place)}: the weight is {shown}, but weights must {rule}")
     return weights.astype(np.float32, copy=False)
 
 

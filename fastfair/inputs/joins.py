@@ -1,7 +1,10 @@
 """Joins values that are keyed by node id to the rows of a graph."""
 
+import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +14,7 @@ from fastfair.inputs.names import find_column
 # Fewer matches than both of these point to a mistake, not to a labelled sample.
 _LEAST_MATCHES = 20
 _LEAST_SHARE = 0.05
+_MOST_COMPARED = 100_000
 
 
 def _implied_side(index: IdIndex, keys: np.ndarray, what: str) -> int | None:
@@ -31,15 +35,35 @@ def _implied_side(index: IdIndex, keys: np.ndarray, what: str) -> int | None:
     )
 
 
+def _outline(id_: Any) -> str:
+    """What is left of an id after a spreadsheet or a typist has been at it."""
+    text = unicodedata.normalize("NFKC", str(id_)).casefold()
+    if re.fullmatch(r"\d{1,3}([,. ']\d{3})+", text):
+        return re.sub(r"\D", "", text)
+    return text.lstrip("0") if text.isdecimal() else text
+
+
+def _refuse_near_misses(strays: np.ndarray, unmatched: np.ndarray, what: str) -> None:
+    """A key without a node and a node without a key are probably one, if they are nearly alike."""
+    outlines = {_outline(id_): id_ for id_ in unmatched[:_MOST_COMPARED].tolist()}
+    for key in strays[:_MOST_COMPARED].tolist() if outlines else ():
+        if (id_ := outlines.get(_outline(key))) is not None:
+            raise ValueError(
+                f"{what} has the id {key!a} where the graph has {id_!a}: ids match only if they "
+                "are written alike, so make them the same"
+            )
+
+
 def match(index: IdIndex, keys: np.ndarray, what: str, side: int | None = None) -> np.ndarray:
     """The row of each key, or -1. Keys that fit the graph badly are an error."""
     if index.sides is not None and side is None:
         side = _implied_side(index, keys, what)
     rows = index.rows(keys, side)
     found = rows[rows >= 0]
-    nodes = index.ids
+    eligible = np.ones(len(index), bool)
     if index.sides is not None and (len(found) or side is not None):
-        nodes = nodes[np.isin(index.sides, index.sides[found] if side is None else side)]
+        eligible = np.isin(index.sides, index.sides[found] if side is None else side)
+    nodes = index.ids[eligible]
     matches = len(found)
     if matches < min(len(keys), len(nodes)) / 2 or matches < min(
         _LEAST_MATCHES, _LEAST_SHARE * len(nodes)
@@ -50,6 +74,9 @@ def match(index: IdIndex, keys: np.ndarray, what: str, side: int | None = None) 
             f"of the {len(nodes):,} nodes: it has ids like {sample(strays) or 'none'} and the "
             f"nodes have ids like {sample(nodes)}"
         )
+    if matches < len(keys):
+        eligible[found] = False
+        _refuse_near_misses(keys[rows < 0], index.ids[eligible], what)
     return rows
 
 

@@ -14,7 +14,7 @@ Recognizer = Callable[[Sequence[str]], bool]
 SPACES = " "
 # In order of preference: a file with semicolons also has commas in its numbers, and so on.
 _SEPARATORS = ("\t", ";", "::", "|", ",")
-_SAMPLE_ROWS = 50
+_SAMPLE_ROWS = 32
 _MOST_TITLE_ROWS = 12
 _HEAD_BYTES = 1 << 22
 _QUOTED = r'(?<![^,;\t|: \r\n])"(?:[^"]|""){0,5000}+"'
@@ -79,11 +79,11 @@ def text_above_numbers(row: Sequence[str], below: Sequence[Sequence[str]]) -> li
 
 
 def is_comment(text: str, markers: str | None) -> bool:
-    """By default a marker must stand alone, because "#love" may be an id."""
+    """A Markdown fence, or by default a marker that stands alone: "#love" may be an id."""
     text = text.lstrip()
     if markers is not None:
         return text.startswith(tuple(markers))
-    return bool(re.match(r"([#%]|//)(\s|[-=*#%]{2}|[#%]?$|[#%]\s)", text))
+    return bool(re.match(r"```|[#%](\s|[-=*#%]{2}|[#%]?$|[#%]\s)", text))
 
 
 def _head(data: bytes, markers: str | None) -> tuple[list[Line], list[Line]]:
@@ -141,38 +141,45 @@ def _pick_separator(texts: list[str], recognizes: Recognizer) -> str:
 def _title_rows(
     lines: list[Line], rows: list[list[str]], spaced: bool, recognizes: Recognizer
 ) -> int:
-    """How many rows stand above the table. A row that shares a field with the table never does."""
+    """How many rows stand above the table. Where in doubt, a row is part of the table."""
     width = most_common(map(filled_width, rows))
+    top = range(min(len(rows), _MOST_TITLE_ROWS + 1))
 
-    def heads_table(place: int, by_name: bool) -> bool:
-        if by_name:
-            return filled_width(rows[place]) >= min(width, 2) and recognizes(rows[place])
+    def has_usual_names(place: int) -> bool:
+        return filled_width(rows[place]) >= min(width, 2) and recognizes(rows[place])
+
+    def stands_on_numbers(place: int) -> bool:
         fits = filled_width(rows[place]) == width
         return fits and bool(text_above_numbers(rows[place], rows[place + 1 :]))
 
-    for place, (line, row) in enumerate(zip(lines[:_MOST_TITLE_ROWS], rows[:-1], strict=False)):
-        later = range(place + 1, min(len(rows), _MOST_TITLE_ROWS + 1))
-        marked = line.text.lstrip().startswith(("#", "%", "//"))
+    def is_title(place: int) -> bool:
+        line, row, below = lines[place], rows[place], rows[place + 1 :]
+        marked = line.text.lstrip().startswith(("#", "%"))
         misfit = filled_width(row) != width
-        if heads_table(place, by_name=True) and not (marked or misfit):
-            return place
+        if has_usual_names(place) and not marked and filled_width(row) >= width:
+            return False
         words = {field for field in row if field and not looks_numeric(field)}
-        if any(heads_table(other, by_name=True) and rows[other] != row for other in later):
-            is_title = misfit or marked or line.before_blank or any(" " in word for word in words)
-            is_title |= bool(words) and words.isdisjoint(f for r in rows[place + 1 :] for f in r)
-        elif marked and misfit:
-            is_title = True
-        elif not words or not words.isdisjoint(f for other in rows[place + 1 :] for f in other):
-            is_title = False
-        elif any(heads_table(other, by_name=False) for other in later):
-            is_title = misfit or line.before_blank
-        else:
-            prose = filled_width(row) == 1 and bool(re.search(r"[ =:]", row[0]))
-            prose |= spaced and filled_width(row) > width and all(map(looks_numeric, rows[-1]))
-            is_title = misfit and (prose or (line.before_blank and not recognizes(row)))
-        if not is_title:
-            return place
-    return min(len(rows) - 1, _MOST_TITLE_ROWS)
+        foreign = bool(words) and words.isdisjoint(field for other in below for field in other)
+        if marked and misfit:
+            return True
+        if not (foreign or misfit or marked or line.before_blank):
+            return False
+        if any(has_usual_names(other) and rows[other] != row for other in top[place + 1 :]):
+            return True
+        if not foreign or recognizes(row):
+            return False
+        if marked:  # a comment, unless the table has ids such as "#love"
+            return not any(field.startswith(("#", "%")) for other in below[-3:] for field in other)
+        if not (misfit or line.before_blank):
+            return False
+        if any(map(stands_on_numbers, top[place + 1 :])):
+            return True
+        if filled_width(row) == 1 and re.search(r"[ =:]", row[0]):
+            return misfit
+        sentence = spaced and filled_width(row) > width and all(map(looks_numeric, rows[-1]))
+        return misfit and (sentence or line.before_blank)
+
+    return next((place for place in top[:-1] if not is_title(place)), top[-1])
 
 
 def find_layout(
@@ -190,7 +197,7 @@ def find_layout(
         first[0] = first[0][1:].strip()
     above = [line.text.strip() for line in (*comments, *lines[:skipped])]
     names = [
-        split(text.lstrip("#%/ \t"), mark) for text in above[-3:] for mark in (SPACES, separator)
+        split(text.lstrip("#% \t"), mark) for text in above[-3:] for mark in (SPACES, separator)
     ]
     names = [row for row in names if len(row) == filled_width(first) and recognizes(row)]
     commented = names[-1] if names and not recognizes(first) else None

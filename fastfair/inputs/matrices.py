@@ -119,7 +119,7 @@ def matrix_edges(matrix: Any, options: ReadOptions) -> EdgeList:
     _require(rows.shape == columns.shape == values.shape, matrix, "its arrays differ in length")
     if options.weight is False or values.dtype == bool:
         rows, columns, values = rows[values != 0], columns[values != 0], None
-    edges = EdgeList(np.arange(count), rows, columns, values, two_way=True)
+    edges = EdgeList(np.arange(count), rows, columns, values, numbered=True, two_way=True)
     if options.bipartite:
         edges.targets = columns.astype(np.int32) + np.int32(height)
         edges.ids[height:] -= height

@@ -24,6 +24,10 @@ _OTHER_ENDS = _pairs("""
 WEIGHTS = ("weight", "weights", "edgeweight")
 IDS = ("id", "node", "nodeid", "vertex", "vertexid")
 
+# Patterns, for both re and Arrow, of what a spreadsheet leaves where an id should be.
+SHEET_ERROR = r"^#(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!)$"
+TOTALS = r"(?i)^(grand )?(total|sum)s?:?$"
+
 
 @lru_cache(maxsize=1024)
 def plain(name: Any) -> str:

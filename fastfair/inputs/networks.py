@@ -113,7 +113,7 @@ def geometric_edges(data: Any, options: ReadOptions) -> EdgeList:
         raise ValueError(f"edge_index must be integers of shape (2, edges), not {ends.shape}")
     if ends.size and not 0 <= ends.min() <= ends.max() < count:
         raise ValueError(f"edge_index runs from {ends.min()} to {ends.max()}, with {count} nodes")
-    edges = EdgeList(np.arange(count), ends[0], ends[1], by_id=False, two_way=True)
+    edges = EdgeList(np.arange(count), ends[0], ends[1], numbered=True, two_way=True)
     key = options.weight if isinstance(options.weight, str) else "edge_weight"
     if options.weight or (options.weight is None and key in data):
         if key not in data or np.size(value_array(data[key])) != ends.shape[1]:

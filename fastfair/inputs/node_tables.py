@@ -1,5 +1,6 @@
 """Tables with a node id and attributes in each row."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -7,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from fastfair.ids import PLAIN_INTEGER, IdIndex, sample
+from fastfair.ids import IdIndex, other_spelling, sample
 from fastfair.inputs.delimited import Rows
 from fastfair.inputs.edges import EdgeList, with_nodes
 from fastfair.inputs.files import is_path
 from fastfair.inputs.joins import ColumnSet
 from fastfair.inputs.layout import text_above_numbers
-from fastfair.inputs.names import IDS, find_any, matching, plain
+from fastfair.inputs.names import IDS, TOTALS, find_any, matching, plain
 from fastfair.inputs.numbers import looks_numeric
 from fastfair.inputs.options import ReadOptions, option
 from fastfair.inputs.tables import Table, names_an_id, open_table
@@ -27,7 +28,8 @@ def _found(index: IdIndex, keys: Any) -> np.ndarray:
 
 def _recognizes(index: IdIndex, options: ReadOptions, fields: Sequence[str]) -> bool:
     asked = isinstance(options.id_column, str) and matching(fields, options.id_column)
-    return names_an_id(fields) or bool(asked) or any(map(index.is_side, fields))
+    usual = names_an_id(fields) or any(map(index.is_side, fields))
+    return bool(asked) or (usual and not _found(index, fields).any())
 
 
 def _has_header(index: IdIndex, rows: Rows) -> bool:
@@ -35,7 +37,7 @@ def _has_header(index: IdIndex, rows: Rows) -> bool:
     first, below = rows.layout.first, rows.layout.sample
     if rows.layout.commented_names:
         return False
-    if text_above_numbers(first, below) or not first[0]:
+    if names_an_id(first[:1]) or text_above_numbers(first, below) or not first[0]:
         return True
     return not (looks_numeric(first[0]) or _found(index, first[:1])[0])
 
@@ -47,6 +49,12 @@ def _coverage(table: Table, place: int, index: IdIndex) -> tuple[int, np.ndarray
         return len(set(keys[_found(index, keys)].tolist())), keys
     except ValueError:
         return 0, np.empty(0)
+
+
+def _numbers_rows(table: Table, place: int, keys: np.ndarray) -> bool:
+    """Whether a column is the count of rows that pandas or R adds without a name."""
+    added = place == table.index_place or (any(table.names) and not table.is_named(place))
+    return added and keys.dtype == np.int64 and bool(np.all(np.diff(keys) == 1))
 
 
 def _id_place(table: Table, index: IdIndex, options: ReadOptions) -> int:
@@ -61,17 +69,9 @@ def _id_place(table: Table, index: IdIndex, options: ReadOptions) -> int:
     columns = {}
     for place in named or everything:
         score, keys = _coverage(table, place, index)
-        bare = not table.names[place] or table.names[place].startswith("Unnamed: ")
-        # Row numbers that pandas or R added are ids only if they leave no node out.
-        numbering = (
-            bare and len(keys) > 0 and keys.dtype == np.int64 and bool(np.all(np.diff(keys) == 1))
-        )
-        numbering &= place == table.index_place or any(table.names)
-        if (
-            numbering
-            and score < len(index)
-            and not (index.sides is not None and score == len(keys))
-        ):
+        numbering = _numbers_rows(table, place, keys)
+        # Row numbers are ids only if they leave no node out, or no row of one side's table.
+        if numbering and score < (len(index) if index.sides is None else len(keys)):
             continue
         if not scores and not numbering and not named and score == len(table):
             return place
@@ -93,6 +93,16 @@ def _id_place(table: Table, index: IdIndex, options: ReadOptions) -> int:
     return best if scores[best][0] else leading
 
 
+def _refuse_margins(table: Table, keys: np.ndarray, index: IdIndex) -> None:
+    """A row of units under the header, or of totals or notes at the end, is not a node."""
+    for row in (0, len(keys) - 1):
+        key = keys[row]
+        is_note = re.search(TOTALS, key) or re.fullmatch(r"\W+|[(\[].*[)\]]", key)
+        is_prose = index.ids.dtype == np.int64 and " " in key
+        if (is_note or is_prose) and not _found(index, [key])[0]:
+            raise ValueError(f"{table.locate(row)}: {key!r:.60} is not a node; remove the row")
+
+
 def _read_column(table: Table, places: list[int], rows: Any, place: int) -> np.ndarray:
     return table.values(places[place])[rows]
 
@@ -107,6 +117,8 @@ def _read_one(
         raise ValueError(f"{table.where} has no nodes")
     id_place = _id_place(table, index, options)
     keys = table.id_array(id_place)
+    if table.lines is not None and keys.dtype == object:
+        _refuse_margins(table, keys, index)
     places = [p for p in range(len(table.names)) if p not in (id_place, table.index_place)]
     if side is None and index.is_side(table.names[id_place]):
         side = index.side(table.names[id_place])
@@ -154,7 +166,7 @@ def matrix_columns(nodes: Any, index: IdIndex, options: ReadOptions) -> list[Col
     for columns in sets:
         if len(strays := _strays(columns)):
             raise ValueError(
-                f"{columns.where} has the ids {sample(strays)}, but the nodes of a matrix are its "
+                f"{columns.where} has the ids {sample(strays)}, but the graph's nodes are its "
                 f"rows, numbered from 0: {sample(index.ids)}"
             )
     return sets
@@ -176,15 +188,13 @@ def _side_of_strays(columns: ColumnSet, index: IdIndex) -> int:
 def with_node_tables(edges: EdgeList, nodes: Any, options: ReadOptions) -> EdgeList:
     """Attach node tables. Their ids that are in no edge become isolated nodes."""
     index = edges.index()
-    sets = read_node_tables(nodes, index, options)
+    sets = (matrix_columns if edges.numbered else read_node_tables)(nodes, index, options)
     extra: dict[tuple[Any, int], None] = {}
     for columns in sets:
         if len(strays := _strays(columns)):
             side, ids = _side_of_strays(columns, index), strays.tolist()
-            if index.ids.dtype == np.int64 and all(
-                PLAIN_INTEGER.fullmatch(str(id_)) for id_ in ids
-            ):
-                ids = [int(id_) for id_ in ids]
+            if index.ids.dtype == np.int64:
+                ids = [other_spelling(id_) if isinstance(id_, str) else id_ for id_ in ids]
             extra.update(dict.fromkeys((id_, side) for id_ in ids))
             columns.side = None if index.sides is None else side
     edges = replace(edges, columns=[*edges.columns, *sets])

@@ -1,6 +1,7 @@
 """Numbers as people write them: 1,5 and 1 234.5 and 12% and $3."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,7 @@ from fastfair.inputs.options import option
 from fastfair.inputs.values import MISSING
 
 _DECORATION = str.maketrans({"\u2212": "-"} | dict.fromkeys("$€£¥"))
-_GAPS = " \xa0\u202f\u2009'\u2019"
+_GAPS = " '\u2019"
 
 
 def _grammar(decimal: str, grouping: str) -> re.Pattern[str]:
@@ -33,7 +34,9 @@ def _parse(text: str, decimal: str) -> float | None:
         return np.nan
     if text.casefold().lstrip("+-") in ("inf", "infinity"):
         return float(text)
-    match = _GRAMMARS[decimal].fullmatch(text.translate(_DECORATION).strip())
+    match = _GRAMMARS[decimal].fullmatch(
+        unicodedata.normalize("NFKC", text).translate(_DECORATION).strip()
+    )
     if match is None:
         return None
     sign, whole, fraction, exponent, percent = match.groups("")
@@ -46,20 +49,41 @@ def looks_numeric(text: str) -> bool:
     return bool(re.fullmatch(r"[-+\u2212$€£]?[.,]?\d[-+\d.,:/' \xa0eETZ%€]*", text))
 
 
+def _holds(text: Any, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())
+
+
+def _cast(text: Any, decimal: str | None, suspect: bool) -> np.ndarray | None:
+    """The quick way, for numbers without grouping or signs of money; None for any others."""
+    if decimal == "," or (decimal is None and _holds(text[:1000], r"^-?0,|,(\d\d?|\d{4,})$")):
+        if _holds(text, r"\."):
+            return None
+        text = pc.replace_substring(text, ",", ".")
+    elif suspect and _holds(text, r"\.\d{3}$"):
+        return None
+    for attempt in (text[:16], text):  # a cast that fails runs to the end of the column first
+        try:
+            numbers = attempt.cast(pa.float64())
+        except pa.ArrowInvalid:
+            missing = arrow.to_numpy(
+                pc.is_in(pc.ascii_lower(attempt), arrow.from_text(list(MISSING)))
+            )
+            places = arrow.from_numpy(np.arange(len(attempt)), ~missing)
+            try:
+                numbers = attempt.take(places).cast(pa.float64())
+            except pa.ArrowInvalid:
+                return None
+    return arrow.to_numpy(numbers)
+
+
 def parse_numbers(
     text: Any, decimal: str | None, separator: str, locate: Callable[[int], str]
 ) -> np.ndarray:
     """A text column as float64, with NaN for blanks. The whole column shares one notation."""
     # Semicolons come from places where 1.234 is above a thousand.
     suspect = decimal is None and separator == ";"
-    if decimal != "," and not (
-        suspect and pc.any(pc.match_substring_regex(text, r"\.\d{3}$")).as_py()
-    ):
-        try:
-            text[:16].cast(pa.float64())
-            return arrow.to_numpy(text.cast(pa.float64()))
-        except pa.ArrowInvalid:
-            pass
+    if (numbers := _cast(text, decimal, suspect)) is not None:
+        return numbers
     dictionary, codes = arrow.encode(text)
     distinct = dictionary.to_pylist()
     readings: dict[str, list[float]] = {}
@@ -81,7 +105,8 @@ def parse_numbers(
         ):
             raise NotANumberError(f"{complaint(place)}, which is not a number")
         raise ValueError(f"{complaint(place)}, but other rows have the other decimal mark")
-    for place in np.flatnonzero(np.abs(complete[0] - complete[-1]) > 0).tolist():
+    differ = (complete[0] != complete[-1]) & ~np.isnan(complete[0])
+    for place in np.flatnonzero(differ).tolist():
         if suspect or "," in distinct[place]:
             raise ValueError(
                 f"{complaint(place)}, which may be {complete[0][place]:g} or "

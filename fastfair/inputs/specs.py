@@ -19,7 +19,7 @@ UNNAMED = "attribute"
 
 def is_table(source: Any) -> bool:
     """Whether this is a pandas, polars or Arrow table."""
-    return hasattr(source, "columns") and not isinstance(source, np.ndarray)
+    return hasattr(type(source), "columns")
 
 
 def _is_pandas(source: Any) -> bool:

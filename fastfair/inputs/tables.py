@@ -49,6 +49,10 @@ class Table:
         place = f"row {row}" if self.lines is None else f"line {self.lines[row]}"
         return f"{self.where}, {place}"
 
+    def is_named(self, place: int) -> bool:
+        """pandas calls a saved index "Unnamed: 0" when it reads the file back."""
+        return bool(self.names[place]) and not self.names[place].startswith("Unnamed: ")
+
     def label(self, place: int) -> str:
         return self.names[place] or f"column {place}"
 
@@ -178,7 +182,7 @@ def open_table(
     if is_path(source):
         rows = delimited.read_rows(source, options, recognizes, pad)
         header = has_header(rows) if options.header is None else options.header
-        names = delimited.finish(rows, header, str(source), options.comment)
+        names = delimited.finish(rows, header, options.comment)
         return Table(
             str(source),
             names or [""] * len(rows.columns),

@@ -15,7 +15,24 @@ KINDS = ("groups", "continuous")
 FEW_VALUES = 32
 
 # What databases, spreadsheets, R and pandas write for a missing value.
-MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "\\n", "?"])
+MISSING = frozenset(
+    [
+        "",
+        "na",
+        "n/a",
+        "nan",
+        "<na>",
+        "nat",
+        "null",
+        "\\n",
+        "?",
+        "#n/a",
+        "#div/0!",
+        "#ref!",
+        "#value!",
+        "#num!",
+    ]
+)
 
 
 def value_array(values: Any) -> np.ndarray:
@@ -37,8 +54,8 @@ def value_array(values: Any) -> np.ndarray:
 def _distinct(values: np.ndarray, name: str) -> tuple[list[Any], np.ndarray]:
     """The different values, and which of them each entry is."""
     if values.dtype != object:
-        found, codes = np.unique(values, return_inverse=True)
-        return found.tolist(), codes
+        found = np.unique(values)
+        return found.tolist(), np.searchsorted(found, values)
     try:
         return _objects.factorize(values.tolist())
     except TypeError as error:
@@ -57,7 +74,7 @@ def _cleaned(distinct: list[Any]) -> list[Any]:
             cleaned.append(value if value == value else None)
         else:
             text = "" if value is None else str(value)
-            cleaned.append(" ".join(unicodedata.normalize("NFC", text).split()))
+            cleaned.append(" ".join(unicodedata.normalize("NFKC", text).split()))
     words = [value for value in cleaned if isinstance(value, str) and value]
     # Among two-letter codes, NA is North America or Namibia.
     coded = len(words) > 1 and all(len(word) == 2 and word.isalpha() for word in words)
@@ -79,14 +96,19 @@ def _label(value: Any) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
+def _spelling(value: Any) -> str:
+    """Group names ignore case and a closing full stop."""
+    return _label(value).casefold().removesuffix(".")
+
+
 def _groups(cleaned: list[Any], codes: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
     """Groups in sorted order, so that they do not depend on the order of the nodes."""
     present = [value for value in cleaned if value is not None]
     names: dict[str, str] = {}
     for value in sorted(present, key=lambda v: (1, v.casefold(), v) if type(v) is str else (0, v)):
-        names.setdefault(_label(value).casefold(), _label(value))
+        names.setdefault(_spelling(value), _label(value))
     numbers = {key: number for number, key in enumerate(names)}
-    merged = [-1 if value is None else numbers[_label(value).casefold()] for value in cleaned]
+    merged = [-1 if value is None else numbers[_spelling(value)] for value in cleaned]
     return np.array(merged, np.int32)[codes], tuple(names.values())
 
 
@@ -103,7 +125,9 @@ def _refuse_stray_text(cleaned: list[Any], name: str) -> None:
     words = [
         value for value in present if not re.fullmatch(r"-?(0|[1-9]\d*)([.,]\d+)?", str(value))
     ]
-    if 0 < len(words) <= 3 and len(present) > FEW_VALUES and not str(words[0]).isdecimal():
+    fractions = sum(bool(re.fullmatch(r"-?\d+[.,]\d+", str(value))) for value in present)
+    measured = len(present) > FEW_VALUES or fractions > len(words)
+    if 0 < len(words) <= 3 and measured and not str(words[0]).isdecimal():
         raise ValueError(
             f"attribute {name!r} holds numbers, apart from {', '.join(map(repr, words))}: leave "
             "unknown values blank, or set the attribute's kind to 'groups'"

@@ -1,0 +1,122 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from fastfair.attributes import read_attributes
+
+IDS = [10, 20, 30, 40]
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        ["F", " m", None, "f "],
+        np.array(["f", "m", "", "f"]),
+        np.array([b"f", b"m", b"", b"f"]),
+        [False, True, None, False],
+        np.array([0, 1, np.nan, 0]),
+        np.ma.array([0, 1, 7, 0], mask=[0, 0, 1, 0]),
+        {40: "f", "20": "m", 10: "f", 99: "x"},
+        pd.Series(["f", "m", pd.NA, "f"], [40, 20, 30, 10]),
+        pd.Series([0, 1, None, 0], [40, 20, 30, 10], "Int8"),
+        pd.Categorical(["f", "m", None, "f"]),
+        pd.DataFrame({"sex": list("ffm"), "node": [40, 10, 20]}),
+        pl.Series(["f", "m", None, "f"]),
+    ],
+)
+def test_every_way_to_give_groups(spec):
+    (attribute,) = read_attributes(spec, IDS)
+    assert (attribute.kind, attribute.values.dtype) == ("groups", np.int32)
+    assert attribute.values.tolist() == [0, 1, -1, 0]
+    assert "2 groups" in attribute.summary()
+    assert "1 unknown" in attribute.summary()
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        (np.arange(4000) % 5 * 100, "groups"),
+        (np.arange(4000) % 1000, "groups"),
+        (np.arange(4000) % 60 + 18, "continuous"),
+        (np.arange(4000), "continuous"),
+        (np.arange(4000) % 3 / 2, "continuous"),
+    ],
+)
+def test_kinds_follow_the_values_unless_given(values, kind):
+    assert read_attributes(values, 4000)[0].kind == kind
+    other = "groups" if kind == "continuous" else "continuous"
+    assert read_attributes({"x": values}, 4000, kinds={"X": other})[0].kind == other
+
+
+def test_several_attributes():
+    nodes = {"id": IDS, "Sex": list("fmfm"), "age": [1.5, 2, 3, 4]}
+    for spec in (["sex", "age"], ["sex", np.array(nodes["age"])], pd.DataFrame(nodes)):
+        found = read_attributes(spec, IDS, nodes=nodes)
+        assert [attribute.kind for attribute in found] == ["groups", "continuous"]
+        assert found[0].name == "Sex"
+    assert len(read_attributes(np.eye(4)[:, :3], IDS)) == 3
+    assert read_attributes(found, IDS) is found
+    assert read_attributes(None, IDS).design()[0].shape == (4, 0)
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ([0, 1], "4 nodes"),
+        ("sex", "no node table"),
+        ({"u10": 0, "u20": 1}, "'u10', 'u20'.*10, 20"),
+        ({}, "none"),
+        (pd.Series([0, 1, 0, 1]), "set_index"),
+        ([1, 2, np.inf, 4], "infinite"),
+        ([None] * 4, "unknown for all"),
+        ([1.5, 2.5, 3.5, "about 4"], "'about 4'"),
+        ([{1}, {2}, {1}, {2}], "one value"),
+        (3, "an attribute is"),
+    ],
+)
+def test_refusals(spec, message):
+    with pytest.raises(ValueError, match=message):
+        read_attributes(spec, IDS)
+
+
+def test_a_default_index_is_not_taken_for_ids_that_start_at_one():
+    with pytest.raises(ValueError, match="set_index"):
+        read_attributes(pd.Series(np.arange(100) % 2), np.arange(1, 101))
+
+
+def test_a_labelled_sample_is_fine_and_a_handful_is_not():
+    assert read_attributes({node: node % 2 for node in range(30)}, 5000).unknown.sum() == 4970
+    with pytest.raises(ValueError, match="only 3"):
+        read_attributes({0: "a", 1: "b", 2: "a"}, 5000)
+
+
+def test_intersections_and_take():
+    attributes = read_attributes({"a": list("xxyy"), "b": [0, 1, 0, None], "c": [0.5] * 4}, 4)
+    codes, names = attributes.intersections()
+    assert (codes.tolist(), names) == ([0, 1, 2, -1], ("x & 0", "x & 1", "y & 0"))
+    assert attributes.take([3, 0]).known.tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("offset", "scale"), [(0, 1), (1e12, 1), (0, 1e12), (0, 1e300), (0, 1e-300)]
+)
+def test_projecting_out_the_design_leaves_no_correlation(offset, scale):
+    rng = np.random.default_rng(0)
+    level = np.round(rng.normal(size=300) * 1024) / 1024  # exact beside the offset
+    group = (rng.random(300) < 0.3).astype(float)
+    vector = level + group + rng.normal(size=300) + 5
+    level[:40] = group[20:80] = np.nan
+    design = read_attributes([offset + scale * level, group], 300).design()[0].toarray()
+    residual = vector - design @ np.linalg.lstsq(design, vector, rcond=None)[0]
+    for values in (level, group):
+        known = ~np.isnan(values)
+        assert abs(np.corrcoef(values[known], vector[known])[0, 1]) > 0.1
+        assert abs(np.corrcoef(values[known], residual[known])[0, 1]) < 1e-10
+
+
+def test_the_constant_is_added_only_when_wanted_and_missing():
+    assert read_attributes({"g": list("ab")}, 2).design()[1] == ("g=a", "g=b")
+    continuous = read_attributes({"x": [0.5, 1.5]}, 2)
+    assert continuous.design()[1] == ("x", "constant")
+    assert (continuous.design(center=False)[0].toarray() > 0).all()
