@@ -75,7 +75,7 @@ def _file_columns(rows: Rows, path: Any) -> dict[str, np.ndarray]:
 
     A "split" column, which `classify` writes, leaves only the test rows: the others were seen.
     """
-    index = rows.model.index
+    index = rows.index
     sets = read_node_tables(path, index)
     names = [name for name in sets[0].names if name.casefold() not in ("split", "side")]
     decided = [name for name in names if name.casefold() == "prediction"]

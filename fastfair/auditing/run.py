@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastfair.alignment import links_between
 from fastfair.auditing.examining import Examiner, with_intersection
 from fastfair.auditing.findings import Utility
 from fastfair.auditing.links import Recommendations, sampled_link_auc, sampled_recommendations
@@ -96,7 +97,7 @@ def audit(
     links = {}
     for name, source, read in ("graph", graph, rows.graph), ("held_out", held_out, held_out):
         if source is not None:
-            links[name] = matrix = rows.links(read)
+            links[name] = matrix = links_between(rows.index, read)
             inputs[name] = fingerprint(source, matrix.indptr, matrix.indices, matrix.data)
 
     zero, utility, lists = np.zeros(len(rows), bool), None, None
@@ -124,7 +125,7 @@ def audit(
         notes=[*notes_on(findings), *notes],
         inputs=inputs,
         settings={"tolerance": float(tolerance), "criterion": criterion, "k": k, "seed": seed},
-        model_settings=rows.model.settings,
+        model_settings=rows.settings,
     )
 
 
@@ -138,7 +139,7 @@ def _usefulness(
     threads: int,
 ) -> tuple[Utility, Recommendations | None, list[str]]:
     """Whichever measures of utility the inputs allow, the lists behind them, and notes."""
-    vectors, sides = np.asarray(rows.vectors), rows.model.sides
+    vectors, sides = np.asarray(rows.vectors), rows.index.sides
     f1 = held_auc = recall = graph_auc = float("nan")
     lists, notes = None, []
     if classes is not None:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from fastfair.alignment import graph_rows
 from fastfair.attributes import Attribute, Attributes, read_attributes
 from fastfair.graph import Graph
 from fastfair.ids import IdIndex
@@ -36,7 +36,8 @@ class Rows:
 
     Attributes:
         vectors: A row for each node, or None.
-        model: Knows the ids, the sides and, for one of our own models, the settings.
+        index: Their ids and sides.
+        settings: What one of our own models was trained with.
         graph: The graph, or None.
     """
 
@@ -65,38 +66,27 @@ class Rows:
                 f"the {len(self.vectors):,} vectors have no ids, so they must be in the order "
                 f"of the graph's {len(index):,} nodes"
             )
-        self.model = Embedding(
-            index.ids,
-            np.empty((len(index), 0)),
-            sides=index.sides,
-            side_names=index.side_names,
-            settings=vectors.settings if isinstance(vectors, Embedding) else None,
-        )
+        self.index: IdIndex = index
+        self.settings = vectors.settings if isinstance(vectors, Embedding) else {}
 
     def __len__(self) -> int:
-        return len(self.model)
+        return len(self.index)
 
     def attributes(self, spec: Any, kinds: Any = None) -> Attributes:
         """Anything that `sensitive` may be. An array is in the order of these rows."""
         graph = self.graph
         if graph is None or self._nodes is not None:
-            return read_attributes(spec, self.model.index, kinds=kinds, nodes=self._nodes)
+            return read_attributes(spec, self.index, kinds=kinds, nodes=self._nodes)
         if self._in_graph_order:
             return read_attributes(spec, graph, kinds=kinds)
         names = spec if isinstance(spec, list | tuple) else [spec]
         if not all(isinstance(name, str) and matching(graph.column_names, name) for name in names):
-            return read_attributes(spec, self.model.index, kinds=kinds)
-        _, here = self.model._matched(graph)
+            return read_attributes(spec, self.index, kinds=kinds)
+        _, here = graph_rows(self.index, graph)
         there = np.full(len(self), -1)
         there[here[here >= 0]] = np.flatnonzero(here >= 0)
         read = read_attributes(spec, graph, kinds=kinds)
         return Attributes((_moved(attribute, there) for attribute in read), len(self))
-
-    def links(self, source: Any) -> sparse.csr_array:
-        """The edges of a graph, or of anything that `Graph` takes, between these rows."""
-        if self._in_graph_order and isinstance(source, Graph) and source is self.graph:
-            return source.adjacency
-        return self.model._links(source)
 
 
 def _moved(attribute: Attribute, rows: np.ndarray) -> Attribute:
