@@ -94,6 +94,8 @@ def _choose_ends(table: Table, places: list[int], options: ReadOptions) -> tuple
     """The source and target columns, and whether their place alone chose them among several."""
     if options.columns is not None:
         source, target = map(table.find, options.columns)
+        if source == target:
+            raise ValueError(f"the source and the target are both {table.label(source)!r}")
         return source, target, False
     if not surely_ends(table.names):
         _refuse_matrix(table)
@@ -257,8 +259,13 @@ def table_edges(source: Any, options: ReadOptions) -> EdgeList:
         edges.notes.append(
             f"Columns not read: {sample(unused)}. {option('weight', ...)} names a weight."
         )
-    if not options.bipartite:
-        return edges
     names = tuple(side_name(table.names[place]) for place in ends)
+    if not options.bipartite:
+        if names[1] in ("item", "movie", "product") and np.isin(edges.sources, edges.targets).any():
+            edges.notes.append(
+                f"Equal ids in {names[0]!r} and {names[1]!r} were read as one node; "
+                f"{option('bipartite', True)} keeps them apart."
+            )
+        return edges
     edges.side_names = names if all(names) and names[0] != names[1] else SIDES
     return split_sides(edges)

@@ -135,6 +135,9 @@ class Resolver:
         return np.flatnonzero(self.index.sides == side)
 
     def _in_row_order(self, values: np.ndarray, name: str, side: int | None) -> Named:
+        if side is None and self.index.sides is not None and values.ndim:
+            fitting = [one for one in (0, 1) if len(self._rows(one)) == len(values)]
+            side = fitting[0] if len(fitting) == 1 else None
         rows = self._rows(side)
         if values.ndim not in (1, 2) or len(values) != len(rows):
             raise ValueError(

@@ -138,6 +138,7 @@ def test_sides_have_separate_ids(ratings):
     assert graph.adjacency[graph.index.row(("user", 2)), graph.index.row(3)] == 1
     assert graph.adjacency[graph.index.row(1, "movie"), graph.index.row(1, "source")] == 5
     assert "5 nodes (2 user, 3 movie)" in graph.summary()
+    assert "bipartite=True" in Graph(ratings).summary()
 
 
 @pytest.mark.parametrize(
@@ -163,6 +164,7 @@ def test_an_attribute_of_one_side_is_not_unknown_on_the_other(nodes, ratings):
         {"movie": {1: "x", 3: "y"}},
         {("target", 1): "x", ("movie", 3): "y"},
         {"target": ["x", None, "y"]},
+        ["x", None, "y"],
         pd.Series(["x", "y"], pd.Index([1, 3], name="movie_id")),
     ],
 )
