@@ -40,7 +40,7 @@ _RECIPES: dict[str, dict[str, Any]] = {
     "improved": {
         **{"epochs": 2, "sample": 0.025, "optimizer": "sgd", "bias_rate": 0.05},
         **{"zero_weight": 1.0, "shift": 1.0, "x_max": 1.0, "decay": 0.03},
-        **{"warm_start": 5, "smoothing": 3, "whitening": 0.6, "projections": 1},
+        **{"smoothing": 3, "projections": 1},
     },
     "published": {
         **{"epochs": 5, "sample": 1.0, "optimizer": "adagrad", "bias_rate": 1.0},
@@ -105,12 +105,14 @@ class TrainSettings:
     decay
         Weight decay. Improved: 0.03. Published: 0.
     warm_start
-        Rounds of neighbour averaging applied to the random start. Improved: 5. Published: 0.
+        Rounds of neighbour averaging applied to the random start. Improved: 5, up to 10 on dense
+        graphs. Published: 0.
     smoothing
         Rounds of neighbour averaging after training. Improved: 3. Published: 0.
     whitening
         From 0 to 1, how far the variance is evened out over directions after training; above 0,
-        rows are also scaled to unit length ahead of erasure. Improved: 0.6. Published: 0.
+        rows are also scaled to unit length ahead of erasure. Improved: 0.6, up to 0.85 on dense
+        graphs. Published: 0.
     projections
         MONET projections in each epoch. Improved: 1. Published: 4.
     metadata_dim
@@ -162,16 +164,23 @@ class TrainSettings:
         recipe = dict(_RECIPES[self.objective])
         if self.loss == "deepwalk":
             recipe |= {"zero_weight": 1.0, "decay": recipe["decay"] / 3}
-        return replace(self, **{k: v for k, v in recipe.items() if getattr(self, k, v) is None})
+        return self._with_defaults(**recipe)
 
     def at_degree(self, mean_degree: float) -> Self:
-        """The same settings, with a learning rate that suits the graph unless one is set."""
-        # On a dense graph the warm start is already good and a sample of each neighbourhood is
-        # noisy, so training should move the vectors less. The logistic loss has gentler slopes.
+        """The same settings, with values that suit the graph for those still unset."""
+        # On a dense graph a sample of each neighbourhood is noisy, so training moves the vectors
+        # less and averaging does more. That in turn piles the variance into fewer directions.
+        density = min(1.0, max(0.0, (mean_degree - 20) / 40))
         rate = min(0.14, 0.12 * math.sqrt(10 / max(mean_degree, 1)))
-        rate *= 3 if self.loss == "deepwalk" else 1
-        default = 0.05 if self.optimizer == "adagrad" else rate
-        return replace(self, learning_rate=self.learning_rate or default)
+        rate *= 3 if self.loss == "deepwalk" else 1  # the logistic loss has gentler slopes
+        return self._with_defaults(
+            learning_rate=0.05 if self.optimizer == "adagrad" else rate,
+            warm_start=round(5 + 5 * density),
+            whitening=0.6 + 0.25 * density,
+        )
+
+    def _with_defaults(self, **defaults: Any) -> Self:
+        return replace(self, **{k: v for k, v in defaults.items() if getattr(self, k, v) is None})
 
 
 @dataclass(frozen=True, kw_only=True)
