@@ -1,6 +1,6 @@
 """The fair-filter poster's comparison: accuracy, AUC, both gaps and time for each method.
 
-python -m bench.papers.filters --data ../shared/data --out results
+python -m bench.papers.filters --data ../shared/data [--graphs ...] [--repeats N]
 """
 
 import argparse
@@ -138,7 +138,7 @@ def write(results: dict[str, dict[str, Runs]], out: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--out", type=Path, default=Path("results"))
+    parser.add_argument("--out", type=Path, default=Path("bench/results"))
     parser.add_argument("--graphs", nargs="+", choices=COLUMNS, default=GRAPHS)
     parser.add_argument("--repeats", type=int, default=5, help="splits to average over")
     parser.add_argument("--epochs", type=int, default=Training.epochs)

@@ -7,8 +7,7 @@ classes is its probability. Both functions return new logits and a mask of the r
 import numpy as np
 from scipy.special import expit, logit
 
-from fastfair.attributes import Attributes, read_attributes
-from fastfair.erasure import Eraser, erase
+from fastfair.erasure.quantiles import follow_quantiles, match_quantiles
 from fastfair.gnn.groups import LEAST_GROUP, count_groups, pooled
 from fastfair.gnn.targets import Targets
 
@@ -45,11 +44,11 @@ def match_parity(
 def _level(logits: np.ndarray, groups: np.ndarray, judged: list[int], seed: int) -> np.ndarray:
     """Matching one class disturbs the other classes, less in each round."""
     groups = np.unique(groups, return_inverse=True)[1]
-    sizes, attribute = np.bincount(groups), _named(groups)
+    sizes = np.bincount(groups)
     for _ in range(_ROUNDS):
         for code in judged:
             rivals, leads = _leads(logits, code)
-            logits[:, code] = rivals + logit(erase(expit(leads), attribute, seed=seed))
+            logits[:, code] = rivals + logit(match_quantiles(expit(leads), groups, seed))
         decided = logits.argmax(axis=1)
         rates = np.array([np.bincount(groups, decided == code) / sizes for code in judged])
         if np.ptp(rates, axis=1).max() <= max(0.002, 2 / sizes.min()):
@@ -78,20 +77,21 @@ def match_opportunity(
     for rows in members:
         chances[rows] = _calibrated(leads[rows], deserving[rows])
 
-    logits = logits.copy()
+    logits, rng = logits.copy(), np.random.default_rng(seed)
     for part in _parts(codes, targets):
         in_part = np.bincount(part, minlength=len(groups)) > 0
-        samples, inside = [], leads.copy()
-        for rows in members:
-            enough = chances[rows[in_part[rows]]].sum() >= LEAST_GROUP
-            fitted = rows[in_part[rows]] if enough else rows
+        moving = [rows[in_part[rows]] for rows in members]
+        samples = []
+        for rows, everyone in zip(moving, members, strict=True):
+            fitted = rows if chances[rows].sum() >= LEAST_GROUP else everyone
             samples.append(_weighted_quantiles(leads[fitted], chances[fitted]))
-            inside[rows] = leads[rows].clip(samples[-1][0], samples[-1][-1])
-        owners = np.repeat([codes[rows[0]] for rows in members], list(map(len, samples)))
-        eraser = Eraser(seed=seed).fit(expit(np.concatenate(samples)), _named(owners))
-        # A score beyond its group's sample moves as far as the end of the sample does.
-        moved = logit(eraser.transform(expit(inside[part]), _named(codes[part]))) - inside[part]
-        logits[part, positive] = rivals[part] + leads[part] + moved
+        owners = np.repeat(np.arange(len(samples)), list(map(len, samples)))
+        matched = logit(match_quantiles(expit(np.concatenate(samples)), owners, seed))
+        for owner, (rows, sample) in enumerate(zip(moving, samples, strict=True)):
+            # A score beyond its group's sample moves as far as the end of the sample does.
+            inside = leads[rows].clip(sample[0], sample[-1])
+            moved = follow_quantiles(inside, sample, matched[owners == owner], rng) - inside
+            logits[rows, positive] = rivals[rows] + leads[rows] + moved
     return logits, codes >= 0
 
 
@@ -116,7 +116,3 @@ def _leads(logits: np.ndarray, code: int) -> tuple[np.ndarray, np.ndarray]:
     """The logit of a class's best rival, and its lead over that: it is predicted if that is > 0."""
     rivals = np.delete(logits, code, axis=1).max(axis=1)
     return rivals, (logits[:, code] - rivals).clip(-_SURE, _SURE)
-
-
-def _named(codes: np.ndarray) -> Attributes:
-    return read_attributes(codes, len(codes), kinds="groups")

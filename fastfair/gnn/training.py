@@ -55,6 +55,8 @@ def serial_torch(device_type: str = "cpu") -> Iterator[None]:
             torch.autocast(device_type, enabled=False),
         ):
             yield
+    except torch.cuda.OutOfMemoryError:
+        raise MemoryError("the graph does not fit on the GPU: use device 'cpu'") from None
     finally:
         torch.set_num_threads(threads)
 

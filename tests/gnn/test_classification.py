@@ -126,6 +126,12 @@ def test_scores_that_round_to_zero_and_one_are_matched(fairness):
     assert after < before / 2
 
 
+def test_fifty_groups_are_each_matched():
+    groups = 25 * PROBLEM.groups + np.arange(4000) % 25
+    result = run(replace(PROBLEM, groups=groups))
+    assert result.audit.parity.value < 0.1 < 0.4 < result.unadjusted.parity.value
+
+
 def test_a_group_of_one_keeps_its_score(plain):
     groups = PROBLEM.groups.copy()
     groups[5] = 2
