@@ -53,7 +53,9 @@ def read_targets(graph: Graph, labels: Any, train: Any, validation: Any, seed: i
     visible = codes if train is None else codes[np.concatenate(given)]
     # -1 marks a missing label, as in scikit-learn, except where it is one of only two classes.
     if "-1" in names and np.count_nonzero(names[np.unique(visible[visible >= 0])] != "-1") > 1:
-        codes = np.where(codes == names.tolist().index("-1"), -1, codes)
+        marked = codes == names.tolist().index("-1")
+        codes = np.where(marked, -1, codes)
+        notes.append(f"{marked.sum():,} labels of -1 mean unlabelled; rename -1 if it is a class.")
     if skipped := sum(np.count_nonzero(codes[rows] < 0) for rows in given):
         notes.append(f"{skipped:,} train or validation nodes have no label and were left out.")
     train, validation, test = _split(codes >= 0, train, validation, np.random.default_rng(seed))

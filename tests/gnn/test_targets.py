@@ -44,7 +44,7 @@ def test_rows_masks_and_unlabelled_rows():
     for train in (mask, mask.astype(int), mask.tolist(), np.arange(30)[::-1], set(range(30))):
         targets = read(labels, train, [40, 41])
         assert targets.train.tolist() == list(range(4, 30))
-        assert "4 train or validation nodes have no label" in targets.notes[0]
+        assert "4 train or validation nodes have no label" in targets.notes[1]
 
 
 @pytest.mark.parametrize(
