@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from fastfair.graph import Graph as Graph
     from fastfair.loading import load as load
     from fastfair.model import Embedding as Embedding
+    from fastfair.shilling import find_shilling as find_shilling
 
 __version__ = "0.1.0"
 
@@ -34,6 +35,7 @@ _HOMES = {
     "design_filter": "filters",
     "embed": "embedding.pipeline",
     "erase": "erasure",
+    "find_shilling": "shilling",
     "load": "loading",
     "random_walks": "embedding.walks",
     "train": "embedding.pipeline",
