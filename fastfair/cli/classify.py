@@ -39,7 +39,7 @@ def run(
     fairness: Literal["parity", "opportunity"] = "parity",
     positive: str | None = None,
     graph_filter: str | None = None,
-    kinds: Literal["groups", "continuous"] | None = None,
+    kind: Literal["groups", "continuous"] | None = None,
     standardize: bool = True,
     device: str = "auto",
     seed: int = 0,
@@ -78,7 +78,7 @@ def run(
         The favourable class; by default the later of two.
     graph_filter
         For the filter methods: exact, lp, polynomial, or a file from fastfair filter.
-    kinds
+    kind
         Override how the attributes are read.
     standardize
         Give each feature mean 0 and deviation 1.
@@ -121,7 +121,7 @@ def run(
         fairness=fairness,
         positive=positive,
         graph_filter=Filter.load(str(graph_filter)) if saved else graph_filter,
-        kinds=kinds,
+        kinds=kind,
         standardize=standardize,
         device=device,
         seed=seed,
@@ -131,6 +131,7 @@ def run(
     print(result.summary())
     if output is not None:
         result.export(output)
+        print(f"wrote {output}")
 
 
 def _other_columns(graph: Graph, used: list[str]) -> list[str]:
