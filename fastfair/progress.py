@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def stages(count: int) -> Iterator[Callable[[str], None]]:
+def stages(count: int, shown: bool = True) -> Iterator[Callable[[str], None]]:
     """Yield a function to call with the name of each of `count` stages as it begins."""
-    if sys.stderr is None or not sys.stderr.isatty():
+    if not shown or sys.stderr is None or not sys.stderr.isatty():
         yield lambda name: None
         return
     from tqdm import tqdm

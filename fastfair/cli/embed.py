@@ -1,15 +1,17 @@
 """`fastfair embed`"""
 
 import time
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from fastfair.cli.options import GraphOptions
-from fastfair.embedding.pipeline import embed
+from fastfair.embedding.checkpoints import Checkpoint
+from fastfair.embedding.job import Run
+from fastfair.embedding.pipeline import embed_graph
 from fastfair.embedding.settings import Settings
+from fastfair.embedding.workers import launched_workers
 from fastfair.storage import check_writable
 
 Names = Annotated[list[str] | None, Parameter(negative=(), consume_multiple=True)]
@@ -26,10 +28,13 @@ def run(
     side: str | None = None,
     fairwalk: Names = None,
     threads: int | None = None,
+    checkpoint: Path | None = None,
     graph: GraphOptions | None = None,
     settings: Annotated[Settings | None, Parameter(name="*", group="Settings")] = None,
 ) -> None:
     """Learn node vectors from a graph, with or without a sensitive attribute removed.
+
+    Under torchrun the workers share the job, and the first one writes the output.
 
     Parameters
     ----------
@@ -49,27 +54,33 @@ def run(
         Columns among whose groups each step of a walk chooses evenly.
     threads
         By default, every core. The result does not depend on it.
+    checkpoint
+        A folder that keeps the last epoch until the output is written. If the run is killed, the
+        same command resumes from there.
     """
     started = time.perf_counter()
-    check_writable(output)
-    read = (graph or GraphOptions()).read(edges)
     whole_model = output.suffix.lower() in (".npz", "")
-    if not whole_model:
-        from fastfair.exporting import check_export
+    with launched_workers() as workers:
+        if workers.rank == 0:
+            check_writable(output)
+        kept = None if checkpoint is None else Checkpoint(checkpoint, workers)
+        read = (graph or GraphOptions()).read(edges)
+        if not whole_model:
+            from fastfair.exporting import check_export
 
-        check_export(output, read.ids)
-    model = embed(
-        read,
-        sensitive,
-        covariates=covariates,
-        kinds=kind,
-        side=side,
-        fairwalk=fairwalk,
-        threads=threads,
-        **asdict(settings or Settings()),
-    )
-    if whole_model:
-        model.save(output)
-    else:
-        model.export(output, threads=threads)
-    print(f"{model.summary()}\nwrote {output} in {time.perf_counter() - started:.1f} s")
+            check_export(output, read.ids)
+        how = Run(workers, threads, kept, result_for_all=False)
+        specs = (sensitive, covariates)
+        model = embed_graph(read, specs, kind, side, fairwalk, settings or Settings(), how)
+        if model is not None and whole_model:
+            model.save(output)
+        elif model is not None:
+            model.export(output, threads=workers.threads(threads)[1])
+        workers.barrier()  # no worker reports success unless the output is written
+        if kept:
+            kept.remove()
+    if model is not None:
+        shared = f" with {workers.count} workers" if workers.count > 1 else ""
+        resumed = f", resuming after epoch {kept.resumed}" if kept and kept.resumed else ""
+        seconds = time.perf_counter() - started
+        print(f"{model.summary()}\nwrote {output} in {seconds:.1f} s{shared}{resumed}")

@@ -7,7 +7,7 @@ The kernel needs no shared parameters, and Z = X + Y spans nothing that M does n
 needed along the way.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -76,13 +76,17 @@ class Metadata:
         self,
         blocks: Blocks,
         nodes: Blocks,
+        dim: int,
+        total: Callable[[np.ndarray], np.ndarray],
         strength: float,
         threads: int,
     ) -> np.ndarray:
-        """Project blocks of [U | X], U by the given strength, and return T."""
-        width = blocks[0].shape[1]
-        overlaps = _core.block_overlaps(self._native, blocks, nodes, width, threads).sum(axis=0)
-        dim, removed = width - self.dim, self._removed_columns
+        """Project blocks of [U | X], U by the given strength, and return T.
+
+        U has `dim` columns. `total` adds these blocks' partial sums to those of all the others.
+        """
+        width, removed = dim + self.dim, self._removed_columns
+        overlaps = total(_core.block_overlaps(self._native, blocks, nodes, width, threads))
         amounts = np.zeros_like(overlaps)
         with serial_blas():
             transform = self._span.coefficients(overlaps[:, dim:])

@@ -1,162 +1,37 @@
 """`embed` and `train`: from a graph or a table of counts to an Embedding."""
 
 import inspect
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from functools import cached_property
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from scipy import sparse
 
-from fastfair.attributes import Attributes, Kinds, read_attributes
-from fastfair.embedding.metadata import Metadata
-from fastfair.embedding.removal import Removal
+from fastfair.attributes import Kinds
+from fastfair.embedding.checkpoints import Checkpoint
+from fastfair.embedding.fitting import fit
+from fastfair.embedding.job import Callback, Job, Run
 from fastfair.embedding.settings import Settings, TrainSettings
-from fastfair.embedding.smoothing import whiten
-from fastfair.embedding.sources import Source, sampled_source, stored_source, submatrix
-from fastfair.embedding.trainer import Trainer, row_width
+from fastfair.embedding.sources import sampled_source, stored_source, submatrix
 from fastfair.embedding.walks import walk_weights
+from fastfair.embedding.workers import process_group
 from fastfair.graph import Graph, as_graph
 from fastfair.model import Embedding
-from fastfair.progress import stages
-from fastfair.runtime import require_memory, thread_count
+from fastfair.storage import PathLike
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class EpochState:
-    """What a callback is given after each epoch.
-
-    Attributes:
-        epoch: How many epochs are done.
-        loss: The mean loss of an entry of the table during this epoch.
-    """
-
-    def __init__(self, epoch: int, loss: float, read_vectors: Callable[[], np.ndarray]) -> None:
-        self.epoch, self.loss = epoch, loss
-        self._read_vectors: Callable[[], np.ndarray] | None = read_vectors
-
-    @cached_property
-    def vectors(self) -> np.ndarray:
-        """U + V as they stand in training, in row order. Built only when asked for."""
-        if self._read_vectors is None:
-            raise ValueError("training has moved on: read state.vectors inside the callback")
-        return self._read_vectors()
-
-
-Callback = Callable[[EpochState], object]
-
-
-@dataclass(frozen=True)
-class _Job:
-    """The rows of a graph that get a vector, and everything that is asked about them."""
-
-    graph: Graph
-    rows: np.ndarray | slice
-    sensitive: Attributes
-    covariates: Attributes
-    callback: Callback | None
-    threads: int
-
-    @cached_property
-    def linked(self) -> np.ndarray:
-        """Which of the rows are trained. The others stay zero, which tells nothing of a group."""
-        return ~self.graph.isolated[self.rows]
-
-    def with_isolated(self, trained: np.ndarray) -> np.ndarray:
-        if len(trained) == len(self.linked):
-            return trained
-        vectors = np.zeros((len(self.linked), trained.shape[1]), np.float32)
-        vectors[self.linked] = trained
-        return vectors
-
-
-def _read_job(
-    graph: Graph,
-    rows: np.ndarray | slice,
-    specs: tuple[Any, Any],
-    kinds: Kinds,
-    callback: Callback | None,
-    threads: int | None,
-) -> _Job:
-    if callback is not None and not callable(callback):
-        raise ValueError(f"callback must be a function, not {callback!r}")
-    if graph.isolated[rows].all():
-        raise ValueError("the graph has no edge between two different nodes: nothing to learn from")
-    sensitive, covariates = (read_attributes(spec, graph, kinds=kinds).take(rows) for spec in specs)
-    for attribute in (*sensitive, *covariates):
-        if not attribute.present.any():
-            raise ValueError(f"none of the embedded nodes has the attribute {attribute.name!r}")
-    return _Job(graph, rows, sensitive, covariates, callback, thread_count(threads))
-
-
-def _require_memory(source: Source, settings: TrainSettings) -> None:
-    weights = 2 * row_width(settings.dim, settings.metadata_dim)
-    floats = weights * (2 if settings.optimizer == "adagrad" else 1) + settings.dim
-    require_memory(
-        4 * floats * len(source.degrees) + 10 * source.entries + 40 * settings.dim**2,
-        f"embedding {len(source.degrees):,} nodes",
-        "lower dim, or window or walks_per_node",
-    )
-
-
-def _train(
-    job: _Job, trainer: Trainer, epochs: int, advance: Callable[[str], None]
-) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray] | None]:
-    advance("starting")
-    trainer.start()
-    advance("counting")
-    trainer.count()
-    for epoch in range(epochs):
-        advance(f"epoch {epoch + 1}")
-        loss = trainer.run_epoch(epoch)
-        if job.callback is not None:
-            state = EpochState(epoch + 1, loss, lambda: job.with_isolated(trainer.vectors()))
-            job.callback(state)
-            state._read_vectors = None
-    return trainer.vectors(), trainer.transforms
-
-
-def _fit(job: _Job, source: Source, settings: TrainSettings) -> Embedding:
-    settings = settings.at_degree(source.mean_degree)
-    _require_memory(source, settings)
-    threads = job.threads
-    removal = Removal(job.sensitive, job.linked, source.links, settings, threads)
-    metadata = None
-    if job.sensitive or job.covariates:
-        metadata = Metadata(
-            removal.in_training, job.covariates, job.linked, settings.center, settings.metadata_dim
-        )
-    with stages(settings.epochs + 4) as advance:
-        vectors, transforms = _train(
-            job,
-            Trainer(source, metadata, settings, removal.strength, threads),
-            settings.epochs,
-            advance,
-        )
-        advance("smoothing")
-        vectors = source.smoother(vectors, settings.smoothing)
-        if settings.whitening:
-            whiten(vectors, settings.whitening, settings.center, threads)
-        advance("erasing")
-        vectors, removed = removal.finish(vectors)
-
-    graph = job.graph
-    notes = [graph.summary(), *(f"sensitive {a.summary()}" for a in job.sensitive)]
-    notes += [f"covariate (modelled, not removed) {a.summary()}" for a in job.covariates]
-    return Embedding(
-        graph.ids[job.rows],
-        job.with_isolated(vectors),
-        isolated=~job.linked,
-        sides=None if graph.sides is None else graph.sides[job.rows],
-        side_names=graph.side_names,
-        importance=None if transforms is None else transforms[0] @ transforms[1].T,
-        attribute_columns=metadata.names if metadata else (),
-        transforms=transforms,
-        settings=asdict(settings),
-        notes=notes + removed,
-    )
+@contextmanager
+def _running(
+    distributed: bool, threads: int | None, folder: PathLike | None, callback: Callback | None
+) -> Iterator[Run]:
+    with process_group(distributed) as workers:
+        checkpoint = None if folder is None else Checkpoint(folder, workers)
+        yield Run(workers, threads, checkpoint, callback)
+        if checkpoint:
+            checkpoint.remove()
 
 
 def _takes(settings: type) -> Callable[[Function], Function]:
@@ -183,6 +58,8 @@ def embed(
     fairwalk: Any = None,
     callback: Callback | None = None,
     threads: int | None = None,
+    checkpoint: PathLike | None = None,
+    distributed: bool = True,
     **settings: Any,
 ) -> Embedding:
     """Learn a vector for each node, with the sensitive attributes removed.
@@ -197,18 +74,39 @@ def embed(
         fairwalk: Groups among which each step of a walk chooses evenly, as in `random_walks`.
         callback: Called with an `EpochState` after each epoch.
         threads: By default, every core. The result does not depend on it.
+        checkpoint: A folder in which the weights are kept after each epoch, until the call
+            returns. If the run is killed, the same call resumes from there.
+        distributed: Inside a `torch.distributed` process group, share the work among its members.
+            All of them must make the same call, and each gets the result. False works alone.
         **settings: The fields of `Settings`, such as `dim`, `erase`, `strength` and `seed`.
     """
-    chosen, graph = Settings(**settings).filled(), as_graph(graph)
-    embedded = np.ones(len(graph), bool)
+    with _running(distributed, threads, checkpoint, callback) as run:
+        chosen, specs = Settings(**settings), (sensitive, covariates)
+        model = embed_graph(as_graph(graph), specs, kinds, side, fairwalk, chosen, run)
+    return cast(Embedding, model)
+
+
+def embed_graph(
+    graph: Graph,
+    specs: tuple[Any, Any],
+    kinds: Kinds,
+    side: str | int | None,
+    fairwalk: Any,
+    settings: Settings,
+    run: Run,
+) -> Embedding | None:
+    """`embed`, for a caller that looks after the workers and removes the checkpoint itself."""
+    settings, threads = settings.filled(), run.workers.threads(run.threads)[0]
+    embedded: np.ndarray = np.ones(len(graph), bool)
     if side is not None:
         embedded = graph.sides == graph.index.side(side)
     rows = slice(None) if side is None else np.flatnonzero(embedded)
-    job = _read_job(graph, rows, (sensitive, covariates), kinds, callback, threads)
+    job = Job(graph, rows, specs, kinds, settings)
+    job.require_memory(run)
     linked = ~graph.isolated
-    weights = submatrix(walk_weights(graph, fairwalk, job.threads), linked)
-    source = sampled_source(weights, graph.directed, embedded[linked], chosen, job.threads)
-    return _fit(job, source, chosen)
+    weights = submatrix(walk_weights(graph, fairwalk, threads), linked)
+    source = sampled_source(weights, graph.directed, embedded[linked], settings, threads)
+    return fit(job, source, run)
 
 
 @_takes(TrainSettings)
@@ -220,20 +118,25 @@ def train(
     kinds: Kinds = None,
     callback: Callback | None = None,
     threads: int | None = None,
+    checkpoint: PathLike | None = None,
+    distributed: bool = True,
     **settings: Any,
 ) -> Embedding:
     """Learn vectors from a square table of co-occurrence counts. The ids are 0, 1, ...
 
     Args:
         counts: A SciPy matrix, such as `cooccurrence` returns, or a square array.
-        sensitive: As for `embed`; so are `covariates`, `kinds`, `callback` and `threads`.
+        sensitive: As for `embed`; so are the other named arguments.
         **settings: The fields of `TrainSettings`.
     """
-    chosen = TrainSettings(**settings).filled()
-    table = Graph(_square(counts), directed=True)
-    job = _read_job(table, slice(None), (sensitive, covariates), kinds, callback, threads)
-    source = stored_source(submatrix(table.adjacency, job.linked), job.threads)
-    return _fit(job, source, chosen)
+    with _running(distributed, threads, checkpoint, callback) as run:
+        chosen = TrainSettings(**settings).filled()
+        table = Graph(_square(counts), directed=True)
+        job = Job(table, slice(None), (sensitive, covariates), kinds, chosen)
+        job.require_memory(run, table.adjacency.nnz)
+        counted = submatrix(table.adjacency, job.linked)
+        model = fit(job, stored_source(counted, run.workers.threads(threads)[0]), run)
+    return cast(Embedding, model)
 
 
 def _square(counts: Any) -> Any:

@@ -22,7 +22,7 @@ class Smoother:
 
     def __call__(self, signal: np.ndarray, rounds: int) -> np.ndarray:
         """The signal after `rounds` steps along the links. It may be overwritten."""
-        if rounds == 0:
+        if rounds == 0 or signal.size == 0:
             return signal
         if self._side is None:
             return self._repeat(signal, rounds, _STAY)

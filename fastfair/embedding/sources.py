@@ -1,6 +1,7 @@
 """What training reads: the rows of a co-occurrence table, and the links to average along."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +11,8 @@ from fastfair.embedding.settings import Settings
 from fastfair.embedding.smoothing import Smoother
 
 _FEWEST_WALKS = 16  # from the average node, unless the corpus has fewer windows than that
+_SURVEYED_STEPS = 200_000
+_SMALL_TABLE = 2**24  # entries; counting some rows would take longer than it is worth
 
 
 @dataclass(frozen=True)
@@ -19,9 +22,11 @@ class Source:
     rows: _core.RowSource
     degrees: np.ndarray  # zeros are drawn by degree
     mean_degree: float
-    entries: float  # about how many the table has, at most
+    entries: float  # about how many the table has
     smoother: Smoother
     links: sparse.csr_array  # symmetric, between the table's rows
+    matrix: sparse.csr_array  # what the table is made from
+    reading: tuple[Any, ...] = ()  # whatever else decides it, apart from the settings
 
 
 def submatrix(matrix: sparse.csr_array, kept: np.ndarray) -> sparse.csr_array:
@@ -59,7 +64,7 @@ def sampled_source(
         *(walkers[0], walkers[-1], nodes, walks, windows / mean_walks),
         *(window, 2 if one_side else 1, settings.min_count, settings.seed),
     )
-    entries = np.minimum(walks * float(window), len(nodes)).sum()
+    entries = _entries(rows, walks * float(window))
     smoother = Smoother(links, nodes if one_side else None, threads)
     between_rows = sparse.csr_array((len(nodes), len(nodes)), dtype=np.float32)
     return Source(
@@ -69,7 +74,22 @@ def sampled_source(
         entries,
         smoother,
         between_rows if one_side else links,
+        weights,
+        (directed, embedded),
     )
+
+
+def _entries(rows: _core.RowSource, steps: np.ndarray) -> float:
+    """About how many entries the table has, given how many steps are walked for each row.
+
+    Walks revisit nodes and min_count drops others, so a bound alone would refuse jobs that fit.
+    """
+    most = np.minimum(steps, len(steps))
+    if most.sum() < _SMALL_TABLE:
+        return float(most.sum())
+    size = int(np.clip(_SURVEYED_STEPS / steps.mean(), 8, 256))
+    surveyed = np.random.default_rng(0).integers(len(most), size=size)
+    return float(most.sum() * sum(len(rows.row(row)) for row in surveyed) / most[surveyed].sum())
 
 
 def stored_source(counts: sparse.csr_array, threads: int) -> Source:
@@ -77,9 +97,8 @@ def stored_source(counts: sparse.csr_array, threads: int) -> Source:
     links = counts if (counts != counts.T).nnz == 0 else sparse.csr_array(counts + counts.T)
     degrees = np.diff(links.indptr).astype(np.float32)
     rows = _core.StoredRows(native.csr32(counts))
-    return Source(
-        rows, degrees, _effective_degree(links), counts.nnz, Smoother(links, None, threads), links
-    )
+    smoother = Smoother(links, None, threads)
+    return Source(rows, degrees, _effective_degree(links), counts.nnz, smoother, links, counts)
 
 
 def _effective_degree(counts: sparse.csr_array) -> float:

@@ -1,6 +1,7 @@
 """The training loop. Python owns the weights and the schedule, and C++ runs the tiles."""
 
 import math
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -8,21 +9,12 @@ import numpy as np
 from fastfair import _core
 from fastfair.embedding.metadata import Blocks, Metadata
 from fastfair.embedding.settings import TrainSettings
+from fastfair.embedding.shares import Share
 from fastfair.embedding.sources import Source
 
 _ZERO_POWER = 0.75  # zeros are drawn by degree to this power, as in word2vec
 _SGD_CLIP = 1.0
 _LARGEST_WEIGHT = 1e4  # healthy weights stay near 1
-
-
-def block_bits(node_count: int) -> int:
-    """The table has 2 ** bits blocks a side, and keeps as many threads busy.
-
-    More blocks leave fewer entries of a row in each tile, which costs time on few cores. The
-    number never depends on the threads, because the result would.
-    """
-    sizes = (16, 256, 4096, 32_768, 262_144, 4_194_304, 33_554_432)
-    return sum(node_count >= size for size in sizes)
 
 
 def row_width(dim: int, metadata_dim: int) -> int:
@@ -39,11 +31,17 @@ def _aligned_blocks(count: int, rows: int, width: int) -> Blocks:
 
 
 class Trainer:
-    """Centre and context weights, in blocks, and the table that they are fitted to."""
+    """One worker's blocks of the weights, and its rows of the table that they are fitted to.
+
+    Attributes:
+        centers: Blocks of U by number. They stay with their worker.
+        contexts: Blocks of V by number. They go once round the workers in each epoch.
+    """
 
     def __init__(
         self,
         source: Source,
+        share: Share,
         metadata: Metadata | None,
         settings: TrainSettings,
         removal: float,
@@ -51,55 +49,71 @@ class Trainer:
     ) -> None:
         """`removal` is MONET's lambda, or 0 to model the attributes without removing them."""
         self._source, self._metadata, self._threads = source, metadata, threads
-        self._settings = settings
+        self.share, self._settings = share, settings
         self._adagrad = settings.optimizer == "adagrad"
-        self._count = len(source.degrees)
-        self._bits = block_bits(self._count)
-        self._nodes = list(_core.block_nodes(self._count, self._bits))
+        self._block_count = len(share.nodes)
         self._bias = settings.dim + (metadata.dim if metadata else 0)  # the first bias column
         self._width = row_width(settings.dim, self._bias - settings.dim)
-        self._projections = min(settings.projections, len(self._nodes)) if metadata else 1
+        self._projections = min(settings.projections, self._block_count) if metadata else 1
         # Lambda is what all the projections together remove. Applied at each one, any lambda
         # above 0 would compound into 1.
         self._removal = 1 - (1 - removal) ** (1 / (settings.epochs * self._projections))
         self.transforms: tuple[np.ndarray, np.ndarray] | None = None
 
+    def allocate(self) -> None:
+        """Make room for this worker's blocks."""
+        own, shape = (
+            self.share.blocks,
+            (self.share.nodes.shape[1], (1 + self._adagrad) * self._width),
+        )
+        self.centers = dict(zip(own, _aligned_blocks(len(own), *shape), strict=True))
+        self._passing = 0 < len(own) < self._block_count
+        contexts = _aligned_blocks(len(own) + self._passing, *shape)
+        self.contexts, self._spare = dict(zip(own, contexts, strict=False)), contexts[len(own) :]
+
     def start(self) -> None:
         """Set U and V to the same random vectors, averaged over neighbours."""
-        settings, threads, dim = self._settings, self._threads, self._settings.dim
-        start = np.empty((self._count, dim), np.float32)
-        _core.fill_random(start, 0, settings.seed, threads)
+        settings, threads, dim, share = (
+            self._settings,
+            self._threads,
+            self._settings.dim,
+            self.share,
+        )
+        start = np.empty((share.node_count, len(share.columns)), np.float32)
+        if share.columns:
+            _core.fill_random(start, share.columns.start, settings.seed, threads)
         start = self._source.smoother(start, settings.warm_start)
         # On a graph that mixes quickly, averaging leaves little but the mean.
-        mean = start[:: 1 + self._count // 2048].mean(axis=0) * (settings.warm_start > 0)
+        mean = start[:: 1 + len(start) // 2048].mean(axis=0) * (settings.warm_start > 0)
+        mean, start = np.concatenate(share.workers.gather_arrays(mean)), share.to_rows(start)
         # The denser the graph, the less noise the averaging leaves, and the more the start counts.
         warm_norm = min(2.0, 0.3 * (self._source.mean_degree / 10) ** 0.7)
         norm = warm_norm if settings.warm_start else 0.3 / math.sqrt(dim)
 
-        def filled(constant_column: int) -> Blocks:
+        self.allocate()
+        if not share.blocks:
+            return
+        for weights, constant_column in (self.centers, self._bias + 1), (self.contexts, self._bias):
             row = np.zeros((1 + self._adagrad) * self._width, np.float32)
             row[constant_column] = row[self._width :] = 1  # AdaGrad's sums start at 1
-            blocks = _aligned_blocks(len(self._nodes), len(self._nodes[0]), len(row))
-            _core.spread(start, mean, norm, row[dim:], blocks, self._nodes, threads)
-            return blocks
-
-        self.centers, self.contexts = filled(self._bias + 1), filled(self._bias)
+            _core.spread(start, mean, norm, row[dim:], [*weights.values()], share.places, threads)
         if self._metadata:
             # A head start, so that X and not U is the first to learn the attributes' effect.
             transform = self._metadata.first_transform(
                 1.0 if settings.warm_start else norm, settings.seed
             )
-            blocks = [block[:, dim : self._bias] for block in self.centers + self.contexts]
-            self._metadata.write(blocks, self._nodes * 2, transform, threads)
+            both = [*self.centers.values(), *self.contexts.values()]
+            nodes = [share.nodes[block] for block in share.blocks] * 2
+            self._metadata.write([w[:, dim : self._bias] for w in both], nodes, transform, threads)
 
     def count(self) -> None:
-        """Read the source into tiles."""
+        """Read this worker's rows of the source into tiles."""
         settings = self._settings
         self._table = _core.Table(
             self._source.rows,
-            block_bits=self._bits,
-            first_block=0,
-            last_block=len(self._nodes),
+            block_bits=self.share.bits,
+            first_block=self.share.blocks.start,
+            last_block=self.share.blocks.stop,
             shift=settings.shift,
             x_max=settings.x_max,
             alpha=settings.alpha,
@@ -107,37 +121,46 @@ class Trainer:
             seed=settings.seed,
             threads=self._threads,
         )
+        self._entry_count = sum(self.share.workers.gather(self._table.entry_count()))
 
     def run_epoch(self, epoch: int) -> float:
         """Train on every tile once, and return the mean loss of an entry. Epochs count from 0."""
-        settings, blocks = self._settings, len(self._nodes)
+        blocks, parts = self._block_count, self._projections
+        loss = 0.0
+        for first, last in pairwise(epoch * blocks + blocks * k // parts for k in range(parts + 1)):
+            losses = np.zeros(len(self.centers))
+            if self._passing:
+                for done in range(first, last):
+                    losses += self._run_rounds(done, done + 1)
+                    self._spare = [self.share.pass_on(self.contexts, done, *self._spare)]
+            elif self.centers:
+                losses += self._run_rounds(first, last)
+            everyone = np.concatenate(self.share.workers.gather_arrays(losses))
+            loss += math.fsum(everyone) / max(self._entry_count, 1)
+            if not loss < _LARGEST_WEIGHT**2:
+                raise self.divergence()
+            self._project()
+        return loss
+
+    def _run_rounds(self, first: int, last: int) -> list[float]:
+        settings = self._settings
         objective = _core.Objective(
             logistic=settings.loss == "deepwalk",
             adagrad=self._adagrad,
             zero_weight=settings.zero_weight,
             clip=math.inf if self._adagrad else _SGD_CLIP,
         )
-        loss = 0.0
-        cuts = [
-            epoch * blocks + blocks * k // self._projections for k in range(self._projections + 1)
-        ]
-        for first, last in pairwise(cuts):
-            progress = np.arange(first, last, dtype=np.float32) / (settings.epochs * blocks)
-            losses = self._table.train(
-                self.centers,
-                dict(enumerate(self.contexts)),
-                objective,
-                self._rates(),
-                first_round=first,
-                rate_scales=np.ones_like(progress) if self._adagrad else 1 - progress,
-                seed=settings.seed,
-                threads=self._threads,
-            )
-            loss += math.fsum(losses) / max(self._table.entry_count(), 1)
-            if not loss < _LARGEST_WEIGHT**2:
-                raise self.divergence()
-            self._project()
-        return loss
+        progress = np.arange(first, last, dtype=np.float32) / (settings.epochs * self._block_count)
+        return self._table.train(
+            [*self.centers.values()],
+            self.contexts,
+            objective,
+            self._rates(),
+            first_round=first,
+            rate_scales=np.ones_like(progress) if self._adagrad else 1 - progress,
+            seed=settings.seed,
+            threads=self._threads,
+        )
 
     def _rates(self) -> np.ndarray:
         """For each column, the centres' rate, the contexts' rate and the weight decay."""
@@ -153,8 +176,10 @@ class Trainer:
             return
         first, second = (
             self._metadata.project(
-                [block[:, : self._bias] for block in blocks],
-                self._nodes,
+                [*blocks.values()],
+                [self.share.nodes[block] for block in blocks],
+                self._settings.dim,
+                partial(self.share.total, [*blocks]),
                 self._removal,
                 self._threads,
             )
@@ -163,12 +188,27 @@ class Trainer:
         self.transforms = first, second
 
     def vectors(self) -> np.ndarray:
-        """U + V as they stand, in the order of the table's rows."""
-        vectors = np.empty((self._count, self._settings.dim), np.float32)
-        largest = _core.add_up(self.centers, self.contexts, self._nodes, vectors, self._threads)
-        if not largest < _LARGEST_WEIGHT:
+        """This worker's columns of U + V, in the order of the table's rows."""
+        return self.share.to_columns(self._added_up())
+
+    def finish(self) -> np.ndarray:
+        """The same, freeing the table and the weights as early as possible."""
+        vars(self).pop("_table", None)  # there is none if a checkpoint held the last epoch
+        rows = self._added_up()
+        del self.centers, self.contexts, self._spare
+        return self.share.to_columns(rows)
+
+    def _added_up(self) -> np.ndarray:
+        share, largest = self.share, 0.0
+        rows = np.empty((share.row_count, self._settings.dim), np.float32)
+        if share.blocks:
+            centers, contexts = (
+                [w[b] for b in share.blocks] for w in (self.centers, self.contexts)
+            )
+            largest = _core.add_up(centers, contexts, share.places, rows, self._threads)
+        if not all(share.workers.gather(largest < _LARGEST_WEIGHT)):
             raise self.divergence()
-        return vectors
+        return rows
 
     def divergence(self) -> ValueError:
         rate = self._settings.learning_rate

@@ -1,0 +1,101 @@
+import hashlib
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import fastfair as ff
+from fastfair import _core
+from fastfair.embedding.shares import _ranges
+from fastfair.embedding.smoothing import Smoother
+from tests.distributed.jobs import COMMUNITIES, GRAPH, GROUPS, embed, fingerprint
+
+
+def results():
+    rng = np.random.default_rng(0)
+    edges = rng.integers(300, size=(2000, 2))
+    holes = sparse.csr_array(sparse.triu(GRAPH[:600, :600]))
+    partly_known = np.where(rng.random(600) < 0.3, np.nan, rng.random(600))
+    ring = np.stack([np.arange(20), np.roll(np.arange(20), 1)], axis=1)
+    models = {
+        "default": embed(),
+        "plain, with a ragged dim": embed(sensitive=None, dim=27, loss="deepwalk", p=0.5),
+        "projections within an epoch": embed(
+            objective="published", sample=0.02, erase="linear", covariates=COMMUNITIES, epochs=2
+        ),
+        "directed, with isolated nodes and unknown values": embed(
+            graph=ff.Graph(holes, directed=True), sensitive=partly_known, strength=0.5
+        ),
+        "one side": embed(graph=ff.Graph(edges, bipartite=True), sensitive=None, side="target"),
+        "two blocks and one column": embed(graph=ring, sensitive=np.arange(20) % 2, dim=1),
+        "one block": embed(graph=ring[:5], sensitive=None, dim=9),
+        "stored counts": ff.train(GRAPH, GROUPS, dim=8, epochs=2, erase="linear"),
+    }
+    return {name: fingerprint(model) for name, model in models.items()}
+
+
+def history(read_at):
+    seen = []
+
+    def record(state):
+        read = state.epoch in read_at
+        seen.append((state.loss, read and hashlib.sha256(state.vectors).hexdigest()))
+
+    embed(erase="linear", callback=record)
+    return seen
+
+
+def work(rank):
+    alone = fingerprint(embed(distributed=False)) if rank == 1 else None
+    return results(), history(read_at={1, 2} if rank == 1 else {1}), alone
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return results(), history(read_at={1, 2}), history(read_at={1})
+
+
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_every_worker_gets_the_bytes_of_one_process(launch, expected, count):
+    answers = launch(count, work)
+    for rank, answer in enumerate(answers):
+        assert isinstance(answer, tuple), answers
+        assert answer[0] == expected[0]
+        assert answer[1] == expected[1 if rank == 1 else 2]
+    assert answers[1][2] == expected[0]["default"]
+
+
+def on_mixed_processors(rank):
+    _core.set_simd_level(0 if rank else _core.best_simd_level())
+    return fingerprint(embed(erase="linear")), _core.simd_level()
+
+
+def test_mixed_processors_use_the_instructions_that_all_have(launch):
+    first, second = launch(2, on_mixed_processors)
+    _core.set_simd_level(0)
+    try:
+        assert first[0] == second[0] == fingerprint(embed(erase="linear"))
+    finally:
+        _core.set_simd_level(_core.best_simd_level())
+    assert first[1] == _core.best_simd_level()
+
+
+@pytest.mark.parametrize("dim", [3, 9, 30, 128, 135])
+def test_smoothing_gives_the_same_bytes_for_any_split_of_the_columns(simd_level, dim):
+    signal = np.random.default_rng(dim).standard_normal((GRAPH.shape[0], dim), np.float32)
+    smoother = Smoother(GRAPH, None, 1)
+    whole = smoother(signal.copy(), 1)
+    for workers in 2, 3, 5, 7, 64:
+        parts = [smoother(signal.take(span, 1), 1) for span in _ranges(dim, workers, 4) if span]
+        assert np.hstack(parts).tobytes() == whole.tobytes()
+
+
+def test_one_process_does_not_load_torch(tmp_path):
+    code = (
+        "import sys, numpy, fastfair, fastfair.cli.embed\n"
+        "fastfair.embed(numpy.array([[0, 1], [1, 2]]), checkpoint=sys.argv[1])\n"
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code, tmp_path], check=True)
