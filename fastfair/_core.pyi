@@ -17,6 +17,7 @@ __all__: list[str] = [
     "Table",
     "Walker",
     "add_up",
+    "advance_rows",
     "assemble_edges",
     "balance_groups",
     "best_simd_level",
@@ -26,7 +27,9 @@ __all__: list[str] = [
     "fill_random",
     "lanczos_steps",
     "lazy_transitions",
+    "map_rows",
     "number_strings",
+    "partition_rows",
     "plain_integers",
     "row_multiple",
     "set_simd_level",
@@ -34,6 +37,7 @@ __all__: list[str] = [
     "sparse_product",
     "spread",
     "survey_matrix",
+    "transport_rows",
 ]
 
 class Csr32:
@@ -151,6 +155,17 @@ def add_up(
     out: numpy.typing.NDArray[numpy.float32],
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> float: ...
+def advance_rows(
+    points: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    moves: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    codes: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+    steps: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    shifts: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    unit: bool,
+    out: numpy.typing.NDArray[numpy.float32],
+    sums: numpy.typing.NDArray[numpy.float64],
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> None: ...
 def assemble_edges(
     sources: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
     targets: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
@@ -212,6 +227,14 @@ def lazy_transitions(
     stay: typing.SupportsFloat | typing.SupportsIndex,
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> tuple[numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.int32]]: ...
+def map_rows(
+    points: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    order: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+    starts: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+    maps: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    out: numpy.typing.NDArray[numpy.float32],
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> None: ...
 def number_strings(
     chunks: collections.abc.Sequence[
         tuple[
@@ -225,6 +248,14 @@ def number_strings(
     Offsets and bytes of the different strings in order, and which of them each string is.
     """
 
+def partition_rows(
+    points: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    order: numpy.typing.NDArray[numpy.int32],
+    starts: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+    cell_count: typing.SupportsInt | typing.SupportsIndex,
+    key: typing.SupportsInt | typing.SupportsIndex,
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> None: ...
 def plain_integers(
     chunks: collections.abc.Sequence[
         tuple[
@@ -274,3 +305,15 @@ def survey_matrix(
     """
     Whether the matrix is canonical, whether it is symmetric, and its diagonal entries' count.
     """
+
+def transport_rows(
+    points: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    order: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+    starts: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
+    cell_count: typing.SupportsInt | typing.SupportsIndex,
+    blur: typing.SupportsFloat | typing.SupportsIndex,
+    draws: typing.SupportsInt | typing.SupportsIndex,
+    key: typing.SupportsInt | typing.SupportsIndex,
+    moves: numpy.typing.NDArray[numpy.float32],
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> None: ...

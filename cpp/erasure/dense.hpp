@@ -1,0 +1,123 @@
+// Small dense algebra for the *.simd.cpp files. BLAS cannot be called without the GIL from here.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "core/types.hpp"
+#include "core/vector.hpp"
+
+namespace fastfair::erasure {
+namespace {
+
+using Floats = Vector<float>;
+constexpr int lane_count = lanes<float>;
+constexpr int tile_rows = 6, tile_columns = 2 * lane_count;  // 12 sums, which stay in registers
+
+constexpr Offset round_up(Offset size, Offset step) { return ceil_div(size, step) * step; }
+
+inline float total(Floats values) {
+  float sum = 0;
+  for (int lane = 0; lane < lane_count; ++lane) sum += values[lane];
+  return sum;
+}
+
+inline float dot(const float* left, const float* right, int size) {
+  Floats even{}, odd{};
+  int at = 0;
+  for (; at + tile_columns <= size; at += tile_columns) {
+    even += load(left + at) * load(right + at);
+    odd += load(left + at + lane_count) * load(right + at + lane_count);
+  }
+  float sum = total(even + odd);
+  for (; at < size; ++at) sum += left[at] * right[at];
+  return sum;
+}
+
+inline void add_scaled(float* __restrict sum, float factor, const float* __restrict row, int size) {
+  for (int at = 0; at < size; ++at) sum[at] += factor * row[at];
+}
+
+inline void prefetch(const float* row, int size) {
+  for (int at = 0; at < size; at += 16) __builtin_prefetch(row + at);
+}
+
+// A matrix padded with zeros to whole tiles. It keeps its memory when it is given a new shape.
+struct Block {
+  int rows = 0, columns = 0, padded_columns = 0, stride = 0;
+  std::vector<float> values;
+
+  void reset(int new_rows, int new_columns) {
+    rows = new_rows, columns = new_columns;
+    padded_columns = static_cast<int>(round_up(columns, tile_columns));
+    // A stride that is a multiple of 64 would crowd a column into a few cache sets.
+    stride = padded_columns + (padded_columns % 64 ? 0 : 16);
+    values.assign(Offset(rows + tile_rows) * stride, 0);
+  }
+  float* operator[](Offset row) { return values.data() + row * stride; }
+  const float* operator[](Offset row) const { return values.data() + row * stride; }
+};
+
+// product = left @ right.
+inline void multiply(const Block& left, const Block& right, Block& product) {
+  product.reset(left.rows, right.columns);
+  const Offset across = left.stride;
+  constexpr int slab = 128;  // rows of `right` at a time, so that its strip stays in L1
+  for (int first = 0; first < right.rows; first += slab) {
+    const int last = std::min(right.rows, first + slab);
+    for (int column = 0; column < right.padded_columns; column += tile_columns) {
+      for (int row = 0; row < product.rows; row += tile_rows) {
+        Floats low[tile_rows], high[tile_rows];
+#pragma GCC unroll 6
+        for (int r = 0; r < tile_rows; ++r) {
+          low[r] = load(product[row + r] + column);
+          high[r] = load(product[row + r] + column + lane_count);
+        }
+        const float* factors = left[row] + first;
+        const float* strip = right[first] + column;
+        for (int k = first; k < last; ++k, ++factors, strip += right.stride) {
+          const Floats strip_low = load(strip), strip_high = load(strip + lane_count);
+#pragma GCC unroll 6
+          for (int r = 0; r < tile_rows; ++r) {
+            low[r] += factors[r * across] * strip_low;
+            high[r] += factors[r * across] * strip_high;
+          }
+        }
+#pragma GCC unroll 6
+        for (int r = 0; r < tile_rows; ++r) {
+          store(product[row + r] + column, low[r]);
+          store(product[row + r] + column + lane_count, high[r]);
+        }
+      }
+    }
+  }
+}
+
+inline void transpose(const Block& source, Block& target) {
+  target.reset(source.columns, source.rows);
+  for (int first = 0; first < source.rows; first += 16) {
+    const int last = std::min(source.rows, first + 16);
+    for (int column = 0; column < source.columns; ++column)
+      for (int row = first; row < last; ++row) target[column][row] = source[row][column];
+  }
+}
+
+template <class Points>
+void gather(const Points& points, std::span<const Node> rows, Block& block) {
+  block.reset(static_cast<int>(rows.size()), points.width);
+  for (int at = 0; at < block.rows; ++at) {
+    if (at + 4 < block.rows) prefetch(points[rows[at + 4]], points.width);
+    std::copy_n(points[rows[at]], points.width, block[at]);
+  }
+}
+
+// Subtracts the mean row, and writes it to `mean`.
+inline void centre(Block& block, float* mean) {
+  std::fill_n(mean, block.columns, 0.f);
+  for (int row = 0; row < block.rows; ++row)
+    add_scaled(mean, 1.f / block.rows, block[row], block.columns);
+  for (int row = 0; row < block.rows; ++row) add_scaled(block[row], -1, mean, block.columns);
+}
+
+}  // namespace
+}  // namespace fastfair::erasure

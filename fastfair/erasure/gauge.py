@@ -1,0 +1,115 @@
+"""Two quick attackers, whose scores tell the matching how far it has left to go."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from fastfair.erasure.guesses import lift
+from fastfair.neighbors import nearest
+from fastfair.parallel import ordered_map
+
+_LIST = 10
+_COMPARISONS = 12_000_000  # for one reading of the neighbours, unless that is too few to tell
+
+
+class Reading(NamedTuple):
+    """What the attackers achieve.
+
+    Attributes:
+        vote: The AUC of a vote among a row's neighbours.
+        surplus: The share of a row's ten neighbours that are in its own class, less chance.
+        kernel: The AUC of an RBF probe, or 0.5 if the neighbours alone showed enough.
+    """
+
+    vote: float
+    surplus: float
+    kernel: float = 0.5
+
+    @property
+    def leak(self) -> float:
+        """The worst of them, where a surplus of 0.06 counts as an AUC of 0.60."""
+        return max(self.vote, 0.5 + self.surplus / 0.6, self.kernel)
+
+
+def _mean_auc(scores: np.ndarray, members: np.ndarray) -> float:
+    """The mean AUC of each class against the rest, ties counting half."""
+    edges = [
+        np.sign(score[member, None] - score[~member]).mean()
+        for score, member in zip(scores.T, members.T, strict=True)
+        if 0 < member.sum() < len(member)
+    ]
+    return float(1 + np.mean(edges or 0)) / 2
+
+
+def _sample(codes: np.ndarray, size: int, random: np.random.Generator) -> np.ndarray:
+    """Random rows, sorted by class. Small classes get more than their share, to be heard."""
+    sizes = np.bincount(codes)
+    chances = np.minimum(1, size * np.sqrt(sizes) / np.sqrt(sizes).sum() / sizes)
+    rows = np.flatnonzero(random.random(len(codes)) < (chances[codes] if len(codes) > size else 1))
+    rows = random.permutation(rows)
+    return rows[np.argsort(codes[rows], kind="stable")]
+
+
+class Gauge:
+    """Asks the same rows every time, so that two readings differ by more than their noise."""
+
+    def __init__(self, codes: np.ndarray, angular: bool, seed: int, threads: int) -> None:
+        random = np.random.default_rng([seed, 1])
+        self.codes, self.angular, self.threads = codes, angular, threads
+        self.shares = np.bincount(codes) / len(codes)
+        self.probed = _sample(codes, 2048, random)
+        self.asked = _sample(codes, int(np.clip(_COMPARISONS // len(codes), 256, 2048)), random)
+        self.told = random.random(len(codes)) < 0.5
+
+    def _members(self, rows: np.ndarray) -> np.ndarray:
+        count = len(self.shares)
+        return self.codes[rows, None] == np.arange(1 if count == 2 else count)
+
+    def read(self, points: np.ndarray, enough: float) -> Reading:
+        """Attack centred rows, sparing the kernel if the neighbours score above `enough`."""
+        reading = self._neighbors(points)
+        return reading if reading.leak > enough else reading._replace(kernel=self._kernel(points))
+
+    def _kernel(self, points: np.ndarray) -> float:
+        """The AUC of RBF ridge regression, trained on each half of a sample for the other."""
+        sample = points[self.probed]
+        sample -= sample.mean(axis=0)
+        sample /= np.maximum(sample.std(axis=0), 1e-12) * np.float32(np.sqrt(points.shape[1] / 2))
+        halves = [np.ascontiguousarray(sample[start::2]) for start in (0, 1)]
+        members = [self._members(self.probed[start::2]) for start in (0, 1)]
+
+        def similarities(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+            products = left @ right.T
+            products -= np.einsum("ij,ij->i", left, left)[:, None] / 2
+            products -= np.einsum("ij,ij->i", right, right) / 2
+            return np.exp(products.clip(-30, 0, out=products), out=products)
+
+        def solve(side: int) -> np.ndarray:
+            if side == 2:
+                return similarities(*halves)
+            gram = similarities(halves[side], halves[side])
+            gram.flat[:: len(gram) + 1] += 1
+            targets = members[side] - members[side].mean(axis=0, dtype=np.float32)
+            factor = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+            return linalg.cho_solve(factor, targets, check_finite=False)
+
+        first, second, across = ordered_map(solve, range(3), self.threads)
+        return (
+            _mean_auc(across.T @ first, members[1]) + _mean_auc(across @ second, members[0])
+        ) / 2
+
+    def _neighbors(self, points: np.ndarray) -> Reading:
+        """Searches every row: classes can stay apart on a scale too fine for a sample to show."""
+        points = points if self.angular else lift(points)
+        lists, _ = nearest(points, 2 * _LIST, queries=self.asked, threads=self.threads)
+        own = self.codes[self.asked]
+        surplus = (self.codes[lists[:, :_LIST]] == own[:, None]).mean(axis=1) - self.shares[own]
+        told = self.told[lists]
+        votes = self._members(lists.ravel()).reshape(*lists.shape, -1) & told[..., None]
+        votes = votes.sum(axis=1) / np.maximum(told.sum(axis=1, keepdims=True), 1)
+        by_class = np.bincount(own, surplus) / np.maximum(np.bincount(own), 1)
+        return Reading(
+            _mean_auc(votes, self._members(self.asked)),
+            float(by_class @ self.shares[: len(by_class)]),
+        )

@@ -1,0 +1,132 @@
+"""Moves classes of rows onto one distribution, and stops when attackers are left guessing.
+
+A linear map first brings the covariances together. Then each row heads for a point between itself
+and partners from the other classes. At the end of that way the classes cannot be told apart, but
+every step along it costs some of a row's own detail, so a gauge finds where it is safe to stop.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fastfair import _core
+from fastfair.erasure.covariances import covariance_maps
+from fastfair.erasure.gauge import Gauge, Reading
+
+# From this width up, rows are matched as directions and come out with one length.
+ANGULAR_WIDTH = 32
+
+_BLUR = 0.05
+_MOST_ROUNDS = 4
+_MOST_TRIALS = 5
+_SLACK = 0.012  # of AUC, about the noise of a reading
+_SLOPE = 0.5  # of AUC against the step, until two readings tell better
+_FIRST_STEP = 0.88
+_MORE_DRAWS = 4
+
+
+def cell_size(count: int) -> int:
+    """Rows in one transport problem. The time for each row grows with it, and so does quality."""
+    return int(np.clip(32_000_000 // count, 512, 4096))
+
+
+class Matching:
+    """Rows on their way to one distribution. It takes over `points`, and needs two more copies."""
+
+    def __init__(self, points: np.ndarray, codes: np.ndarray, seed: int, threads: int) -> None:
+        self.points, self.codes, self.threads = points, codes, threads
+        self.moves, self.trial = np.empty_like(points), np.empty_like(points)
+        self.angular = points.shape[1] >= ANGULAR_WIDTH
+        self.sizes = np.bincount(codes)
+        self.order = np.argsort(codes.astype(np.int16), kind="stable").astype(np.int32)
+        self.starts = np.concatenate([[0], self.sizes.cumsum()])
+        self.random = np.random.default_rng([seed, 2])
+        self.gauge = Gauge(codes, self.angular, seed, threads)
+        # A few rows give noisy readings, here and in an audit, so they get a wider margin.
+        self.aim = 0.565 - 0.8 / np.sqrt(max(len(points), 400))
+
+    def run(self) -> tuple[np.ndarray, Reading]:
+        """The matched rows, at the scale and about the mean they came with, and their reading."""
+        means = self._advance(self.points, self.points, unit=False)
+        centre = self.sizes @ means / len(self.points)
+        some = slice(None, None, 1 + len(self.points) // 4096)
+        spread = self.points[some] - means[self.codes[some]]
+        length = np.linalg.norm(spread) / np.sqrt(len(spread)) if self.angular else 1
+
+        self._settle(self.points, 0, means)
+        reading = self.gauge.read(self.points, self.aim + _SLACK)
+        for done in range(_MOST_ROUNDS):
+            if reading.leak <= self.aim + _SLACK:
+                break
+            if done == 0:
+                self._equalise_covariances()
+            self._find_partners(self._draws() if done == 0 else 1)
+            reached = self._approach(reading.leak)
+            if done > 0 and reached.leak >= reading.leak:
+                break
+            self.points, self.trial, reading = self.trial, self.points, reached
+        self.points *= np.float32(length)
+        self.points += centre.astype(np.float32)
+        return self.points, reading
+
+    def _equalise_covariances(self) -> None:
+        maps = covariance_maps(self.points, np.split(self.order, self.starts[1:-1]), self.threads)
+        stacked = np.concatenate(maps, dtype=np.float32)
+        _core.map_rows(self.points, self.order, self.starts, stacked, self.points, self.threads)
+        self._settle(self.points, 0)
+
+    def _draws(self) -> int:
+        """A mean of several partners is less noisy, but it shows unless classes are even."""
+        return 1 + int(_MORE_DRAWS * self.sizes.min() / self.sizes.max()) * (len(self.sizes) == 2)
+
+    def _find_partners(self, draws: int) -> None:
+        count = len(self.points)
+        cells = (self.points, self.order, self.starts, -(-count // cell_size(count)))
+        keys = self.random.integers(2**63, size=2).tolist()
+        _core.partition_rows(*cells, keys[0], self.threads)
+        _core.transport_rows(*cells, _BLUR, draws, keys[1], self.moves, self.threads)
+
+    def _approach(self, leak: float) -> Reading:
+        """Leave in `trial` the shortest step that meets the aim, or else the whole step."""
+        short, long = (0.0, leak), None
+        step = min(_FIRST_STEP, 4 * (leak - self.aim))
+        for trials_left in reversed(range(_MOST_TRIALS)):
+            self._settle(self.trial, step)
+            reading = self.gauge.read(self.trial, self.aim + _SLACK)
+            excess = reading.leak - self.aim
+            if abs(excess) <= _SLACK or (excess > 0 and step == 1) or not trials_left:
+                break
+            if excess > 0:
+                short = step, reading.leak
+            else:
+                long = step, reading.leak
+            if long is None:
+                step = 1 if trials_left == 1 else min(1, step + excess / _SLOPE)
+            elif trials_left == 1 and excess > 0:
+                step = long[0]  # end on the safe side
+            elif short[0] == 0:
+                step = max(step / 2, step + excess / _SLOPE)
+            else:
+                step = float(np.interp(self.aim, [long[1], short[1]], [long[0], short[0]]))
+        return reading
+
+    def _settle(self, out: np.ndarray, step: float, less: Any = 0) -> None:
+        """Write the rows after a step to `out`, centred by class and, if angular, at length 1."""
+        means = self._advance(self.points, out, unit=self.angular, step=step, less=less)
+        # Centring spoils the lengths and scaling the means, each time by less.
+        for _ in range(4 * self.angular):
+            if np.linalg.norm(means, axis=1).max() < 0.02:
+                break
+            means = self._advance(out, out, unit=True, less=means)
+        self._advance(out, out, unit=False, less=means)
+
+    def _advance(
+        self, source: np.ndarray, out: np.ndarray, *, unit: bool, step: float = 0, less: Any = 0
+    ) -> np.ndarray:
+        """out = source + step * moves - less[class], at length 1 if `unit`; its class means."""
+        sums = np.zeros((len(self.sizes), source.shape[1]))
+        steps, shifts = np.full(len(sums), step, np.float32), (sums + less).astype(np.float32)
+        _core.advance_rows(
+            source, self.moves, self.codes, steps, shifts, unit, out, sums, self.threads
+        )
+        return sums / self.sizes[:, None]

@@ -1,0 +1,116 @@
+"""The whole removal: pool, guess, match, and end on the exact linear guarantee."""
+
+from typing import Any
+
+import numpy as np
+
+from fastfair.attributes import Attributes
+from fastfair.erasure.classes import Classes, matching_classes, without_tiny_groups
+from fastfair.erasure.guesses import Evidence, graph_evidence, with_guesses
+from fastfair.erasure.linear import remove_linear
+from fastfair.erasure.matching import Matching
+from fastfair.runtime import require_memory, serial_blas, thread_count
+
+
+def training_attributes(attributes: Attributes, adjacency: Any) -> Attributes:
+    """What training should project out: tiny groups pooled, and unknown values guessed.
+
+    The result holds guesses, so it must be neither stored nor shown.
+    """
+    with serial_blas():
+        return with_guesses(without_tiny_groups(attributes)[0], graph_evidence(adjacency, None))
+
+
+def protect(
+    vectors: np.ndarray,
+    attributes: Attributes,
+    *,
+    adjacency: Any,
+    strength: float = 1.0,
+    seed: int = 0,
+    threads: int | None = None,
+) -> tuple[np.ndarray, list[str]]:
+    """Remove attributes from a graph's float32 vectors, which may be overwritten.
+
+    Returns the new vectors, and lines for the summary.
+    """
+    if not (len(attributes) and len(vectors) and strength):
+        return vectors, []
+    threads = thread_count(threads)
+    original = vectors.copy() if strength < 1 else vectors
+    pooled, notes = without_tiny_groups(attributes)
+    with serial_blas():
+        vectors, matched = match(vectors, pooled, graph_evidence(adjacency, threads), seed, threads)
+        remove_linear(vectors, pooled, threads)
+    if strength < 1:
+        vectors *= strength
+        vectors += (1 - strength) * original
+    return vectors, [*guarantee(pooled, strength), *notes, *matched]
+
+
+def guarantee(attributes: Attributes, strength: float) -> list[str]:
+    """Says for whom the linear guarantee is exact."""
+    if strength < 1:
+        return [f"Strength {strength:g} goes part of the way: nothing is guaranteed."]
+    notes = []
+    for attribute in attributes:
+        unknown = attribute.unknown.sum()
+        notes.append(
+            f"{attribute.name}: exactly uncorrelated with every column over the "
+            f"{attribute.present.sum():,} rows where it is known."
+            + f" The {unknown:,} unknown rows moved with those they resemble, which is not exact."
+            * bool(unknown)
+        )
+    return notes
+
+
+def pooling(classes: Classes) -> list[str]:
+    """Says who was matched as part of a pool."""
+    if not classes.pooled.any():
+        return []
+    return [
+        f"{classes.pooled.sum():,} rows are in groups, or combinations of groups, too small or too "
+        "many to match one by one. They were pooled, so nonlinear probes may still find them."
+    ]
+
+
+def match(
+    points: np.ndarray, attributes: Attributes, evidence: Evidence, seed: int, threads: int
+) -> tuple[np.ndarray, list[str]]:
+    """Give float32 rows one distribution whatever their attributes. `points` may be overwritten."""
+    require_memory(2.2 * points.nbytes, "matching the groups", "use fewer rows or columns")
+    filled = with_guesses(attributes, evidence)
+    # The two sides of a bipartite graph are never compared, so each is matched on its own.
+    sides: dict[bytes, list[Any]] = {}
+    for attribute in filled:
+        sides.setdefault(attribute.applies.tobytes(), []).append(attribute)
+    notes = []
+    for side in sorted(sides.values(), key=lambda side: side[0].applies.all()):
+        rows = side[0].applies
+        if rows.all():
+            points, said = _match_side(points, Attributes(side), seed, threads)
+        else:
+            points[rows], said = _match_side(
+                points[rows], Attributes(side).take(rows), seed, threads
+            )
+        notes += said
+    return points, notes
+
+
+def _match_side(
+    points: np.ndarray, attributes: Attributes, seed: int, threads: int
+) -> tuple[np.ndarray, list[str]]:
+    if not any(attribute.present.any() for attribute in attributes):
+        return points, []
+    classes = matching_classes(attributes)
+    count = classes.codes.max() + 1
+    if count == 1 or classes.pooled.any() or any(a.kind != "groups" for a in attributes):
+        remove_linear(points, attributes, threads)  # what centring the classes would miss
+    if count == 1:
+        return points, pooling(classes)
+    points, reading = Matching(points, classes.codes, seed, threads).run()
+    note = (
+        f"Matched the distributions of {count} classes until quick probes scored AUC "
+        f"{reading.leak:.2f} at most, where 0.5 is blind. An audit gives a second opinion."
+    )
+    return points, [note, *pooling(classes)]
