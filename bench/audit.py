@@ -22,7 +22,7 @@ GRAPHS = {"polblogs": "party", "german": "Gender", "pokec_n": "region"}
 def speed(options: argparse.Namespace) -> None:
     adjacency, groups, _ = planted_graph(options.nodes)
     started = time.perf_counter()
-    model = ff.embed(adjacency, groups)
+    model = ff.embed(adjacency, groups, erase="linear")  # the quicker kind, so the harder test
     embedded = time.perf_counter()
     report = ff.audit(model, groups)
     embedding, auditing = embedded - started, time.perf_counter() - embedded

@@ -42,7 +42,7 @@ def judge(
     if objections:
         objections.sort(key=lambda objection: objection[0] != "fail")
         return objections[0][0], [text for _, text in objections]
-    reasons = [f"Every probe is within {tolerance:g} of chance, with 95% confidence."] * has_vectors
+    reasons = [f"No probe gains more than {tolerance:g} of AUC, with 95% confidence."] * has_vectors
     if any(found.predictions for found in attributes):
         reasons.append(f"Every gap that is judged is below {tolerance:g}, with 95% confidence.")
     return "pass", reasons

@@ -65,6 +65,6 @@ def run(
     print(
         f"\n{table_text(tables.comparison_table(reports))}\n\n"
         "A probe guesses the party from the vectors: 0.5 is blind and 1 is certain. The labels are "
-        "the interests.\nLinks are harder to predict afterwards, because the party was part of "
-        f"what made them.\n\nBoth audits, with pictures: {output}"
+        "the interests.\nLinks are harder to predict afterwards, most of all at the top of a list: "
+        f"most friends share a party.\n\nBoth audits, with pictures: {output}"
     )
