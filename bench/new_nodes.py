@@ -17,7 +17,7 @@ import fastfair as ff
 from fastfair.auditing.probes import probe_groups
 from fastfair.auditing.utility import largest_component, link_auc
 
-GRAPHS = {"polblogs": "party", "pokec_z": "region", "pokec_n": "region", "pokec_n_full": "region"}
+GRAPHS = {"polblogs": "party", "pokec_z": "region", "pokec_n_full": "region"}
 PROBES = ("linear", "rbf", "trees", "neighbors")
 BATCHES = 5
 
@@ -63,16 +63,16 @@ def main():
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--graphs", nargs="+", default=list(GRAPHS), choices=list(GRAPHS))
     arguments = parser.parse_args()
-    print("| Graph | Method | Linear | RBF | Trees | 10-NN | Link AUC | Seconds |")
+    print("| Graph | Method | Linear | RBF | Trees | 10-NN | Link AUC | CPU seconds |")
     print("|---" * 8 + "|")
     for name in arguments.graphs:
         graph = ff.Graph(arguments.data / name / "edges.csv", arguments.data / name / "nodes.csv")
         groups = np.unique(graph.column(GRAPHS[name]), return_inverse=True)[1]
         adjacency, groups, hidden, old = split(graph.adjacency, groups, np.random.default_rng(1))
         for method, run in methods(adjacency, groups, old).items():
-            start = time.perf_counter()
+            start = time.process_time()
             vectors = run().vectors
-            seconds = time.perf_counter() - start
+            seconds = time.process_time() - start
             probes = probe_groups(vectors[old:], groups[old:]).probes
             aucs = " | ".join(f"{probes[probe].overall.auc:.2f}" for probe in PROBES)
             link = link_auc(vectors, hidden)

@@ -17,8 +17,8 @@ from bench.timing import best_seconds
 from fastfair.runtime import thread_count
 
 DIM = 128
-PEER_TEXT_ROWS = 20_000  # the peers write text too slowly for all the rows
-ALL_PAIRS_ROWS = 50_000
+PEER_TEXT_ROWS = 10_000  # the peers write text too slowly for all the rows
+ALL_PAIRS_ROWS = 30_000
 
 
 def row(job, ours, peer, theirs):

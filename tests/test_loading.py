@@ -128,3 +128,14 @@ def test_load_opens_a_filter(tmp_path):
     designed.save(tmp_path / "filter.npz")
     signal = np.arange(6.0)
     np.testing.assert_array_equal(ff.load(tmp_path / "filter.npz") @ signal, designed @ signal)
+
+
+def test_load_opens_an_eraser(tmp_path):
+    groups = np.arange(60) % 2
+    scores = np.random.default_rng(0).random((60, 1)) + groups[:, None]
+    eraser = ff.Eraser().fit(scores, groups)
+    eraser.save(tmp_path / "eraser.npz")
+    loaded = ff.load(tmp_path / "eraser.npz")
+    np.testing.assert_array_equal(
+        loaded.transform(scores, groups), eraser.transform(scores, groups)
+    )
