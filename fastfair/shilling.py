@@ -19,6 +19,7 @@ _FALSE_ALARM = 0.01  # the chance that suspects drawn at random give a campaign,
 _LEAST_ODDS_RATIO = 2.0  # among thousands of suspects, any slight taste would be significant
 _NEWTON_STEPS = 25
 _EM_STEPS = 20
+_TOLERANCE = 1e-3  # in ratings, and in the chance that an account is a member
 
 
 class Campaign(NamedTuple):
@@ -72,8 +73,11 @@ class _Honest:
         appeal = np.zeros(len(counts))
         counts = np.minimum(counts, 0.999 * census[self._levels > 0].sum())
         for _ in range(_NEWTON_STEPS):  # the function is concave, so no step overshoots
-            slope = (census * self._levels) @ (1 + np.outer(self._levels, appeal)) ** -2.0
-            appeal += (counts - self.expected(census, appeal)) / np.maximum(slope, 1e-300)
+            short = counts - self.expected(census, appeal)
+            if np.all(short < _TOLERANCE):
+                break
+            slope = (census * self._levels) @ (1 / (1 + np.outer(self._levels, appeal)) ** 2)
+            appeal += short / slope
         return appeal
 
 
@@ -123,7 +127,9 @@ def _members(
         odds = honest.activity[accounts[rows]] * appeal[items]
         rating = np.log1p(push[items] / odds) - np.log1p(-push[items])
         evidence = np.log1p(-push).sum() + np.bincount(rows, rating, len(accounts))
-        belief = special.expit(evidence + special.logit(prior))
+        before, belief = belief, special.expit(evidence + special.logit(prior))
+        if np.abs(belief - before).max() < _TOLERANCE:
+            break
         prior[~is_listed] = (belief[~is_listed].sum() + 1) / (np.sum(~listed) + 2)
     return accounts[belief > 0.5]
 

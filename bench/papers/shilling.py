@@ -245,13 +245,14 @@ def run(
     dim: int = 128,
     attacks: Mapping[str, Attack] = OTHER_ATTACKS,
 ) -> dict[str, dict[str, Runs]]:
-    """Write shilling.md, .json and .png. The results are by attack, then by method."""
+    """Write shilling.md, .json and .png. The other attacks get half as many repeats."""
     out.mkdir(parents=True, exist_ok=True)
     papers = compare(likes, Attack(), repeats, dim)
     plot(papers, out / "shilling.png")
     print(mean_table(papers, FORMATS), flush=True)
     others = {
-        name: compare(likes, a, repeats, dim, ON_OTHER_ATTACKS) for name, a in attacks.items()
+        name: compare(likes, attack, (repeats + 1) // 2, dim, ON_OTHER_ATTACKS)
+        for name, attack in attacks.items()
     }
     tables = [other_attacks_table(others), false_alarms(likes, repeats)]
     print(*tables, sep="\n")
