@@ -38,8 +38,8 @@ class Shilling:
         cleaned: The graph without the ratings that a campaign's accounts gave to its items. It has
             the same rows, and every other rating.
         attributes: For `embed(sensitive=...)` on the original graph, or None without a campaign.
-            Each campaign has two continuous columns: 1 on its items, and its share of their
-            ratings. Accounts hold NaN.
+            Each campaign has two columns: 1 on its items, and its share of their ratings.
+            Accounts hold NaN.
     """
 
     campaigns: tuple[Campaign, ...]

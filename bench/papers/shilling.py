@@ -21,7 +21,7 @@ from fastfair.auditing.scores import unit_rows
 from fastfair.neighbors import nearest
 
 TOP = 20
-STRENGTHS = (0.25, 0.5, 0.75, 0.9, 1)
+STRENGTHS = (0.25, 0.5, 0.75, 1)
 FORMATS = {
     "Promoted in top 20": "{:.1f} ± {:.1f}",
     "MRR, dot": "{:.1f}",
@@ -59,11 +59,12 @@ def item_counts(graph: ff.Graph, seed: int) -> sparse.csr_array:
 
 
 def deepwalk(graph: ff.Graph, dim: int, seed: int) -> np.ndarray:
-    """gensim's skip-gram with hierarchical softmax, as in the paper, but for 5 epochs."""
+    """gensim's skip-gram with hierarchical softmax, as in the paper, but for 2 epochs."""
     from gensim.models import Word2Vec
 
     options = {"sg": 1, "hs": 1, "negative": 0, "sample": 0, "min_count": 0, "workers": 1}
-    model = Word2Vec(item_walks(graph, seed).tolist(), vector_size=dim, seed=seed, **options).wv
+    walks = item_walks(graph, seed).tolist()
+    model = Word2Vec(walks, vector_size=dim, epochs=2, seed=seed, **options).wv
     return model.vectors[[model.key_to_index[item] for item in range(graph.sides.sum())]]
 
 
@@ -83,7 +84,7 @@ def methods(likes: np.ndarray, attacked: Attacked, dim: int) -> dict[str, Method
     common = {"dim": dim, "kinds": "continuous", "threads": 1}
 
     def random(seed: int) -> np.ndarray:
-        return np.random.default_rng(seed).standard_normal((len(counts), dim))
+        return np.random.default_rng(seed).standard_normal((len(counts), dim), np.float32)
 
     def published(seed: int, on: ff.Graph = graph, **options) -> np.ndarray:
         options = {"objective": "published", "epochs": 20, "erase": "linear", **common, **options}
@@ -123,7 +124,7 @@ def methods(likes: np.ndarray, attacked: Attacked, dim: int) -> dict[str, Method
 def mrr_lift(vectors: np.ndarray, answers: np.ndarray) -> float:
     """MRR by dot product, over the exact mean for random vectors, which rank themselves first."""
     scores = vectors @ vectors.T
-    ranks = np.sum(scores >= scores[np.arange(len(scores)), answers, None], axis=1)
+    ranks = np.count_nonzero(scores >= scores[np.arange(len(scores)), answers, None], axis=1)
     return float(np.mean(1 / ranks) / np.mean(1 / np.arange(2, len(scores) + 1)))
 
 
@@ -242,16 +243,17 @@ def run(
     likes: np.ndarray,
     out: Path,
     repeats: int = 10,
+    other_repeats: int = 3,
     dim: int = 128,
     attacks: Mapping[str, Attack] = OTHER_ATTACKS,
 ) -> dict[str, dict[str, Runs]]:
-    """Write shilling.md, .json and .png. The other attacks get half as many repeats."""
+    """Write shilling.md, .json and .png. The results are by attack, then by method."""
     out.mkdir(parents=True, exist_ok=True)
     papers = compare(likes, Attack(), repeats, dim)
     plot(papers, out / "shilling.png")
     print(mean_table(papers, FORMATS), flush=True)
     others = {
-        name: compare(likes, attack, (repeats + 1) // 2, dim, ON_OTHER_ATTACKS)
+        name: compare(likes, attack, other_repeats, dim, ON_OTHER_ATTACKS)
         for name, attack in attacks.items()
     }
     tables = [other_attacks_table(others), false_alarms(likes, repeats)]
@@ -267,8 +269,9 @@ def main() -> None:
     parser.add_argument("--ratings", type=Path, required=True, help="MovieLens 100k's u.data")
     parser.add_argument("--out", type=Path, default=Path("results"))
     parser.add_argument("--repeats", type=int, default=10)
+    parser.add_argument("--other-repeats", type=int, default=3, help="for each other attack")
     options = parser.parse_args()
-    run(load_likes(options.ratings), options.out, options.repeats)
+    run(load_likes(options.ratings), options.out, options.repeats, options.other_repeats)
 
 
 if __name__ == "__main__":

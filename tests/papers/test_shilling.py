@@ -10,7 +10,7 @@ from bench.papers.attacks import Attack, generate_likes, load_likes
 def test_a_small_run_of_the_whole_experiment(tmp_path):
     pytest.importorskip("gensim")
     attacks = {"Two campaigns": Attack(campaigns=2)}
-    results = shilling.run(generate_likes(500, 300), tmp_path, repeats=1, dim=16, attacks=attacks)
+    results = shilling.run(generate_likes(500, 300), tmp_path, 1, 1, dim=16, attacks=attacks)
     for found in results.values():
         promoted = {method: runs[0]["Promoted in top 20"] for method, runs in found.items()}
         assert promoted["Default, no defence"] >= 7
