@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/random.hpp"
 
@@ -28,6 +29,12 @@ SampledRows::SampledRows(const Walker& forward, const Walker& backward, const Pl
     strides_.push_back(static_cast<std::uint64_t>((root - std::floor(root)) * 0x1p64) ^
                        (random_bits(0, prime) >> 40));
   }
+}
+
+Offset SampledRows::work() const {
+  const auto walks = plan_.walk_counts;
+  return std::reduce(walks.begin(), walks.end(), Offset{0}, std::plus<Offset>()) * plan_.window *
+         plan_.hop;
 }
 
 // Walk w's random number at a step is a random shift plus w times a stride. Each walk alone is an

@@ -23,6 +23,8 @@ class RowSource {
 
   virtual ~RowSource() = default;
   virtual Node row_count() const = 0;
+  // The entries or walk steps that reading all rows takes.
+  virtual Offset work() const = 0;
   // The row's positive entries. They last until `scratch` is used again.
   virtual std::span<const Entry> read(Node row, Scratch& scratch) const = 0;
 };
@@ -31,6 +33,7 @@ class StoredRows final : public RowSource {
  public:
   explicit StoredRows(const Csr<float>& counts) : counts_(counts) {}
   Node row_count() const override { return counts_.row_count(); }
+  Offset work() const override { return counts_.starts.back(); }
   std::span<const Entry> read(Node row, Scratch& scratch) const override;
 
  private:
@@ -55,6 +58,7 @@ class SampledRows final : public RowSource {
   // `backward` walks the reversed graph; for an undirected one it is `forward` itself.
   SampledRows(const Walker& forward, const Walker& backward, const Plan& plan);
   Node row_count() const override { return static_cast<Node>(plan_.nodes.size()); }
+  Offset work() const override;
   std::span<const Entry> read(Node row, Scratch& scratch) const override;
 
  private:

@@ -8,7 +8,10 @@
 namespace fastfair {
 namespace {
 
-constexpr Offset rows_per_strip = 512;
+// Building a strip is one task, so costly rows make for short strips: Ctrl-C stays prompt.
+Offset rows_per_strip(const RowSource& source) {
+  return std::clamp<Offset>((1 << 21) / (1 + source.work() / source.row_count()), 1, 512);
+}
 
 template <class Item>
 void shuffle(std::span<Item> items, std::uint64_t key) {
@@ -129,7 +132,8 @@ Table::Table(const RowSource& source, Layout layout, int first_block, int last_b
     : layout(layout),
       first_block(first_block),
       last_block(last_block),
-      strips_per_block_(ceil_div(layout.slots(), rows_per_strip)),
+      rows_per_strip_(rows_per_strip(source)),
+      strips_per_block_(ceil_div(layout.slots(), rows_per_strip_)),
       strips_((last_block - first_block) * strips_per_block_),
       zeros_(layout.blocks()) {
   const std::uint64_t key = random_bits(seed, 2);
@@ -138,8 +142,8 @@ Table::Table(const RowSource& source, Layout layout, int first_block, int last_b
     if (!writers[worker]) writers[worker] = std::make_unique<StripWriter>(layout, weighting);
     StripWriter& writer = *writers[worker];
     const int block = first_block + static_cast<int>(task / strips_per_block_);
-    const Offset first_slot = task % strips_per_block_ * rows_per_strip;
-    const Offset last_slot = std::min<Offset>(first_slot + rows_per_strip, layout.slots());
+    const Offset first_slot = task % strips_per_block_ * rows_per_strip_;
+    const Offset last_slot = std::min<Offset>(first_slot + rows_per_strip_, layout.slots());
     for (Node slot = first_slot; slot < last_slot; ++slot) {
       const Node row = layout.node_at(block, slot);
       if (row < layout.node_count) writer.add_row(slot, source.read(row, writer.scratch));

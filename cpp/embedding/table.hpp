@@ -69,7 +69,7 @@ class Table {
   Offset entry_count() const;
 
  private:
-  Offset strips_per_block_;
+  Offset rows_per_strip_, strips_per_block_;
   std::vector<Strip> strips_;
   std::vector<std::vector<Node>> zeros_;
 };

@@ -1,0 +1,98 @@
+"""The graphs of the race: real ones from a data folder, and generated ones of several shapes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+import fastfair as ff
+from fastfair.auditing.utility import hold_out_edges, largest_component
+from fastfair.synthetic import planted_graph
+
+# The column that holds each real graph's labels.
+REAL = {
+    "cora": "label",
+    "lastfm_asia": "country",
+    "blogcatalog": "labels",
+    "pubmed": "label",
+    "facebook_pages": "page_type",
+    "polblogs": "party",
+    "pokec_z": "region",
+    "pokec_n": "region",
+    "german": "GoodCustomer",
+    "nba": "country",
+    "bail": "RECID",
+    "credit": "NoDefaultNextMonth",
+    "pokec_n_full": "region",
+}
+Labelled = tuple[sparse.csr_array, np.ndarray]
+
+
+def power_law(nodes: int, **shape: float) -> Labelled:
+    graph = planted_graph(nodes, **{"communities": 50, "cohesion": 0.5, "seed": 1, **shape})
+    return graph.adjacency, graph.communities
+
+
+def grid(side: int = 150) -> Labelled:
+    line = sparse.diags_array([np.ones(side - 1)] * 2, offsets=[1, -1])
+    row, column = np.divmod(np.arange(side**2), side)
+    return sparse.csr_array(sparse.kronsum(line, line)), row * 5 // side * 5 + column * 5 // side
+
+
+def weighted() -> Labelled:
+    """Few links stay inside a community, but those that do tend to be heavier."""
+    adjacency, labels = power_law(20_000, cohesion=0.3)
+    upper = sparse.triu(adjacency, format="coo")
+    inside = labels[upper.row] == labels[upper.col]
+    upper.data = np.random.default_rng(0).lognormal(inside.astype(float))
+    return sparse.csr_array(upper + upper.T), labels
+
+
+def directed() -> Labelled:
+    adjacency, labels = power_law(20_000)
+    adjacency.data *= np.random.default_rng(0).random(adjacency.nnz) < 0.55
+    adjacency.eliminate_zeros()
+    return adjacency, labels
+
+
+def bipartite() -> Labelled:
+    adjacency, labels = power_law(20_000, degree=40)
+    ratings = adjacency[:15_000][:, 15_000:]
+    return sparse.block_array([[None, ratings], [ratings.T, None]], format="csr"), labels
+
+
+GENERATED: dict[str, Callable[[], Labelled]] = {
+    "dense": partial(power_law, 20_000, degree=70, cohesion=0.25),
+    "grid": grid,
+    "hubs": partial(power_law, 20_000, degree=8, exponent=2.05),
+    "weighted": weighted,
+    "directed": directed,
+    "bipartite": bipartite,
+    "100k": partial(power_law, 100_000),
+    "1m": partial(power_law, 1_000_000),
+}
+
+
+def _real(data: Path, name: str) -> Labelled:
+    graph = ff.Graph(data / name / "edges.csv", data / name / "nodes.csv")
+    words = [str(labels).split() for labels in graph.column(REAL[name])]
+    classes = sorted({word for labels in words for word in labels})
+    return graph.adjacency, np.array([[word in labels for word in classes] for labels in words])
+
+
+@dataclass(frozen=True)
+class Course:
+    """The largest component of a graph, less a tenth of its edges."""
+
+    training: sparse.csr_array
+    held_out: np.ndarray
+    labels: np.ndarray
+
+
+def course(name: str, data: Path) -> Course:
+    adjacency, labels = GENERATED[name]() if name in GENERATED else _real(data, name)
+    kept = largest_component(adjacency)
+    return Course(*hold_out_edges(adjacency[kept][:, kept].astype(np.float32)), labels[kept])
