@@ -29,6 +29,11 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/*.cpp)
 file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS cpp/*.simd.cpp)
 list(REMOVE_ITEM sources ${simd_sources})
 
+# CMAKE_UNITY_BUILD joins the bindings alone, so that pybind11 is compiled once.
+file(GLOB_RECURSE kernel_sources cpp/*.cpp)
+list(FILTER kernel_sources EXCLUDE REGEX "/bindings/[^/]*$")
+set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 Python_add_library(_core MODULE WITH_SOABI ${sources})
 target_link_libraries(_core PRIVATE options pybind11::headers)
 install(TARGETS _core DESTINATION fastfair)
@@ -36,14 +41,12 @@ install(TARGETS _core DESTINATION fastfair)
 # Every *.simd.cpp is compiled once for each level. The linker keeps the first copy of an inline
 # function that it meets, so the levels are linked from the most portable up.
 function(add_simd_level level)
-  if(simd_sources)
-    add_library(simd_${level} OBJECT ${simd_sources})
-    target_compile_definitions(simd_${level} PRIVATE FASTFAIR_LEVEL=${level})
-    target_compile_options(simd_${level} PRIVATE ${ARGN})
-    target_link_libraries(simd_${level} PRIVATE options)
-    target_link_libraries(_core PRIVATE $<TARGET_OBJECTS:simd_${level}>)
-    add_dependencies(_core simd_${level})
-  endif()
+  add_library(simd_${level} OBJECT ${simd_sources})
+  target_compile_definitions(simd_${level} PRIVATE FASTFAIR_LEVEL=${level})
+  target_compile_options(simd_${level} PRIVATE ${ARGN})
+  target_link_libraries(simd_${level} PRIVATE options)
+  target_link_libraries(_core PRIVATE $<TARGET_OBJECTS:simd_${level}>)
+  add_dependencies(_core simd_${level})
 endfunction()
 
 add_simd_level(baseline)
@@ -54,12 +57,10 @@ if(FASTFAIR_X86)
   add_simd_level(avx512 -march=x86-64-v4)
 endif()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/fastfair/_objects.pyx)
-  add_custom_command(
-    OUTPUT _objects.cpp
-    COMMAND Python::Interpreter -m cython --cplus -3 --module-name fastfair._objects
-            ${CMAKE_CURRENT_SOURCE_DIR}/fastfair/_objects.pyx -o _objects.cpp
-    DEPENDS fastfair/_objects.pyx)
-  Python_add_library(_objects MODULE WITH_SOABI ${CMAKE_CURRENT_BINARY_DIR}/_objects.cpp)
-  install(TARGETS _objects DESTINATION fastfair)
-endif()
+add_custom_command(
+  OUTPUT _objects.cpp
+  COMMAND Python::Interpreter -m cython --cplus -3 --module-name fastfair._objects
+          ${CMAKE_CURRENT_SOURCE_DIR}/fastfair/_objects.pyx -o _objects.cpp
+  DEPENDS fastfair/_objects.pyx)
+Python_add_library(_objects MODULE WITH_SOABI ${CMAKE_CURRENT_BINARY_DIR}/_objects.cpp)
+install(TARGETS _objects DESTINATION fastfair)
