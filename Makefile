@@ -57,6 +57,9 @@ build/stub: .venv/has-lint build
 	$(BIN)/ruff check --silent --exit-zero --fix --unsafe-fixes $@/fastfair/_core.pyi
 	$(BIN)/ruff format --quiet $@/fastfair/_core.pyi
 
+docs: .venv/has-dev build
+	$(BIN)/python docs/make_api.py
+
 bench: WERROR = OFF
 bench: build .venv-peers/has-peers
 	$(BIN)/python -m bench.kernels

@@ -1,0 +1,31 @@
+"""Audit vectors that another tool made, remove what the audit finds, and audit them again.
+
+Writes vectors.txt, people.csv, before.html and after.html in the current folder.
+"""
+
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse.linalg import svds
+
+import fastfair as ff
+from fastfair.synthetic import planted_graph
+
+# What you are handed: a word2vec text file, here from an SVD, and a table in another order.
+adjacency, region, interest = planted_graph(3000, communities=5, exponent=np.inf)
+vectors = svds(adjacency, k=16, random_state=0)[0]
+lines = [f"person{row} {' '.join(map(str, vector))}" for row, vector in enumerate(vectors)]
+Path("vectors.txt").write_text("\n".join(["3000 16", *lines]))
+people = [f"person{row},{'NS'[region[row]]},topic{interest[row]}" for row in range(3000)]
+Path("people.csv").write_text("\n".join(["id,region,interest", *sorted(people)]))
+
+# Rows are joined by id. The labels show how useful the vectors are.
+before = ff.audit("vectors.txt", "region", nodes="people.csv", labels="interest")
+before.save("before.html")
+print(before)
+
+erased = ff.erase("vectors.txt", "region", nodes="people.csv")
+clean = ff.Embedding([f"person{row}" for row in range(3000)], erased)
+after = ff.audit(clean, "region", nodes="people.csv", labels="interest")
+after.save("after.html")
+print(after)
