@@ -4,8 +4,10 @@ import json
 import os
 import secrets
 import zipfile
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from lzma import LZMAError
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,6 +17,8 @@ PathLike = str | os.PathLike[str]
 
 FORMAT_VERSION = 1
 _HEADER = "fastfair"
+# What zipfile and NumPy raise on damaged bytes, depending on where the damage falls.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, LZMAError, OSError, EOFError, RuntimeError, ValueError)
 
 
 def _open_beside(target: Path, mode: int) -> tuple[Path, BinaryIO]:
@@ -32,6 +36,20 @@ def check_writable(path: PathLike) -> None:
     draft, file = _open_beside(Path(path).resolve(), 0o600)
     file.close()
     draft.unlink()
+
+
+def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
+    """Refuse an output that cannot be written, or that would replace an input or another output."""
+    taken = [Path(path).resolve() for path in inputs if path]
+    for output in filter(None, outputs):
+        path = Path(output).resolve()
+        if any(
+            path == other or (path.exists() and other.exists() and path.samefile(other))
+            for other in taken
+        ):
+            raise ValueError(f"{output} is an input or is named twice: write to another file")
+        check_writable(output)
+        taken.append(path)
 
 
 @contextmanager
@@ -65,17 +83,47 @@ def save_archive(
         np.savez(file, **entries)
 
 
+@contextmanager
+def verified_archive(path: PathLike) -> Iterator[Any]:
+    """An .npz file whose checksums all hold.
+
+    NumPy alone is not enough: a checksum is compared at the end of an entry, and damage to an
+    array's header can make NumPy stop short of it.
+    """
+    with Path(path).open("rb") as file:
+        try:
+            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            entries: Any = archive.zip
+            # A damaged length in the directory turns the entries after it into a comment.
+            if any(entry.comment for entry in entries.infolist()):
+                raise ValueError("bad directory")
+            if (name := entries.testzip()) is not None:
+                raise ValueError(f"bad checksum in {name}")
+        except _DAMAGE as error:
+            raise ValueError(f"{path} is damaged or is not an .npz file ({error})") from None
+        with archive:
+            yield archive
+
+
+def saved_kind(path: PathLike) -> str | None:
+    """What fastfair saved in an archive, unverified; None if it cannot be told."""
+    with Path(path).open("rb") as file:
+        try:
+            return str(json.loads(np.lib.npyio.NpzFile(file)[_HEADER].tobytes())["kind"])
+        except (*_DAMAGE, KeyError, TypeError):
+            return None
+
+
 def load_archive(
     path: PathLike, kind: str | None = None
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """Read what `save_archive` wrote. Zip checksums catch damage; pickles are never run."""
-    with Path(path).open("rb") as file:
+    with verified_archive(path) as archive:
         try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                arrays = dict(archive)
+            arrays = dict(archive)
             header = json.loads(arrays.pop(_HEADER).tobytes())
             version, found = int(header["version"]), header["kind"]
-        except (zipfile.BadZipFile, KeyError, ValueError, TypeError, EOFError) as error:
+        except (KeyError, ValueError, TypeError) as error:
             raise ValueError(f"{path} is damaged or was not saved by fastfair ({error})") from None
     if version > FORMAT_VERSION:
         raise ValueError(

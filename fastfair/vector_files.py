@@ -15,8 +15,8 @@ from fastfair.exporting import write_vectors as write_vectors
 from fastfair.ids import SIDES, IdIndex, id_array, object_array, sample
 from fastfair.inputs.files import format_suffix, is_path, read_bytes
 from fastfair.inputs.names import IDS, find_any
-from fastfair.loading import saved_kind, verified_archive
 from fastfair.model import Embedding
+from fastfair.storage import saved_kind, verified_archive
 
 # Ids, the name of each row's side, and vectors. Either of the first two may be None.
 Parts = tuple[Any, Any, Any]
@@ -93,9 +93,9 @@ def _read_file(path: Any) -> Embedding | Parts:
 
 
 def _read_archive(path: Path) -> Embedding | Parts:
+    if saved_kind(path) is not None:
+        return Embedding.load(path)
     with verified_archive(path) as archive:
-        if saved_kind(archive) is not None:
-            return Embedding.load(path)
         try:
             arrays = dict(archive)
         except ValueError:

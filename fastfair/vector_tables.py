@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ import pyarrow as pa
 
 from fastfair.inputs import arrow
 from fastfair.inputs.delimited import Rows
-from fastfair.inputs.files import format_suffix, is_path
 from fastfair.inputs.layout import text_above_numbers
 from fastfair.inputs.names import IDS, find_any, find_ends
 from fastfair.inputs.numbers import NotANumberError, looks_numeric
@@ -117,19 +115,6 @@ def _id_place(table: Table, places: list[int], indexes: list[int]) -> int | None
     return None
 
 
-def _index_in_metadata(source: Any) -> np.ndarray | None:
-    """pandas stores evenly spaced ids in a parquet file's metadata, not in a column."""
-    if not (is_path(source) and format_suffix(source) == ".parquet"):
-        return None
-    from pyarrow import parquet
-
-    metadata = parquet.ParquetDataset(Path(source).expanduser()).schema.pandas_metadata or {}
-    match metadata.get("index_columns"):
-        case [{"start": start, "stop": stop, "step": step}] if (start, step) != (0, 1):
-            return np.arange(start, stop, step)
-    return None
-
-
 def _matrix(table: Table, places: list[int]) -> Any:
     nested = [place for place in places if _is_lists(table.columns[place])]
     if len(nested) == 1:
@@ -166,7 +151,7 @@ def read_vector_table(source: Any) -> tuple[Any, Any, Any]:
     if not places:
         raise ValueError(f"{table.where} has no columns of numbers")
     return (
-        _index_in_metadata(source) if id_place is None else _ids(table, id_place),
+        None if id_place is None else _ids(table, id_place),
         None if side_place is None else table.values(side_place),
         _matrix(table, places),
     )

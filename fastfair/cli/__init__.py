@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App
+from cyclopts import App, CycloptsError
 
 from fastfair import __version__
 
@@ -24,7 +24,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for name, summary in _COMMANDS.items():
         app.command(f"fastfair.cli.{name}:run", name=name, help=summary)
     try:
-        app(arguments)
+        app(arguments, exit_on_error=False)
+    except CycloptsError:  # already printed; its own status, 1, would read as a failed audit
+        sys.exit(2)
     except (ValueError, OSError, ImportError, MemoryError) as error:
         print(f"fastfair: {error}", file=sys.stderr)
         sys.exit(2)

@@ -147,7 +147,22 @@ def _from_pandas(frame: Any) -> Table:
     return table
 
 
+def _with_range_index(table: pa.Table) -> pa.Table:
+    """pandas stores an evenly spaced index in a table's metadata, not in a column."""
+    match (table.schema.pandas_metadata or {}).get("index_columns"):
+        case [{"name": name, "start": start, "stop": stop, "step": step}]:
+            index = np.arange(start, stop, step)
+            says_something = name is not None or (start, step) != (0, 1)
+            if says_something and len(index) == len(table) and name not in table.column_names:
+                place, name = (
+                    (table.num_columns, "__index_level_0__") if name is None else (0, name)
+                )
+                return table.add_column(place, str(name), arrow.from_numpy(index))
+    return table
+
+
 def _from_arrow(table: pa.Table, where: str) -> Table:
+    table = _with_range_index(table)
     names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
     found = Table(where, names, [_decoded(column) for column in table.columns])
     if table.column_names[-1:] == ["__index_level_0__"]:

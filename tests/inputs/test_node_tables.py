@@ -195,3 +195,12 @@ def test_read_table_types_what_it_safely_can(write):
         "id": ["a"],
         "x": [1],
     }
+
+
+@pytest.mark.parametrize("name", [None, "id"])
+def test_evenly_spaced_ids_in_the_metadata_of_a_parquet_file(tmp_path, name):
+    pd.DataFrame({"team": list("xyz")}, pd.RangeIndex(10, 40, 10, name=name)).to_parquet(
+        tmp_path / "nodes.parquet"
+    )
+    graph = Graph([(30, 20), (20, 10)], nodes=tmp_path / "nodes.parquet")
+    assert graph.column("team").tolist() == list("xyz")

@@ -1,0 +1,167 @@
+"""Whole embeddings: threads, the cost of erasure, growth with size, interfaces and start-up.
+
+python -m bench.scale --data ../shared/data [--parts threads erasure growth interfaces startup]
+"""
+
+import argparse
+import multiprocessing
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+from scipy import sparse
+
+import fastfair as ff
+from bench.tables import print_header, print_row
+from bench.timing import best_seconds
+from fastfair import _core
+from fastfair.embedding import fitting
+from fastfair.embedding.shares import block_bits
+from fastfair.synthetic import planted_graph
+
+
+def stage_seconds(call: Callable[[], object]) -> Counter[str]:
+    """The time between the stages that `embed` reports to its progress bar."""
+    seconds: Counter[str] = Counter()
+    current, since = "reading", time.perf_counter()
+
+    def advance(name: str) -> None:
+        nonlocal current, since
+        seconds[current] += time.perf_counter() - since
+        current, since = name.split()[0], time.perf_counter()
+
+    @contextmanager
+    def stages(*_: Any, **__: Any) -> Iterator[Callable[[str], None]]:
+        yield advance
+
+    with mock.patch.object(fitting, "stages", stages):
+        call()
+    advance("done")
+    return seconds
+
+
+def threads(options: argparse.Namespace) -> None:
+    graph = planted_graph(300_000)
+    call = partial(ff.embed, graph.adjacency, graph.groups)
+    call()  # memory that the system has to hand out for the first time is slower
+    one, two = (stage_seconds(partial(call, threads=count)) for count in (1, 2))
+    print_header("Stage", "One thread, s", "Two", "Ratio")
+    for name, first, second in [
+        *((s, one[s], two[s]) for s in one),
+        ("all", one.total(), two.total()),
+    ]:
+        print_row(name, f"{first:.2f}", f"{second:.2f}", f"{first / second:.2f}")
+
+    # With a thread for each row block, a round takes at most as long as its largest tile.
+    size = len(graph.groups)
+    nodes = _core.block_nodes(size, block_bits(size))
+    blocks, block_of = len(nodes), np.empty(size, int)
+    block_of[nodes[nodes >= 0]] = np.nonzero(nodes >= 0)[0]
+    rows, columns = (block_of[ends] for ends in graph.adjacency.nonzero())
+    tiles = np.bincount((columns - rows) % blocks * blocks + rows).reshape(blocks, blocks)
+    busy = tiles.mean() / tiles.max(axis=1).mean()
+    print(f"\n{blocks} tiles a round; by their edges, {blocks} threads would be {busy:.0%} busy.")
+
+
+def erasure(options: argparse.Namespace) -> None:
+    print_header("Graph", "Plain, s", 'erase="linear"', "Default")
+    cases = [("polblogs", "party"), ("pokec_z", "region"), ("pokec_n_full", "region"), ("", "")]
+    for name, column in cases:
+        if name:
+            graph = ff.Graph(options.data / name / "edges.csv", options.data / name / "nodes.csv")
+            groups = graph.column(column)
+        else:
+            graph, groups, _ = planted_graph(100_000)
+        calls = [partial(ff.embed, graph), partial(ff.embed, graph, groups, erase="linear")]
+        calls.append(partial(ff.embed, graph, groups))
+        turns = [[best_seconds(call, 1) for call in calls] for _ in range(7)]
+        plain, linear, default = np.min(turns, axis=0)
+        more = f"{linear / plain - 1:+.0%}", f"{default / linear:.2f} x linear"
+        print_row(name or "100,000 generated", f"{plain:.3f}", *more)
+
+
+def _embed_saved(folder: str) -> tuple[float, float]:
+    matrix, groups = sparse.load_npz(f"{folder}/graph.npz"), np.load(f"{folder}/groups.npy")
+    seconds = best_seconds(partial(ff.embed, matrix, groups), 3 if len(groups) <= 100_000 else 1)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+
+
+def _save_generated(nodes: int, folder: str) -> int:
+    graph = planted_graph(nodes, degree=21)
+    sparse.save_npz(f"{folder}/graph.npz", graph.adjacency, compressed=False)
+    np.save(f"{folder}/groups.npy", graph.groups)
+    return graph.adjacency.nnz // 2
+
+
+def _apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Run in a new process, whose peak memory is its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def growth(options: argparse.Namespace) -> None:
+    print_header("Nodes", "Edges", "Seconds, default erasure", "Peak GB")
+    for nodes in options.nodes:
+        with tempfile.TemporaryDirectory() as folder:
+            edges = _apart(_save_generated, nodes, folder)
+            seconds, peak = _apart(_embed_saved, folder)
+        print_row(f"{nodes:,}", f"{edges:,}", f"{seconds:.1f}", f"{peak:.2f}")
+
+
+def _python(*arguments: object) -> None:
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
+
+
+def interfaces(options: argparse.Namespace) -> None:
+    import networkx
+    import pandas
+
+    print_header("Graph", "Matrix, s", "File", "Data frame", "networkx", "Command, file to file")
+    for name in ("cora", "facebook_pages", "pokec_n_full"):
+        path = options.data / name / "edges.csv"
+        frame = pandas.read_csv(path)
+        sources = [ff.Graph(path).adjacency, path, frame, networkx.from_pandas_edgelist(frame)]
+        times = [best_seconds(partial(ff.embed, source)) for source in sources]
+        with tempfile.TemporaryDirectory() as folder:
+            command = ("-m", "fastfair", "embed", path, "-o", f"{folder}/model.npz")
+            times.append(best_seconds(partial(_python, *command)))
+        print_row(name, *(f"{seconds:.3f}" for seconds in times))
+
+
+def startup(options: argparse.Namespace) -> None:
+    print_header("Command", "Seconds")
+    for arguments in [
+        ("-c", "import numpy, scipy.sparse"),
+        ("-c", "import fastfair"),
+        ("-c", "from fastfair import embed"),
+        ("-m", "fastfair", "--help"),
+        ("-m", "fastfair", "embed", "--help"),
+    ]:
+        print_row(" ".join(arguments), f"{best_seconds(partial(_python, *arguments), 5):.2f}")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (threads, erasure, growth, interfaces, startup)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="folder of the real graphs")
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--nodes", nargs="+", type=int, default=[100_000, 1_000_000, 5_000_000])
+    options = parser.parse_args()
+    for name in options.parts:
+        parts[name](options)
+
+
+if __name__ == "__main__":
+    main()
