@@ -95,7 +95,3 @@ def figures(audit: Audit) -> dict[str, float]:
         "opportunity noise": audit.opportunity.shuffled,
     }
     return {name: 100 * value for name, value in values.items()}
-
-
-def table_row(*cells: object) -> str:
-    return "| " + " | ".join(map(str, cells)) + " |"

@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from bench.classification_data import COLUMNS, Problem, figures, generate, load, table_row
+from bench.classification_data import COLUMNS, Problem, figures, generate, load
+from bench.tables import print_header, print_row
 from bench.timing import best_seconds
 from fastfair.gnn.network import Weights
 from fastfair.gnn.settings import Training
@@ -73,8 +74,7 @@ def geometric_scores(
 
 def fairness(problems: list[Problem], repeats: int, methods: list[str]) -> None:
     print("\nMeans over the splits, in %. In brackets: the majority class, and shuffled groups.")
-    print(table_row("Graph", "Method", "Accuracy", "Balanced", "AUC", "Parity", "Opportunity"))
-    print(table_row(*["---"] * 7))
+    print_header("Graph", "Method", "Accuracy", "Balanced", "AUC", "Parity", "Opportunity")
     for problem in problems:
         for method in methods:
             runs = defaultdict(list)
@@ -84,14 +84,12 @@ def fairness(problems: list[Problem], repeats: int, methods: list[str]) -> None:
             mean = {name: f"{np.mean(values):.1f}" for name, values in runs.items()}
             accuracy = f"{mean['accuracy']} ({mean['majority']})"
             gaps = (f"{mean[gap]} ({mean[gap + ' noise']})" for gap in ("parity", "opportunity"))
-            row = table_row(problem.name, method, accuracy, mean["balanced"], mean["AUC"], *gaps)
-            print(row, flush=True)
+            print_row(problem.name, method, accuracy, mean["balanced"], mean["AUC"], *gaps)
 
 
 def match(problems: list[Problem], repeats: int) -> None:
     print("\nThe plain GCN / PyTorch Geometric's, in %.")
-    print(table_row("Graph", "AUC", "Balanced", "Same prediction"))
-    print(table_row(*["---"] * 4))
+    print_header("Graph", "AUC", "Balanced", "Same prediction")
     for problem in problems:
         runs = []
         for seed in range(repeats):
@@ -102,21 +100,20 @@ def match(problems: list[Problem], repeats: int) -> None:
             runs.append([*(a.auc for a in audits), *(a.balanced_accuracy for a in audits), same])
         mean = [f"{100 * value:.1f}" for value in np.mean(runs, axis=0)]
         pairs = (" / ".join(mean[start : start + 2]) for start in (0, 2))
-        print(table_row(problem.name, *pairs, mean[4]), flush=True)
+        print_row(problem.name, *pairs, mean[4])
 
 
 def speed(problems: list[Problem], epochs: int, device: str) -> None:
     """Ours is the whole default call, from the Graph to the audit. Imports are not timed."""
     print(f"\nSeconds for {epochs} epochs on {device}.")
-    print(table_row("Graph", "fastfair", "PyTorch Geometric", "Ratio"))
-    print(table_row(*["---"] * 4))
+    print_header("Graph", "fastfair", "PyTorch Geometric", "Ratio")
     geometric_scores(generate(200), 0, Training(epochs=1), device)
     for problem in problems:
         stop = {"epochs": epochs, "patience": epochs}
         ours = best_seconds(partial(problem.classify, 0, device=device, **stop), 3)
         theirs = best_seconds(partial(geometric_scores, problem, 0, Training(**stop), device), 1)
         ratio = f"{theirs / ours:.1f}x"
-        print(table_row(problem.name, f"{ours:.2f}", f"{theirs:.1f}", ratio), flush=True)
+        print_row(problem.name, f"{ours:.2f}", f"{theirs:.1f}", ratio)
 
 
 def main() -> None:

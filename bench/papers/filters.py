@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import fastfair as ff
-from bench.classification_data import COLUMNS, Problem, figures, load, table_row
+from bench.classification_data import COLUMNS, Problem, figures, load
 from bench.papers import filter_baselines as baselines
 from fastfair.gnn.settings import Training
 
@@ -94,18 +94,17 @@ def table(graph: str, results: dict[str, Runs]) -> str:
         name: _column(results["Plain GCN"], name).mean()
         for name in ("majority", "parity noise", "opportunity noise")
     }
+    rows = [["Method", "Accuracy", "AUC", "Parity", "Opportunity", "Seconds"], ["---"] * 6]
     lines = [
         f"{graph}: the majority class scores {plain['majority']:.1f}; shuffled groups give gaps "
         f"of {plain['parity noise']:.1f} and {plain['opportunity noise']:.1f}.",
         "",
-        table_row("Method", "Accuracy", "AUC", "Parity", "Opportunity", "Seconds"),
-        table_row(*["---"] * 6),
     ]
     for method, runs in results.items():
         columns = (_column(runs, name) for name in SHOWN)
         cells = (f"{values.mean():.1f} ± {values.std():.1f}" for values in columns)
-        lines.append(table_row(method, *cells, f"{runs[0]['seconds']:.2f}"))
-    return "\n".join(lines) + "\n"
+        rows.append([method, *cells, f"{runs[0]['seconds']:.2f}"])
+    return "\n".join(lines + [f"| {' | '.join(row)} |" for row in rows]) + "\n"
 
 
 def plot(results: dict[str, dict[str, Runs]], path: Path) -> None:
