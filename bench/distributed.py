@@ -1,6 +1,6 @@
-"""Measures workers against one process, and survives the loss of a host.
+"""Measures workers against one process, and shows a job outliving the loss of a host.
 
-python -m bench.distributed memory time --nodes 1000000
+python -m bench.distributed loopback --nodes 1000000 --workers 2 3 4
 python -m bench.distributed hosts --nodes 100000      (Linux, as root: it makes network namespaces)
 """
 
@@ -59,11 +59,17 @@ def measure(folder, workers, **settings):
     """Each worker's figures, after printing the run's."""
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
-    launcher = [*TORCHRUN, f"--nproc-per-node={workers}", f"--master-port={port}"]
-    launcher = [sys.executable] if workers == 1 else [*launcher, "--master-addr=127.0.0.1"]
-    command = [*launcher, "-m", "bench.distributed", "--work", folder, json.dumps(settings)]
+    command = [sys.executable, "-m", "bench.distributed", "--work", folder, json.dumps(settings)]
+    shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "WORLD_SIZE": str(workers)}
+    shared["GLOO_SOCKET_IFNAME"] = "lo"
     started = time.perf_counter()
-    subprocess.run(command, check=True, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"})
+    with ExitStack() as cleanup:
+        processes = []
+        for rank in range(workers):
+            variables = {**shared, "RANK": str(rank)} if workers > 1 else {}
+            processes.append(subprocess.Popen(command, env=os.environ | variables))
+            cleanup.callback(kill, processes[-1])
+        assert not any(process.wait() for process in processes)
     whole = time.perf_counter() - started
     ranks = [json.loads((folder / f"{rank}.json").read_text()) for rank in range(workers)]
     first = ranks[0]
@@ -77,12 +83,10 @@ def measure(folder, workers, **settings):
     return ranks
 
 
-def compare(folder, parts, nodes, erase):
+def compare(folder, counts, nodes, erase):
     settings = {"epochs": 2, "erase": erase}  # the second epoch's traffic is that of an epoch alone
     (alone,) = measure(folder, 1, threads=2, **settings)
-    for part, workers in ("time", 2), ("three", 3), ("memory", 4):
-        if part not in parts:
-            continue
+    for workers in counts:
         ranks = measure(folder, workers, threads=1, **settings)
         assert {rank["bytes"] for rank in ranks} == {alone["bytes"]}, "the vectors differ"
         held = max(rank["epochs"][-1]["peak"] for rank in ranks) / alone["epochs"][-1]["peak"]
@@ -90,7 +94,7 @@ def compare(folder, parts, nodes, erase):
         sent = (second["sent"] - first["sent"]) / workers / nodes
         print(
             f"  same bytes; {max(rank['seconds'] for rank in ranks) / alone['seconds']:.2f}x the "
-            f"time; at most {held:.0%} of the memory; each sends {sent:.0f} bytes a node an epoch",
+            f"time; at most {held:.1%} of the memory; each sends {sent:.0f} bytes a node an epoch",
             flush=True,
         )
 
@@ -115,13 +119,13 @@ def two_hosts():
         yield hosts
 
 
-def kill(agent):
-    if agent.poll() is None:
-        root = psutil.Process(agent.pid)
+def kill(child):
+    if child.poll() is None:
+        root = psutil.Process(child.pid)
         for process in [root, *root.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
-        agent.wait()
+        child.wait()
 
 
 def wait_for(condition, seconds=300):
@@ -180,7 +184,8 @@ def lose_a_host(folder, adjacency, groups, erase):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=["time", "three", "memory", "hosts"])
+    parser.add_argument("part", choices=["loopback", "hosts"])
+    parser.add_argument("--workers", type=int, nargs="+", default=[2, 3, 4])
     parser.add_argument("--nodes", type=int, default=1_000_000)
     parser.add_argument("--erase", default="distribution")
     options = parser.parse_args()
@@ -188,13 +193,13 @@ def main():
     print(f"{options.nodes:,} nodes, {adjacency.nnz // 2:,} edges", flush=True)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        if "hosts" in options.parts:
+        if options.part == "hosts":
             lose_a_host(folder, adjacency, groups, options.erase)
-        if set(options.parts) - {"hosts"}:
+        else:
             sparse.save_npz(folder / "graph.npz", adjacency, compressed=False)
             np.save(folder / "groups.npy", groups)
             del adjacency
-            compare(folder, options.parts, options.nodes, options.erase)
+            compare(folder, options.workers, options.nodes, options.erase)
 
 
 if __name__ == "__main__":

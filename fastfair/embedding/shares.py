@@ -12,6 +12,7 @@ from fastfair import _core
 from fastfair.embedding.workers import Workers
 
 _COLUMN_STEP = 4  # the sparse product rounds narrower signals differently
+_PIECE_BYTES = 2**22  # a block is swapped in pieces, so that no second one is held
 
 
 def block_bits(node_count: int) -> int:
@@ -130,15 +131,17 @@ class Share:
             parts = np.concatenate(self.workers.gather_arrays(parts))[order]
         return parts.sum(axis=0)
 
-    def pass_on(self, contexts: dict[int, np.ndarray], done: int, spare: np.ndarray) -> np.ndarray:
-        """Move one block of V round the ring after round `done`, and return the new spare.
+    def pass_on(self, contexts: dict[int, np.ndarray], done: int) -> None:
+        """Move one block of V round the ring after round `done`.
 
         In round r, row block b meets column block b + r. So this worker's first row block has now
         finished with the block that the previous worker's last one needs next.
         """
         count, own = len(self.nodes), self.blocks
-        leaving = contexts.pop((own.start + done) % count)
         before, after = self.owner((own.start - 1) % count), self.owner(own.stop % count)
-        self.workers.exchange({before: leaving}, {after: spare})
-        contexts[(own.stop + done) % count] = spare
-        return leaving
+        block = contexts[(own.stop + done) % count] = contexts.pop((own.start + done) % count)
+        pieces = np.array_split(block, 1 + block.nbytes // _PIECE_BYTES)
+        arriving = np.empty_like(pieces[0])
+        for piece in pieces:
+            self.workers.exchange({before: piece}, {after: arriving[: len(piece)]})
+            piece[:] = arriving[: len(piece)]

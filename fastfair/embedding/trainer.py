@@ -62,23 +62,15 @@ class Trainer:
 
     def allocate(self) -> None:
         """Make room for this worker's blocks."""
-        own, shape = (
-            self.share.blocks,
-            (self.share.nodes.shape[1], (1 + self._adagrad) * self._width),
-        )
-        self.centers = dict(zip(own, _aligned_blocks(len(own), *shape), strict=True))
-        self._passing = 0 < len(own) < self._block_count
-        contexts = _aligned_blocks(len(own) + self._passing, *shape)
-        self.contexts, self._spare = dict(zip(own, contexts, strict=False)), contexts[len(own) :]
+        own, rows = self.share.blocks, self.share.nodes.shape[1]
+        width = (1 + self._adagrad) * self._width
+        self.centers = dict(zip(own, _aligned_blocks(len(own), rows, width), strict=True))
+        self.contexts = dict(zip(own, _aligned_blocks(len(own), rows, width), strict=True))
 
     def start(self) -> None:
         """Set U and V to the same random vectors, averaged over neighbours."""
-        settings, threads, dim, share = (
-            self._settings,
-            self._threads,
-            self._settings.dim,
-            self.share,
-        )
+        settings, threads, share = self._settings, self._threads, self.share
+        dim = settings.dim
         start = np.empty((share.node_count, len(share.columns)), np.float32)
         if share.columns:
             _core.fill_random(start, share.columns.start, settings.seed, threads)
@@ -129,12 +121,12 @@ class Trainer:
         loss = 0.0
         for first, last in pairwise(epoch * blocks + blocks * k // parts for k in range(parts + 1)):
             losses = np.zeros(len(self.centers))
-            if self._passing:
+            if len(self.centers) == blocks:
+                losses += self._run_rounds(first, last)
+            elif self.centers:
                 for done in range(first, last):
                     losses += self._run_rounds(done, done + 1)
-                    self._spare = [self.share.pass_on(self.contexts, done, *self._spare)]
-            elif self.centers:
-                losses += self._run_rounds(first, last)
+                    self.share.pass_on(self.contexts, done)
             everyone = np.concatenate(self.share.workers.gather_arrays(losses))
             loss += math.fsum(everyone) / max(self._entry_count, 1)
             if not loss < _LARGEST_WEIGHT**2:
@@ -195,7 +187,7 @@ class Trainer:
         """The same, freeing the table and the weights as early as possible."""
         vars(self).pop("_table", None)  # there is none if a checkpoint held the last epoch
         rows = self._added_up()
-        del self.centers, self.contexts, self._spare
+        del self.centers, self.contexts
         return self.share.to_columns(rows)
 
     def _added_up(self) -> np.ndarray:

@@ -13,7 +13,8 @@ GRAPH, GROUPS, COMMUNITIES = planted_graph(4099, degree=8)  # 8 blocks, some wit
 
 
 def embed(**changes):
-    return ff.embed(**{"graph": GRAPH, "sensitive": GROUPS, "dim": 16, "epochs": 3} | changes)
+    job = {"graph": GRAPH, "sensitive": GROUPS, "dim": 16, "epochs": 3, "erase": "linear"}
+    return ff.embed(**job | changes)
 
 
 def fingerprint(model):

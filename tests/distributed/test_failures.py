@@ -9,7 +9,7 @@ from tests.distributed.jobs import GRAPH, GROUPS, at_epoch, die, embed, fingerpr
 
 def attempt(**changes):
     try:
-        return fingerprint(embed(erase="linear", **changes))
+        return fingerprint(embed(**changes))
     except (ValueError, OSError, KeyboardInterrupt) as error:
         return f"{type(error).__name__}: {error}"
 

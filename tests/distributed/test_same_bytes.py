@@ -8,7 +8,7 @@ from scipy import sparse
 
 import fastfair as ff
 from fastfair import _core
-from fastfair.embedding.shares import _ranges
+from fastfair.embedding import shares
 from fastfair.embedding.smoothing import Smoother
 from tests.distributed.jobs import COMMUNITIES, GRAPH, GROUPS, embed, fingerprint
 
@@ -20,10 +20,10 @@ def results():
     partly_known = np.where(rng.random(600) < 0.3, np.nan, rng.random(600))
     ring = np.stack([np.arange(20), np.roll(np.arange(20), 1)], axis=1)
     models = {
-        "default": embed(),
+        "matched": embed(epochs=1, erase="distribution"),
         "plain, with a ragged dim": embed(sensitive=None, dim=27, loss="deepwalk", p=0.5),
         "projections within an epoch": embed(
-            objective="published", sample=0.02, erase="linear", covariates=COMMUNITIES, epochs=2
+            objective="published", sample=0.02, covariates=COMMUNITIES, epochs=2
         ),
         "directed, with isolated nodes and unknown values": embed(
             graph=ff.Graph(holes, directed=True), sensitive=partly_known, strength=0.5
@@ -43,12 +43,15 @@ def history(read_at):
         read = state.epoch in read_at
         seen.append((state.loss, read and hashlib.sha256(state.vectors).hexdigest()))
 
-    embed(erase="linear", callback=record)
+    embed(callback=record)
     return seen
 
 
 def work(rank):
-    alone = fingerprint(embed(distributed=False)) if rank == 1 else None
+    shares._PIECE_BYTES = 20_000  # several uneven pieces, as in a large graph
+    alone = (
+        fingerprint(embed(epochs=1, erase="distribution", distributed=False)) if rank == 1 else None
+    )
     return results(), history(read_at={1, 2} if rank == 1 else {1}), alone
 
 
@@ -64,19 +67,19 @@ def test_every_worker_gets_the_bytes_of_one_process(launch, expected, count):
         assert isinstance(answer, tuple), answers
         assert answer[0] == expected[0]
         assert answer[1] == expected[1 if rank == 1 else 2]
-    assert answers[1][2] == expected[0]["default"]
+    assert answers[1][2] == expected[0]["matched"]
 
 
 def on_mixed_processors(rank):
     _core.set_simd_level(0 if rank else _core.best_simd_level())
-    return fingerprint(embed(erase="linear")), _core.simd_level()
+    return fingerprint(embed()), _core.simd_level()
 
 
 def test_mixed_processors_use_the_instructions_that_all_have(launch):
     first, second = launch(2, on_mixed_processors)
     _core.set_simd_level(0)
     try:
-        assert first[0] == second[0] == fingerprint(embed(erase="linear"))
+        assert first[0] == second[0] == fingerprint(embed())
     finally:
         _core.set_simd_level(_core.best_simd_level())
     assert first[1] == _core.best_simd_level()
@@ -88,7 +91,8 @@ def test_smoothing_gives_the_same_bytes_for_any_split_of_the_columns(simd_level,
     smoother = Smoother(GRAPH, None, 1)
     whole = smoother(signal.copy(), 1)
     for workers in 2, 3, 5, 7, 64:
-        parts = [smoother(signal.take(span, 1), 1) for span in _ranges(dim, workers, 4) if span]
+        spans = filter(None, shares._ranges(dim, workers, shares._COLUMN_STEP))
+        parts = [smoother(signal.take(span, 1), 1) for span in spans]
         assert np.hstack(parts).tobytes() == whole.tobytes()
 
 
