@@ -13,7 +13,7 @@ import socket
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
@@ -44,16 +44,16 @@ def _longest_silence() -> timedelta:
 
 
 class Cluster(Workers):
-    """The members of the default process group, on connections that nothing else uses."""
+    """The workers that meet in `store`, on connections that nothing else uses."""
 
-    def __init__(self) -> None:
-        self.rank, self.count = dist.get_rank(), dist.get_world_size()
+    def __init__(self, store: Any, rank: int, count: int) -> None:
+        self.rank, self.count = rank, count
         self._peers = [rank for rank in range(self.count) if rank != self.rank]
         self._silence = _longest_silence()
         self._lost: int | None = None
         with _joining():
-            dist.barrier()  # workers may arrive far apart, and the next line will not wait long
-            self._group = dist.new_group(backend="gloo", timeout=self._silence)
+            store = dist.PrefixStore(_name_of_attempt(store, rank, count), store)
+            self._group = dist.ProcessGroupGloo(store, rank, count, self._silence)
         self._closing = threading.Event()
         self._heart = threading.Thread(target=self._beat, daemon=True)
         self._heart.start()
@@ -81,17 +81,14 @@ class Cluster(Workers):
         self._closing.set()
         self._cut()
         self._heart.join()
-        dist.destroy_process_group(self._group)
 
     def _transfer(self, sends: Messages, receives: Messages, tag: int, limit: timedelta) -> None:
         pending = []
         try:
-            for start, messages in (dist.irecv, receives), (dist.isend, sends):
+            for start, messages in (self._group.recv, receives), (self._group.send, sends):
                 for peer, array in messages.items():
                     if peer != self.rank and array.size:
-                        pending.append(
-                            (peer, start(torch.from_numpy(array), peer, self._group, tag))
-                        )
+                        pending.append((peer, start([torch.from_numpy(array)], peer, tag)))
             for peer, work in pending:  # noqa: B007  (the handler names the peer)
                 work.wait(limit)
         except RuntimeError as error:
@@ -121,10 +118,24 @@ class Cluster(Workers):
                 self._signal([], [peer], _NEVER_SENT, timedelta(milliseconds=1))
 
 
+def in_process_group() -> AbstractContextManager[Workers]:
+    """The members of the default process group, whichever backend it has."""
+    with _joining():
+        dist.barrier()  # which tells at once if a member has already died
+    store = dist.distributed_c10d._get_default_store()
+    return _connected(store, dist.get_rank(), dist.get_world_size())
+
+
+def launched() -> AbstractContextManager[Workers]:
+    """The workers that the launcher's variables describe."""
+    with _joining():
+        return _connected(*next(dist.rendezvous("env://", timeout=_TO_ARRIVE)))
+
+
 @contextmanager
-def connected() -> Iterator[Workers]:
-    """Work with the default process group. If one worker leaves early, all the others fail."""
-    cluster, wait, own_level = Cluster(), _TO_FAIL_TOGETHER, _core.simd_level()
+def _connected(store: Any, rank: int, count: int) -> Iterator[Workers]:
+    """If one worker leaves this block early, all the others fail."""
+    cluster, wait, own_level = Cluster(store, rank, count), _TO_FAIL_TOGETHER, _core.simd_level()
     try:
         hosts, levels = zip(*cluster.gather([socket.gethostname(), own_level]), strict=True)
         cluster.on_this_host = hosts.count(hosts[cluster.rank])
@@ -134,22 +145,6 @@ def connected() -> Iterator[Workers]:
     finally:
         _core.set_simd_level(own_level)
         cluster.close(wait)
-
-
-@contextmanager
-def launched() -> Iterator[Workers]:
-    """Start the default process group from the launcher's variables, and work with it."""
-    with _joining():
-        store, rank, count = next(dist.rendezvous("env://", timeout=_TO_ARRIVE))
-        store = dist.PrefixStore(_name_of_attempt(store, rank, count), store)
-        dist.init_process_group(
-            "gloo", store=store, rank=rank, world_size=count, timeout=_longest_silence()
-        )
-    try:
-        with connected() as cluster:
-            yield cluster
-    finally:
-        dist.destroy_process_group()
 
 
 @contextmanager
@@ -183,5 +178,5 @@ def _name_of_attempt(store: Any, rank: int, count: int) -> str:
             store.add(f"{name}/arrived", 1)
         if name is not None and store.add(f"{name}/arrived", 0) == count:
             return name
-        time.sleep(0.05)
+        time.sleep(0.02)
     raise RuntimeError(f"not all {count} arrived within {_TO_ARRIVE.total_seconds():g} s")

@@ -97,9 +97,9 @@ def embed_graph(
 ) -> Embedding | None:
     """`embed`, for a caller that looks after the workers and removes the checkpoint itself."""
     settings, threads = settings.filled(), run.workers.threads(run.threads)[0]
-    embedded: np.ndarray = np.ones(len(graph), bool)
+    embedded = np.ones(len(graph), bool)
     if side is not None:
-        embedded = graph.sides == graph.index.side(side)
+        embedded = np.asarray(graph.sides == graph.index.side(side))
     rows = slice(None) if side is None else np.flatnonzero(embedded)
     job = Job(graph, rows, specs, kinds, settings)
     job.require_memory(run)

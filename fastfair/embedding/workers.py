@@ -52,11 +52,11 @@ class Workers:
 def process_group(wanted: bool) -> AbstractContextManager[Workers]:
     """The members of torch's default process group, if the caller has started one."""
     distributed = sys.modules.get("torch.distributed")
-    if wanted and distributed and distributed.is_available() and distributed.is_initialized():
-        from fastfair.embedding.cluster import connected
+    started = distributed and distributed.is_available() and distributed.is_initialized()
+    if wanted and distributed and started and distributed.get_world_size() > 1:
+        from fastfair.embedding.cluster import in_process_group
 
-        if distributed.get_world_size() > 1:
-            return connected()
+        return in_process_group()
     return nullcontext(Workers())
 
 
