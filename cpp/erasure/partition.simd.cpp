@@ -17,7 +17,7 @@ struct Range {
 // separates the classes, or their halves would have nothing in common.
 void main_axis(Rows<const float> points, Cells cells, Range range, std::uint64_t key, float* axis) {
   const int width = points.width;
-  const double wanted = 256 * std::sqrt(std::min(64, range.last - range.first));
+  const double wanted = 128 * std::sqrt(std::min(256, range.last - range.first));
   const double share = wanted * cells.count / (double(points.count) * (range.last - range.first));
   std::vector<Block> samples(cells.classes.count());
   std::vector<float> next(width);
@@ -31,7 +31,7 @@ void main_axis(Rows<const float> points, Cells cells, Range range, std::uint64_t
     centre(samples[c], next.data());
   }
   for (int k = 0; k < width; ++k) axis[k] = random_fraction(random_bits(key, k)) - 0.5f;
-  for (int iteration = 0; iteration < 6; ++iteration) {
+  for (int iteration = 0; iteration < 5; ++iteration) {
     std::fill(next.begin(), next.end(), 0.f);
     for (const Block& sample : samples)
       for (int row = 0; row < sample.rows; ++row)

@@ -8,10 +8,14 @@ import numpy as np
 
 from fastfair.attributes import Attributes
 from fastfair.erasure.classes import FEWEST_CENTRED, matching_classes
-from fastfair.erasure.guesses import nearest_known, vector_evidence, with_guesses
+from fastfair.erasure.guesses import lift, nearest_known, vector_evidence, with_guesses
 from fastfair.erasure.linear import remove_linear
 from fastfair.erasure.matching import ANGULAR_WIDTH
 from fastfair.erasure.quantiles import follow_quantiles, members_of
+from fastfair.neighbors import nearest
+
+_AROUND = 8
+_STIRRED = 0.15  # of their length: rows that moved less were only centred
 
 
 def score_classes(attributes: Attributes, fitted: int | None = None) -> np.ndarray:
@@ -44,10 +48,14 @@ def extend_vectors(
 ) -> np.ndarray:
     """A row starts from the result of its class's nearest fitted row, and adds their difference.
 
-    The difference goes through the linear map that best explains how the class was moved. So a
-    fitted row gets its own result back, and new rows inherit the matched covariance.
+    The difference goes through the linear map that best explains how the class was moved. New rows
+    would huddle around results of their own class, so where classes were interleaved, a row starts
+    from one of that result's neighbours, of any class. A fitted row gets its own result back.
     """
     fitted, width = after.shape
+    # A row's own bits are its lot, so that its result does not depend on the others in its batch.
+    lots = rows.view(np.uint64) @ np.arange(1, 2 * width, 2, dtype=np.uint64)
+    lots *= np.uint64(0x9E3779B97F4A7C15)
     attributes = with_guesses(attributes, vector_evidence(rows, threads), fitted)
     classes = matching_classes(attributes, fitted).codes
     remove_linear(rows, attributes, threads, fitted)
@@ -62,16 +70,21 @@ def extend_vectors(
         if angular:
             points = _at_length(points, _lengths(targets).mean())
         gram = points[:count].T @ points[:count]
-        ridge = np.eye(width) * (RIDGE * np.trace(gram) / count + 1e-30)
-        mapping = np.linalg.solve(gram + ridge, points[:count].T @ targets + ridge * PRIOR)
+        towards_identity = np.eye(width) * (np.trace(gram) / count + 1e-30)
+        mapping = np.linalg.solve(
+            gram + towards_identity, points[:count].T @ targets + towards_identity
+        )
         near = nearest_known(points, count, 1, threads)[:, 0]
-        moved[new] = targets[near] + (points[count:] - points[near]) @ mapping
+        starts = known[code][near]
+        if np.linalg.norm(targets - points[:count]) > _STIRRED * np.linalg.norm(targets):
+            asked, place = np.unique(starts, return_inverse=True)
+            around, _ = nearest(lift(after), min(_AROUND, fitted - 1), queries=asked, threads=threads)
+            choice = (lots[fitted + new] >> np.uint64(40)).astype(int) % around.shape[1]
+            starts = np.where(lots[fitted + new] == lots[starts], starts, around[place, choice])
+        moved[new] = after[starts] + (points[count:] - points[near]) @ mapping
         if angular:
-            moved[new] = _at_length(moved[new], _lengths(targets[near]))
+            moved[new] = _at_length(moved[new], _lengths(after[starts]))
     return moved + centre
-
-
-RIDGE, PRIOR = 0.01, 1
 
 
 def _lengths(rows: np.ndarray) -> np.ndarray:

@@ -1,7 +1,5 @@
 """Two quick attackers, whose scores tell the matching how far it has left to go."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import linalg
 
@@ -10,26 +8,9 @@ from fastfair.neighbors import nearest
 from fastfair.parallel import ordered_map
 
 _LIST = 10
+_AUC_PER_SURPLUS = 0.10 / 0.06  # the two limits that users are promised
+_GLANCE_FROM, _GROSS = 50_000, 0.8  # on so many rows, a few questions may settle it
 _COMPARISONS = 12_000_000  # for one reading of the neighbours, unless that is too few to tell
-
-
-class Reading(NamedTuple):
-    """What the attackers achieve.
-
-    Attributes:
-        vote: The AUC of a vote among a row's neighbours.
-        surplus: The share of a row's ten neighbours that are in its own class, less chance.
-        kernel: The AUC of an RBF probe, or 0.5 if the neighbours alone showed enough.
-    """
-
-    vote: float
-    surplus: float
-    kernel: float = 0.5
-
-    @property
-    def leak(self) -> float:
-        """The worst of them, where a surplus of 0.06 counts as an AUC of 0.60."""
-        return max(self.vote, 0.5 + self.surplus / 0.6, self.kernel)
 
 
 def _mean_auc(scores: np.ndarray, members: np.ndarray) -> float:
@@ -66,10 +47,12 @@ class Gauge:
         count = len(self.shares)
         return self.codes[rows, None] == np.arange(1 if count == 2 else count)
 
-    def read(self, points: np.ndarray, enough: float) -> Reading:
-        """Attack centred rows, sparing the kernel if the neighbours score above `enough`."""
-        reading = self._neighbors(points)
-        return reading if reading.leak > enough else reading._replace(kernel=self._kernel(points))
+    def leak(self, points: np.ndarray, enough: float) -> float:
+        """The best AUC of any attacker on centred rows, or the first that is above `enough`."""
+        if len(points) > _GLANCE_FROM and (gross := self._neighbors(points, 8)) > _GROSS:
+            return gross
+        found = self._neighbors(points)
+        return found if found > enough else max(found, self._kernel(points))
 
     def _kernel(self, points: np.ndarray) -> float:
         """The AUC of RBF ridge regression, trained on each half of a sample for the other."""
@@ -99,17 +82,19 @@ class Gauge:
             _mean_auc(across.T @ first, members[1]) + _mean_auc(across @ second, members[0])
         ) / 2
 
-    def _neighbors(self, points: np.ndarray) -> Reading:
-        """Searches every row: classes can stay apart on a scale too fine for a sample to show."""
+    def _neighbors(self, points: np.ndarray, stride: int = 1) -> float:
+        """The AUC of a vote among neighbours, or the own class's surplus in a top ten if worse.
+
+        It searches every row: classes can stay apart on a scale too fine for a sample to show.
+        """
+        asked = self.asked[::stride]
         points = points if self.angular else lift(points)
-        lists, _ = nearest(points, 2 * _LIST, queries=self.asked, threads=self.threads)
-        own = self.codes[self.asked]
+        lists, _ = nearest(points, 2 * _LIST, queries=asked, threads=self.threads)
+        own = self.codes[asked]
         surplus = (self.codes[lists[:, :_LIST]] == own[:, None]).mean(axis=1) - self.shares[own]
+        by_class = np.bincount(own, surplus) / np.maximum(np.bincount(own), 1)
         told = self.told[lists]
         votes = self._members(lists.ravel()).reshape(*lists.shape, -1) & told[..., None]
         votes = votes.sum(axis=1) / np.maximum(told.sum(axis=1, keepdims=True), 1)
-        by_class = np.bincount(own, surplus) / np.maximum(np.bincount(own), 1)
-        return Reading(
-            _mean_auc(votes, self._members(self.asked)),
-            float(by_class @ self.shares[: len(by_class)]),
-        )
+        crowding = 0.5 + float(by_class @ self.shares[: len(by_class)]) * _AUC_PER_SURPLUS
+        return max(_mean_auc(votes, self._members(asked)), min(crowding, 1))

@@ -11,10 +11,13 @@ import numpy as np
 
 from fastfair import _core
 from fastfair.erasure.covariances import covariance_maps
-from fastfair.erasure.gauge import Gauge, Reading
+from fastfair.erasure.gauge import Gauge
 
 # From this width up, rows are matched as directions and come out with one length.
 ANGULAR_WIDTH = 32
+
+# More rows than this go the whole way: an attacker can learn from far more of them than the gauge.
+MOST_GAUGED = 50_000
 
 _BLUR = 0.05
 _MOST_ROUNDS = 4
@@ -31,11 +34,11 @@ def cell_size(count: int) -> int:
 
 
 class Matching:
-    """Rows on their way to one distribution. It takes over `points`, and needs two more copies."""
+    """Rows on their way to one distribution. It takes over `points`, and needs room for a copy."""
 
     def __init__(self, points: np.ndarray, codes: np.ndarray, seed: int, threads: int) -> None:
         self.points, self.codes, self.threads = points, codes, threads
-        self.moves, self.trial = np.empty_like(points), np.empty_like(points)
+        self.moves = np.empty_like(points)
         self.angular = points.shape[1] >= ANGULAR_WIDTH
         self.sizes = np.bincount(codes)
         self.order = np.argsort(codes.astype(np.int16), kind="stable").astype(np.int32)
@@ -43,10 +46,13 @@ class Matching:
         self.random = np.random.default_rng([seed, 2])
         self.gauge = Gauge(codes, self.angular, seed, threads)
         # A few rows give noisy readings, here and in an audit, so they get a wider margin.
-        self.aim = 0.565 - 0.8 / np.sqrt(max(len(points), 400))
+        self.aim = min(0.565, 0.575 - 1 / np.sqrt(max(len(points), 400)))
 
-    def run(self) -> tuple[np.ndarray, Reading]:
-        """The matched rows, at the scale and about the mean they came with, and their reading."""
+    def run(self) -> tuple[np.ndarray, float | None]:
+        """The matched rows, at the scale and about the mean that they came with, and their leak.
+
+        The leak is the last reading's, or None if the rows went the whole way unread.
+        """
         means = self._advance(self.points, self.points, unit=False)
         centre = self.sizes @ means / len(self.points)
         some = slice(None, None, 1 + len(self.points) // 4096)
@@ -54,26 +60,34 @@ class Matching:
         length = np.linalg.norm(spread) / np.sqrt(len(spread)) if self.angular else 1
 
         self._settle(self.points, 0, means)
-        reading = self.gauge.read(self.points, self.aim + _SLACK)
-        for done in range(_MOST_ROUNDS):
-            if reading.leak <= self.aim + _SLACK:
-                break
-            if done == 0:
-                self._equalise_covariances()
-            self._find_partners(self._draws() if done == 0 else 1)
-            reached = self._approach(reading.leak)
-            if done > 0 and reached.leak >= reading.leak:
-                break
-            self.points, self.trial, reading = self.trial, self.points, reached
+        leak: float | None = self.gauge.leak(self.points, self.aim + _SLACK)
+        if leak is not None and leak > self.aim + _SLACK:
+            self._equalise_covariances()
+            leak = self._go_by_gauge(leak) if len(self.points) <= MOST_GAUGED else None
+        if leak is None:
+            self._find_partners(1)
+            self._settle(self.points, 1)
         self.points *= np.float32(length)
         self.points += centre.astype(np.float32)
-        return self.points, reading
+        return self.points, leak
+
+    def _go_by_gauge(self, leak: float) -> float:
+        trial = np.empty_like(self.points)
+        for done in range(_MOST_ROUNDS):
+            self._find_partners(self._draws() if done == 0 else 1)
+            reached = self._approach(trial, leak)
+            if done > 0 and reached >= leak:
+                break
+            self.points, trial, leak = trial, self.points, reached
+            if leak <= self.aim + _SLACK:
+                break
+        return leak
 
     def _equalise_covariances(self) -> None:
         maps = covariance_maps(self.points, np.split(self.order, self.starts[1:-1]), self.threads)
         stacked = np.concatenate(maps, dtype=np.float32)
         _core.map_rows(self.points, self.order, self.starts, stacked, self.points, self.threads)
-        self._settle(self.points, 0)
+        self._advance(self.points, self.points, unit=self.angular)
 
     def _draws(self) -> int:
         """A mean of several partners is less noisy, but it shows unless classes are even."""
@@ -86,20 +100,20 @@ class Matching:
         _core.partition_rows(*cells, keys[0], self.threads)
         _core.transport_rows(*cells, _BLUR, draws, keys[1], self.moves, self.threads)
 
-    def _approach(self, leak: float) -> Reading:
+    def _approach(self, trial: np.ndarray, leak: float) -> float:
         """Leave in `trial` the shortest step that meets the aim, or else the whole step."""
         short, long = (0.0, leak), None
         step = min(_FIRST_STEP, 4 * (leak - self.aim))
         for trials_left in reversed(range(_MOST_TRIALS)):
-            self._settle(self.trial, step)
-            reading = self.gauge.read(self.trial, self.aim + _SLACK)
-            excess = reading.leak - self.aim
+            self._settle(trial, step)
+            leak = self.gauge.leak(trial, self.aim + _SLACK)
+            excess = leak - self.aim
             if abs(excess) <= _SLACK or (excess > 0 and step == 1) or not trials_left:
                 break
             if excess > 0:
-                short = step, reading.leak
+                short = step, leak
             else:
-                long = step, reading.leak
+                long = step, leak
             if long is None:
                 step = 1 if trials_left == 1 else min(1, step + excess / _SLOPE)
             elif trials_left == 1 and excess > 0:
@@ -108,7 +122,7 @@ class Matching:
                 step = max(step / 2, step + excess / _SLOPE)
             else:
                 step = float(np.interp(self.aim, [long[1], short[1]], [long[0], short[0]]))
-        return reading
+        return leak
 
     def _settle(self, out: np.ndarray, step: float, less: Any = 0) -> None:
         """Write the rows after a step to `out`, centred by class and, if angular, at length 1."""

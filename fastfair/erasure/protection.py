@@ -41,11 +41,20 @@ def protect(
     pooled, notes = without_tiny_groups(attributes)
     with serial_blas():
         vectors, matched = match(vectors, pooled, graph_evidence(adjacency, threads), seed, threads)
-        remove_linear(vectors, pooled, threads)
+        if not _centred_by_matching(pooled):
+            remove_linear(vectors, pooled, threads)
     if strength < 1:
         vectors *= strength
         vectors += (1 - strength) * original
     return vectors, [*guarantee(pooled, strength), *notes, *matched]
+
+
+def _centred_by_matching(attributes: Attributes) -> bool:
+    """Whether the classes were the groups of a lone attribute, so their means agree already."""
+    first = attributes[0]
+    if len(attributes) > 1 or first.kind != "groups" or not first.present.all():
+        return False
+    return not matching_classes(attributes).pooled.any()
 
 
 def guarantee(attributes: Attributes, strength: float) -> list[str]:
@@ -78,7 +87,7 @@ def match(
     points: np.ndarray, attributes: Attributes, evidence: Evidence, seed: int, threads: int
 ) -> tuple[np.ndarray, list[str]]:
     """Give float32 rows one distribution whatever their attributes. `points` may be overwritten."""
-    require_memory(2.2 * points.nbytes, "matching the groups", "use fewer rows or columns")
+    require_memory(1.2 * points.nbytes, "matching the groups", "use fewer rows or columns")
     filled = with_guesses(attributes, evidence)
     # The two sides of a bipartite graph are never compared, so each is matched on its own.
     sides: dict[bytes, list[Any]] = {}
@@ -108,9 +117,7 @@ def _match_side(
         remove_linear(points, attributes, threads)  # what centring the classes would miss
     if count == 1:
         return points, pooling(classes)
-    points, reading = Matching(points, classes.codes, seed, threads).run()
-    note = (
-        f"Matched the distributions of {count} classes until quick probes scored AUC "
-        f"{reading.leak:.2f} at most, where 0.5 is blind. An audit gives a second opinion."
-    )
+    points, leak = Matching(points, classes.codes, seed, threads).run()
+    reached = "in full" if leak is None else f"until quick probes scored AUC {leak:.2f} at most"
+    note = f"Matched the distributions of {count} classes {reached}. Check this with an audit."
     return points, [note, *pooling(classes)]
