@@ -85,7 +85,7 @@ class Case:
 
 def attack(vectors, groups, seed, probes=PROBES):
     """Each probe's AUC, one group against the rest, after training on half the rows."""
-    order = np.random.default_rng(seed).permutation(len(groups))
+    order = np.random.default_rng([seed, 2]).permutation(len(groups))
     train, test = (half[:MOST_TRAINED] for half in np.array_split(order, 2))
     codes = np.unique(groups)
     scores = {}
@@ -137,7 +137,7 @@ def defaults(case):
 
 def unknown(case):
     """The probes learn from half of the nodes whose attribute was withheld, and test the others."""
-    hidden = np.random.default_rng(case.seed).random(len(case.groups)) < 0.4
+    hidden = np.random.default_rng([case.seed, 1]).random(len(case.groups)) < 0.4
     vectors = case.embed(np.where(hidden, np.nan, case.groups))
     figures = attack(vectors[hidden], case.groups[hidden], case.seed)
     change = link_auc(vectors, case.held) - link_auc(case.embed(), case.held)
@@ -170,7 +170,7 @@ def strength(case):
 def later(case):
     """An eraser is fitted on 60% of a plain embedding, and the probes work on the rest."""
     plain = ff.embed(case.training, seed=case.seed).vectors
-    new = np.random.default_rng(case.seed).random(len(plain)) < 0.4
+    new = np.random.default_rng([case.seed, 1]).random(len(plain)) < 0.4
     eraser = ff.Eraser(seed=case.seed).fit(plain[~new], case.groups[~new])
     for label, groups in [("with labels", case.groups[new]), ("without", None)]:
         moved = eraser.transform(plain[new], groups)
@@ -185,7 +185,7 @@ def threats(case):
     plain = ff.embed(case.training, seed=case.seed + 1).vectors
     figures["with the graph"] = attack(plain, groups, case.seed, {"RBF": SVC})["RBF"]
     for share in (0.8, 0.95):  # the known rows' sums fix the others', which least squares spreads
-        lost = np.random.default_rng(case.seed).random(len(groups)) > share
+        lost = np.random.default_rng([case.seed, 1]).random(len(groups)) > share
         centred = vectors.astype(np.float64) - vectors.mean(axis=0)
         target = (groups == 0) - np.mean(groups == 0)
         solved = np.linalg.lstsq(centred[lost].T, -centred[~lost].T @ target[~lost], rcond=None)[0]

@@ -53,6 +53,14 @@ def levels(attribute: Attribute, most: int, fitted: int | None = None) -> np.nda
     return np.searchsorted(np.unique(edges[edges < seen.max()]), attribute.values)
 
 
+def broad_levels(attribute: Attribute) -> np.ndarray:
+    """The two halves of a continuous attribute, or the groups with a twentieth of the rows."""
+    if attribute.kind != "groups":
+        return levels(attribute, 2)
+    sizes = np.bincount(attribute.values[attribute.present])
+    return levels(attribute, 1 + int(np.sum(20 * sizes >= sizes.sum())))
+
+
 class Classes(NamedTuple):
     """A class for every row, from 0 up, and whether it shares that class with other groups."""
 

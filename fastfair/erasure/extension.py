@@ -78,7 +78,9 @@ def extend_vectors(
         starts = known[code][near]
         if np.linalg.norm(targets - points[:count]) > _STIRRED * np.linalg.norm(targets):
             asked, place = np.unique(starts, return_inverse=True)
-            around, _ = nearest(lift(after), min(_AROUND, fitted - 1), queries=asked, threads=threads)
+            around, _ = nearest(
+                lift(after), min(_AROUND, fitted - 1), queries=asked, threads=threads
+            )
             choice = (lots[fitted + new] >> np.uint64(40)).astype(int) % around.shape[1]
             starts = np.where(lots[fitted + new] == lots[starts], starts, around[place, choice])
         moved[new] = after[starts] + (points[count:] - points[near]) @ mapping

@@ -1,5 +1,7 @@
 """Two quick attackers, whose scores tell the matching how far it has left to go."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import linalg
 
@@ -32,20 +34,27 @@ def _sample(codes: np.ndarray, size: int, random: np.random.Generator) -> np.nda
     return rows[np.argsort(codes[rows], kind="stable")]
 
 
+def _members(codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Who is in which class. Of two classes, one says it all."""
+    count = codes.max() + 1
+    return codes[rows, None] == np.arange(1 if count == 2 else count)
+
+
 class Gauge:
-    """Asks the same rows every time, so that two readings differ by more than their noise."""
+    """Asks the same rows every time, so that two readings differ by more than their noise.
 
-    def __init__(self, codes: np.ndarray, angular: bool, seed: int, threads: int) -> None:
-        random = np.random.default_rng([seed, 1])
-        self.codes, self.angular, self.threads = codes, angular, threads
-        self.shares = np.bincount(codes) / len(codes)
-        self.probed = _sample(codes, 2048, random)
-        self.asked = _sample(codes, int(np.clip(_COMPARISONS // len(codes), 256, 2048)), random)
-        self.told = random.random(len(codes)) < 0.5
+    `views` are the labellings to attack. The first is the classes, which may be so many that one
+    attribute could leak and barely move their mean, so the others are single attributes.
+    """
 
-    def _members(self, rows: np.ndarray) -> np.ndarray:
-        count = len(self.shares)
-        return self.codes[rows, None] == np.arange(1 if count == 2 else count)
+    def __init__(self, views: list[np.ndarray], angular: bool, seed: int, threads: int) -> None:
+        random, count = np.random.default_rng([seed, 1]), len(views[0])
+        self.views, self.angular, self.threads = views, angular, threads
+        self.probed = _sample(views[0], 2048, random)
+        self.asked = _sample(views[0], int(np.clip(_COMPARISONS // count, 256, 2048)), random)
+        self.told = random.random(count) < 0.5
+        # A faint edge grows with the root of the rows that an attacker learns from.
+        self.reach = float(np.clip(np.sqrt(count / len(self.probed)), 1, 2))
 
     def leak(self, points: np.ndarray, enough: float) -> float:
         """The best AUC of any attacker on centred rows, or the first that is above `enough`."""
@@ -60,7 +69,8 @@ class Gauge:
         sample -= sample.mean(axis=0)
         sample /= np.maximum(sample.std(axis=0), 1e-12) * np.float32(np.sqrt(points.shape[1] / 2))
         halves = [np.ascontiguousarray(sample[start::2]) for start in (0, 1)]
-        members = [self._members(self.probed[start::2]) for start in (0, 1)]
+        each = [_members(codes, self.probed) for codes in self.views]
+        members = [np.hstack(each)[start::2] for start in (0, 1)]
 
         def similarities(left: np.ndarray, right: np.ndarray) -> np.ndarray:
             products = left @ right.T
@@ -78,9 +88,13 @@ class Gauge:
             return linalg.cho_solve(factor, targets, check_finite=False)
 
         first, second, across = ordered_map(solve, range(3), self.threads)
-        return (
-            _mean_auc(across.T @ first, members[1]) + _mean_auc(across @ second, members[0])
-        ) / 2
+        folds = [(across.T @ first, members[1]), (across @ second, members[0])]
+        ends = np.cumsum([0, *(columns.shape[1] for columns in each)])
+        best = max(
+            np.mean([_mean_auc(scores[:, a:b], truth[:, a:b]) for scores, truth in folds])
+            for a, b in pairwise(ends)
+        )
+        return min(0.5 + self.reach * (float(best) - 0.5), 1)
 
     def _neighbors(self, points: np.ndarray, stride: int = 1) -> float:
         """The AUC of a vote among neighbours, or the own class's surplus in a top ten if worse.
@@ -90,11 +104,13 @@ class Gauge:
         asked = self.asked[::stride]
         points = points if self.angular else lift(points)
         lists, _ = nearest(points, 2 * _LIST, queries=asked, threads=self.threads)
-        own = self.codes[asked]
-        surplus = (self.codes[lists[:, :_LIST]] == own[:, None]).mean(axis=1) - self.shares[own]
-        by_class = np.bincount(own, surplus) / np.maximum(np.bincount(own), 1)
-        told = self.told[lists]
-        votes = self._members(lists.ravel()).reshape(*lists.shape, -1) & told[..., None]
-        votes = votes.sum(axis=1) / np.maximum(told.sum(axis=1, keepdims=True), 1)
-        crowding = 0.5 + float(by_class @ self.shares[: len(by_class)]) * _AUC_PER_SURPLUS
-        return max(_mean_auc(votes, self._members(asked)), min(crowding, 1))
+        told, found = self.told[lists], []
+        for codes in self.views:
+            own, shares = codes[asked], np.bincount(codes) / len(codes)
+            surplus = (codes[lists[:, :_LIST]] == own[:, None]).mean(axis=1) - shares[own]
+            by_class = np.bincount(own, surplus) / np.maximum(np.bincount(own), 1)
+            found.append(0.5 + float(by_class @ shares[: len(by_class)]) * _AUC_PER_SURPLUS)
+            votes = _members(codes, lists.ravel()).reshape(*lists.shape, -1) & told[..., None]
+            votes = votes.sum(axis=1) / np.maximum(told.sum(axis=1, keepdims=True), 1)
+            found.append(_mean_auc(votes, _members(codes, asked)))
+        return min(max(found), 1)

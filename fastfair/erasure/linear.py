@@ -22,9 +22,11 @@ def _coefficients(gram: sparse.csr_array, overlaps: np.ndarray, owners: np.ndarr
     present = np.maximum(gram.diagonal()[marks], 1)
     means = gram[np.arange(size), marks] / present
     places = (np.concatenate([np.arange(size), marks]), np.tile(np.arange(size), 2))
-    centring = sparse.csr_array((np.concatenate([np.ones(size), -means]), places))
+    centring = sparse.csr_array(
+        (np.concatenate([np.ones(size), -means]), places), shape=(gram.shape[0], size)
+    )
     overlaps = centring.T @ overlaps
-    if size > 1 and not owners.any():  # the groups of one attribute: differences of means
+    if size > 1 and gram.shape[0] == size + 1:  # the groups of one attribute: differences of means
         return centring @ (overlaps / np.maximum(gram.diagonal()[:size], 1)[:, None])
     require_memory(40.0 * size**2, f"removing {size:,} groups at once", "merge some of them")
     centred = (centring.T @ gram @ centring).toarray()
@@ -41,6 +43,8 @@ def remove_linear(
     The prediction is fitted on the first `fitted` rows. Their mean stays as it was.
     """
     widths = [len(a.groups) if a.kind == "groups" else 1 for a in attributes]
+    if not sum(widths):
+        return
     owners = np.repeat(np.arange(len(widths)), widths)
     marks = sparse.csr_array(np.column_stack([a.present for a in attributes]), dtype=np.float64)
     design = sparse.hstack([attributes.design()[0][:, : len(owners)], marks], format="csr")

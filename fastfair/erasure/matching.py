@@ -25,7 +25,6 @@ _MOST_TRIALS = 5
 _SLACK = 0.012  # of AUC, about the noise of a reading
 _SLOPE = 0.5  # of AUC against the step, until two readings tell better
 _FIRST_STEP = 0.88
-_MORE_DRAWS = 4
 
 
 def cell_size(count: int) -> int:
@@ -36,7 +35,11 @@ def cell_size(count: int) -> int:
 class Matching:
     """Rows on their way to one distribution. It takes over `points`, and needs room for a copy."""
 
-    def __init__(self, points: np.ndarray, codes: np.ndarray, seed: int, threads: int) -> None:
+    def __init__(
+        self, points: np.ndarray, views: list[np.ndarray], seed: int, threads: int
+    ) -> None:
+        """`views` holds each row's class, and then any other labellings for the gauge."""
+        codes = views[0]
         self.points, self.codes, self.threads = points, codes, threads
         self.moves = np.empty_like(points)
         self.angular = points.shape[1] >= ANGULAR_WIDTH
@@ -44,7 +47,7 @@ class Matching:
         self.order = np.argsort(codes.astype(np.int16), kind="stable").astype(np.int32)
         self.starts = np.concatenate([[0], self.sizes.cumsum()])
         self.random = np.random.default_rng([seed, 2])
-        self.gauge = Gauge(codes, self.angular, seed, threads)
+        self.gauge = Gauge(views, self.angular, seed, threads)
         # A few rows give noisy readings, here and in an audit, so they get a wider margin.
         self.aim = min(0.565, 0.575 - 1 / np.sqrt(max(len(points), 400)))
 
@@ -56,27 +59,27 @@ class Matching:
         means = self._advance(self.points, self.points, unit=False)
         centre = self.sizes @ means / len(self.points)
         some = slice(None, None, 1 + len(self.points) // 4096)
-        spread = self.points[some] - means[self.codes[some]]
-        length = np.linalg.norm(spread) / np.sqrt(len(spread)) if self.angular else 1
+        spread = np.linalg.norm(self.points[some] - means[self.codes[some]])
 
         self._settle(self.points, 0, means)
-        leak: float | None = self.gauge.leak(self.points, self.aim + _SLACK)
-        if leak is not None and leak > self.aim + _SLACK:
-            self._equalise_covariances()
-            leak = self._go_by_gauge(leak) if len(self.points) <= MOST_GAUGED else None
-        if leak is None:
-            self._find_partners(1)
-            self._settle(self.points, 1)
-        self.points *= np.float32(length)
+        before = self.gauge.leak(self.points, self.aim + _SLACK)
+        self.moved = before > self.aim + _SLACK
+        leak = self._move(before) if self.moved else before
+        self.points *= np.float32(spread / max(np.linalg.norm(self.points[some]), 1e-30))
         self.points += centre.astype(np.float32)
         return self.points, leak
 
-    def _go_by_gauge(self, leak: float) -> float:
+    def _move(self, leak: float) -> float | None:
+        self._equalise_covariances()
+        if len(self.points) > MOST_GAUGED:
+            self._find_partners(1)
+            self._settle(self.points, 1)
+            return None
         trial = np.empty_like(self.points)
         for done in range(_MOST_ROUNDS):
             self._find_partners(self._draws() if done == 0 else 1)
             reached = self._approach(trial, leak)
-            if done > 0 and reached >= leak:
+            if done > 0 and reached > leak - _SLACK:
                 break
             self.points, trial, leak = trial, self.points, reached
             if leak <= self.aim + _SLACK:
@@ -91,7 +94,7 @@ class Matching:
 
     def _draws(self) -> int:
         """A mean of several partners is less noisy, but it shows unless classes are even."""
-        return 1 + int(_MORE_DRAWS * self.sizes.min() / self.sizes.max()) * (len(self.sizes) == 2)
+        return 4 if len(self.sizes) == 2 and self.sizes.min() > 0.8 * self.sizes.max() else 1
 
     def _find_partners(self, draws: int) -> None:
         count = len(self.points)

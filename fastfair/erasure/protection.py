@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from fastfair.attributes import Attributes
-from fastfair.erasure.classes import Classes, matching_classes, without_tiny_groups
+from fastfair.erasure.classes import Classes, broad_levels, matching_classes, without_tiny_groups
 from fastfair.erasure.guesses import Evidence, graph_evidence, with_guesses
 from fastfair.erasure.linear import remove_linear
 from fastfair.erasure.matching import Matching
 from fastfair.runtime import require_memory, serial_blas, thread_count
+
+_MOST_TURNS = 3
 
 
 def training_attributes(attributes: Attributes, adjacency: Any) -> Attributes:
@@ -113,11 +115,20 @@ def _match_side(
         return points, []
     classes = matching_classes(attributes)
     count = classes.codes.max() + 1
-    if count == 1 or classes.pooled.any() or any(a.kind != "groups" for a in attributes):
-        remove_linear(points, attributes, threads)  # what centring the classes would miss
     if count == 1:
+        remove_linear(points, attributes, threads)
         return points, pooling(classes)
-    points, leak = Matching(points, classes.codes, seed, threads).run()
+    views = [classes.codes]
+    if len(attributes) > 1 or attributes[0].kind != "groups":
+        views += map(broad_levels, attributes)
+    # Centring a group of a few rows undoes part of their moves, so the two take turns.
+    for turn in range(_MOST_TURNS if classes.pooled.any() else 1):
+        if classes.pooled.any() or any(a.kind != "groups" for a in attributes):
+            remove_linear(points, attributes, threads)  # what centring the classes would miss
+        matching = Matching(points, views, seed + turn, threads)
+        points, leak = matching.run()
+        if not matching.moved:
+            break
     reached = "in full" if leak is None else f"until quick probes scored AUC {leak:.2f} at most"
     note = f"Matched the distributions of {count} classes {reached}. Check this with an audit."
     return points, [note, *pooling(classes)]
