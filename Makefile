@@ -11,21 +11,27 @@ export PATH := $(BIN):$(PATH)
 PIP_INSTALL := $(BIN)/pip install --quiet --no-compile
 CPP_FILES = $(shell find cpp -name '*.[ch]pp')
 
-.PHONY: demo test build lint pytest sanitize format stub docs bench clean
-.NOTPARALLEL:
+.PHONY: demo test wheel build lint pytest sanitize format stub build/stub docs bench clean
+MAKEFLAGS += --no-print-directory
 
 demo: WERROR = OFF
 demo: build
 	$(BIN)/fastfair demo
 
-test: lint pytest sanitize
+# Steps that use one core run beside the compiles. The tests of Ctrl-C need an idle machine.
+test: .venv/has-build .venv/has-lint
+	$(MAKE) -j .venv/has-dev wheel
+	$(MAKE) -j --old-file=wheel lint sanitize
+	$(MAKE) --old-file=build pytest
 
-# Installs the wheel. In this folder `import fastfair` finds the sources first, so they get a copy
-# of the extension modules.
-build: .venv/has-build
+wheel: .venv/has-build
 	rm -rf build/wheel
 	$(BIN)/pip wheel --quiet --no-build-isolation --no-deps --wheel-dir build/wheel \
 	  -C build-dir=build/release -C cmake.define.FASTFAIR_WERROR=$(WERROR) .
+
+# In this folder `import fastfair` finds the sources and not the installed wheel, so they get a
+# copy of the extension modules.
+build: wheel
 	$(PIP_INSTALL) --force-reinstall --no-deps build/wheel/*.whl
 	$(PIP_INSTALL) "$$(echo build/wheel/*.whl)[plot]"
 	$(BIN)/cmake --install build/release --prefix .
@@ -38,10 +44,12 @@ lint: .venv/has-dev build/stub
 	$(BIN)/mypy
 
 pytest: .venv/has-dev build
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
-sanitize: .venv/has-dev build
-	bash .ci/sanitize
+sanitize: sanitize-address,undefined sanitize-thread
+
+sanitize-%: .venv/has-dev build
+	bash .ci/sanitize $*
 
 format: .venv/has-lint
 	$(BIN)/ruff format
@@ -51,7 +59,6 @@ format: .venv/has-lint
 stub: build/stub
 	cp build/stub/fastfair/_core.pyi fastfair/
 
-.PHONY: build/stub
 build/stub: .venv/has-lint build
 	$(BIN)/pybind11-stubgen fastfair._core -o $@
 	$(BIN)/ruff check --silent --exit-zero --fix --unsafe-fixes $@/fastfair/_core.pyi
