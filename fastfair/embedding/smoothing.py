@@ -53,12 +53,14 @@ def whiten(vectors: np.ndarray, amount: float, center: bool, threads: int) -> No
         rows = np.sort(np.random.default_rng(0).choice(rows, _WHITENING_ROWS, replace=False))
 
     def moments(first: int) -> tuple[np.ndarray, np.ndarray]:
-        chunk = vectors[rows[first : first + _CHUNK]] - origin
+        chunk = vectors[rows[first : first + _CHUNK]]
+        chunk -= origin
         return chunk.sum(axis=0), chunk.T @ chunk
 
     def transform(first: int) -> None:
         chunk = vectors[first : first + _CHUNK]
-        turned = (chunk - mean) @ turn
+        chunk -= mean
+        turned = chunk @ turn
         lengths = np.sqrt(np.einsum("ij,ij->i", turned, turned))
         np.divide(turned, np.maximum(lengths, 1e-30)[:, None], out=chunk)
 

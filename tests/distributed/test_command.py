@@ -64,7 +64,7 @@ def test_the_checkpoint_outlives_a_failure_to_write(command, tmp_path, monkeypat
 
 def test_torchrun_restarts_a_job_whose_worker_was_killed(command, tmp_path):
     pytest.importorskip("torch")
-    command += ["--epochs", 40]
+    command += ["--epochs", 20]
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]

@@ -60,7 +60,7 @@ def freeze():
 
 
 def linger():
-    time.sleep(5)
+    time.sleep(4)
 
 
 def with_mishap(rank, mishap):
