@@ -4,7 +4,9 @@ python -m bench.kernels [--peers .venv-peers/bin/python] [--parts walks counting
 """
 
 import argparse
+from contextlib import suppress
 from functools import partial
+from subprocess import CalledProcessError
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +17,8 @@ from bench.race import run_contestant
 from bench.tables import print_header, print_row
 from bench.timing import best_seconds
 from fastfair import _core, native
-from fastfair.embedding.trainer import block_bits, row_width
+from fastfair.embedding.shares import block_bits
+from fastfair.embedding.trainer import row_width
 from fastfair.runtime import serial_blas, thread_count
 
 LEVELS = ("baseline", "AVX2", "AVX-512")
@@ -28,17 +31,19 @@ def walks(options: argparse.Namespace) -> None:
         upper = sparse.triu(plain, format="csr")
         upper.data = np.random.default_rng(0).uniform(1, 10, upper.nnz).astype(np.float32)
         cases = [("uniform", plain, 1, 1), ("weighted", upper + upper.T, 1, 1)]
-        cases += [(f"node2vec, p = {p}, q = {q}", plain, p, q) for p, q in [(0.5, 2), (2, 0.5)]]
+        cases += [
+            (f"node2vec, p = {p}, q = {q}", plain, p, q)
+            for p, q in [(0.25, 1), (4, 1), (0.5, 2), (2, 0.5)]
+        ]
         for title, matrix, p, q in cases:
             speeds = []
             for name in ["fastfair_walks", "ensmallen_walks"][: 1 + bool(options.peers)]:
                 rounds = 10 if name == "fastfair_walks" and nodes <= 100_000 else 1
                 run = partial(run_contestant, name, matrix, options.peers, options.threads)
-                score, made = run(p=p, q=q, rounds=rounds)
-                speeds.append(made.size / score["seconds"] / 1e6)
-            peer = (
-                [f"{speeds[1]:.1f}", f"{speeds[0] / speeds[1]:.1f}"] if options.peers else ["", ""]
-            )
+                with suppress(CalledProcessError):  # ensmallen needs AVX-512 unless q is 1
+                    score, made = run(p=p, q=q, rounds=rounds)
+                    speeds.append(made.size / score["seconds"] / 1e6)
+            peer = [f"{speeds[1]:.1f}", f"{speeds[0] / speeds[1]:.1f}"] if speeds[1:] else ["", ""]
             print_row(f"{nodes:,}", title, f"{speeds[0]:.0f}", *peer)
 
 
@@ -54,6 +59,7 @@ def counting(options: argparse.Namespace) -> None:
     print_header("Nodes", "Entries", "fastfair, s", "NumPy and SciPy, s", "Ratio")
     for nodes in (3000, 20_000):
         corpus = ff.random_walks(power_law(nodes, degree=8)[0])
+        corpus = corpus[corpus[:, -1] >= 0]
         ours = best_seconds(partial(ff.cooccurrence, corpus, threads=options.threads))
         theirs = best_seconds(partial(count_with_scipy, corpus, nodes), 1)
         entries = ff.cooccurrence(corpus).nnz

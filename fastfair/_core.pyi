@@ -65,6 +65,7 @@ class Walker:
         p: typing.SupportsFloat | typing.SupportsIndex,
         q: typing.SupportsFloat | typing.SupportsIndex,
         threads: typing.SupportsInt | typing.SupportsIndex,
+        undirected: bool = False,
     ) -> None: ...
     def fill(
         self,
@@ -105,12 +106,10 @@ class Corpus:
         rows: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
         window: typing.SupportsInt | typing.SupportsIndex,
         min_count: typing.SupportsFloat | typing.SupportsIndex,
+        columns: numpy.typing.NDArray[numpy.int32],
+        counts: numpy.typing.NDArray[numpy.float64],
         threads: typing.SupportsInt | typing.SupportsIndex,
-    ) -> tuple[
-        numpy.typing.NDArray[numpy.float64],
-        numpy.typing.NDArray[numpy.int32],
-        numpy.typing.NDArray[numpy.int64],
-    ]: ...
+    ) -> numpy.typing.NDArray[numpy.int64]: ...
 
 class Objective:
     def __init__(

@@ -43,11 +43,12 @@ void bind_transitions(py::module_& module) {
 
 void bind_walker(py::module_& module) {
   py::class_<Walker>(module, "Walker")
-      .def(py::init([](const Graph& graph, double p, double q, int threads) {
-             return without_gil(
-                 threads, [&](const Team& team) { return Walker(square(graph), p, q, team); });
+      .def(py::init([](const Graph& graph, double p, double q, int threads, bool undirected) {
+             return without_gil(threads, [&](const Team& team) {
+               return Walker(square(graph), undirected, p, q, team);
+             });
            }),
-           py::keep_alive<1, 2>(), "graph"_a, "p"_a, "q"_a, "threads"_a)
+           py::keep_alive<1, 2>(), "graph"_a, "p"_a, "q"_a, "threads"_a, "undirected"_a = false)
       .def(
           "fill",
           [](const Walker& walker, Array<Node> walks, std::uint64_t seed, int threads) {
@@ -95,27 +96,6 @@ void bind_row_sources(py::module_& module) {
            "walk_counts"_a.noconvert(), "scale"_a, "window"_a, "hop"_a, "min_count"_a, "seed"_a);
 }
 
-// The counts, columns and row sizes of all the pieces. Each piece is freed as it is copied.
-auto joined(std::vector<CountedRows>& pieces, Offset row_count, int threads) {
-  std::vector<Offset> starts{0};
-  Array<Offset> sizes(row_count);
-  Offset* next_size = sizes.mutable_data();
-  for (const CountedRows& piece : pieces) {
-    starts.push_back(starts.back() + std::ssize(piece.columns));
-    next_size = std::copy(piece.sizes.begin(), piece.sizes.end(), next_size);
-  }
-  Array<Node> columns(starts.back());
-  Array<double> counts(starts.back());
-  without_gil(threads, [&](const Team& team) {
-    team.for_each(std::ssize(pieces), [&](Offset index, int) {
-      const CountedRows piece = std::move(pieces[index]);
-      std::ranges::copy(piece.columns, columns.mutable_data() + starts[index]);
-      std::ranges::copy(piece.counts, counts.mutable_data() + starts[index]);
-    });
-  });
-  return std::tuple(counts, columns, sizes);
-}
-
 void bind_corpus(py::module_& module) {
   py::class_<Corpus>(module, "Corpus")
       .def(py::init([](const Array<Node>& walks, Node node_count, int threads) {
@@ -131,15 +111,19 @@ void bind_corpus(py::module_& module) {
       .def(
           "count",
           [](const Corpus& corpus, const Array<Node>& rows, int window, double min_count,
-             int threads) {
-            require(window >= 1 && all_within(view(rows), 0, corpus.node_count()),
+             Array<Node> columns, Array<double> counts, int threads) {
+            require(window >= 1 && all_within(view(rows), 0, corpus.node_count()) &&
+                        columns.size() == counts.size(),
                     "no such row or window");
-            auto pieces = without_gil(threads, [&](const Team& team) {
-              return corpus.count(view(rows), window, min_count, team);
+            Array<Offset> sizes(rows.size());
+            const CountedRows out{mutable_view(sizes), mutable_view(columns), mutable_view(counts)};
+            without_gil(threads, [&](const Team& team) {
+              corpus.count(view(rows), window, min_count, out, team);
             });
-            return joined(pieces, rows.size(), threads);
+            return sizes;
           },
-          "rows"_a, "window"_a, "min_count"_a, "threads"_a);
+          "rows"_a, "window"_a, "min_count"_a, "columns"_a.noconvert(), "counts"_a.noconvert(),
+          "threads"_a);
 }
 
 }  // namespace

@@ -1,7 +1,9 @@
 #include "embedding/corpus.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
+#include <thread>
 #include <utility>
 
 #include "embedding/tally.hpp"
@@ -11,7 +13,7 @@ namespace {
 
 // Counts are whole numbers of this fraction of 1. Integer sums do not depend on their order, so the
 // table is exactly symmetric; every distance up to 16 divides it.
-constexpr std::uint64_t unit = 720720ull << 8;
+constexpr std::int64_t unit = 720720ll << 8;
 
 // A set of columns that lists them in order without sorting: a bit for each, and a bit for each
 // word of those.
@@ -22,17 +24,17 @@ class OrderedColumns {
     used_words_.resize(ceil_div(column_count, 64 * 64));
   }
 
-  void insert(Node column) {
-    bits_[column >> 6] |= 1ull << (column & 63);
-    used_words_[column >> 12] |= 1ull << (column >> 6 & 63);
+  void insert_if(bool wanted, Node column) {
+    bits_[column >> 6] |= std::uint64_t{wanted} << (column & 63);
+    used_words_[column >> 12] |= std::uint64_t{wanted} << (column >> 6 & 63);
   }
 
   template <class Visit>
   void drain(Visit visit) {
     for (Node high = 0; high < std::ssize(used_words_); ++high) {
-      for (std::uint64_t& used = used_words_[high]; used; used &= used - 1) {
+      for (auto used = std::exchange(used_words_[high], 0); used; used &= used - 1) {
         const Node word = high << 6 | std::countr_zero(used);
-        for (std::uint64_t& bits = bits_[word]; bits; bits &= bits - 1) {
+        for (auto bits = std::exchange(bits_[word], 0); bits; bits &= bits - 1) {
           visit(word << 6 | std::countr_zero(bits));
         }
       }
@@ -43,38 +45,49 @@ class OrderedColumns {
   std::vector<std::uint64_t> bits_, used_words_;
 };
 
+// A thread's working memory, and the rows that it has counted but not yet handed in.
 struct Scratch {
-  Tally<std::uint64_t> tally;
+  Tally<std::int64_t> tally;
   OrderedColumns order;
+  std::vector<Node> columns;
   std::vector<double> counts;
-  CountedRows rows;
+  Offset size = 0;
 };
 
-void finish_row(Node row, double min_count, Scratch& scratch) {
-  Node largest = -1;
-  std::uint64_t largest_units = 0;
-  Offset kept = 0;
-  auto keep = [&](Node column, std::uint64_t units) {
-    scratch.counts[column] = static_cast<double>(units) / unit;
-    scratch.order.insert(column);
-    ++kept;
-  };
+// Appends the tally's entries to the scratch rows, and returns their number.
+Offset finish_row(Node row, double min_count, Scratch& scratch) {
   const double min_units = min_count * unit * (1 - 1e-12);  // 0.2 is not quite a fifth
-  scratch.tally.drain([&](Node column, std::uint64_t units) {
-    if (static_cast<double>(static_cast<std::int64_t>(units)) >= min_units) {
-      keep(column, units);
-    } else if (kept == 0 && column != row &&
-               (units > largest_units || (units == largest_units && column < largest))) {
-      largest = column;
-      largest_units = units;
+  const Tally<std::int64_t>& tally = scratch.tally;
+  Offset kept = 0;
+  for (const Node column : tally.columns()) {
+    const bool keep = column >= 0 && static_cast<double>(tally[column]) >= min_units;
+    scratch.order.insert_if(keep, std::max(0, column));
+    kept += keep;
+  }
+  if (kept == 0) {
+    Node largest = -1;
+    for (const Node column : tally.columns()) {
+      if (column < 0 || column == row) continue;
+      if (largest < 0 || std::pair(tally[column], largest) > std::pair(tally[largest], column)) {
+        largest = column;
+      }
     }
-  });
-  if (kept == 0 && largest >= 0) keep(largest, largest_units);
-  scratch.rows.sizes.push_back(kept);
+    kept = largest >= 0;
+    scratch.order.insert_if(kept, std::max(0, largest));
+  }
+  if (std::ssize(scratch.columns) < scratch.size + kept) {
+    scratch.columns.resize(2 * (scratch.size + kept));
+    scratch.counts.resize(scratch.columns.size());
+  }
+  Node* next_column = scratch.columns.data() + scratch.size;
+  double* next_count = scratch.counts.data() + scratch.size;
   scratch.order.drain([&](Node column) {
-    scratch.rows.columns.push_back(column);
-    scratch.rows.counts.push_back(scratch.counts[column]);
+    *next_column++ = column;
+    *next_count++ = static_cast<double>(tally[column]) / unit;
   });
+  scratch.tally.drain([](Node, std::int64_t) {});
+  scratch.size += kept;
+  return kept;
 }
 
 }  // namespace
@@ -99,7 +112,7 @@ Corpus::Corpus(std::span<const Node> tokens, Offset length, Node node_count, con
     for (auto& cursor : cursors) total += std::exchange(cursor[node], total);
     starts_[node + 1] = total;
   }
-  visits_.reset(new Visit[total]);
+  visits_ = large_array<Visit>(total);
   team.for_chunks(walk_count, share, [&](Offset begin, Offset end, int) {
     auto& cursor = cursors[begin / share];
     for (Offset walk = begin; walk < end; ++walk) {
@@ -111,22 +124,24 @@ Corpus::Corpus(std::span<const Node> tokens, Offset length, Node node_count, con
   });
 }
 
-std::vector<CountedRows> Corpus::count(std::span<const Node> rows, int window, double min_count,
-                                       const Team& team) const {
-  constexpr Offset rows_per_piece = 128, visits_ahead = 12;
+void Corpus::count(std::span<const Node> rows, int window, double min_count, CountedRows out,
+                   const Team& team) const {
+  constexpr Offset rows_per_piece = 32, visits_ahead = 12;
   const Offset reach = std::min<Offset>(window, length_ - 1);
-  std::vector<std::uint64_t> weights(reach + 1);
-  for (Offset k = 1; k <= reach; ++k) weights[k] = std::max<std::uint64_t>(1, (unit + k / 2) / k);
+  std::vector<std::int64_t> weights(reach + 1);
+  for (Offset k = 1; k <= reach; ++k) weights[k] = (unit + k / 2) / k;
 
-  std::vector<CountedRows> pieces(ceil_div(std::ssize(rows), rows_per_piece));
+  // Pieces claim their place in the output in order, each waiting for the one that started before.
+  std::atomic<Offset> placed_rows{0};
+  std::atomic<bool> abandoned{false};
+  Offset placed_entries = 0;
   std::vector<Scratch> scratches(team.threads);
-  team.for_chunks(std::ssize(rows), rows_per_piece, [&](Offset begin, Offset end, int worker) {
-    Scratch& scratch = scratches[worker];
+  auto count_piece = [&](Offset begin, Offset end, Scratch& scratch) {
     scratch.tally.prepare(node_count());
     scratch.order.prepare(node_count());
-    scratch.counts.resize(node_count());
-    const std::uint64_t* weight = weights.data();
-    for (const Node row : rows.subspan(begin, end - begin)) {
+    const std::int64_t* weight = weights.data();
+    for (Offset index = begin; index < end; ++index) {
+      const Node row = rows[index];
       for (Offset at = starts_[row]; at < starts_[row + 1]; ++at) {
         const Visit later = visits_[std::min(at + visits_ahead, starts_.back() - 1)];
         const Node* later_walk = &tokens_[later.walk * length_];
@@ -139,14 +154,28 @@ std::vector<CountedRows> Corpus::count(std::span<const Node> rows, int window, d
         scratch.tally.add(here - before, before, [=](Offset k) { return weight[before - k]; });
         scratch.tally.add(here + 1, after, [=](Offset k) { return weight[k + 1]; });
       }
-      finish_row(row, min_count, scratch);
+      out.sizes[index] = finish_row(row, min_count, scratch);
     }
-    pieces[begin / rows_per_piece] = scratch.rows;  // a copy of just the right size
-    scratch.rows.sizes.clear();
-    scratch.rows.columns.clear();
-    scratch.rows.counts.clear();
+  };
+  team.for_chunks(std::ssize(rows), rows_per_piece, [&](Offset begin, Offset end, int worker) {
+    Scratch& scratch = scratches[worker];
+    try {
+      count_piece(begin, end, scratch);
+    } catch (...) {
+      abandoned = true;
+      throw;
+    }
+    while (placed_rows != begin) {
+      if (abandoned) return;
+      std::this_thread::yield();
+    }
+    const Offset size = std::exchange(scratch.size, 0), first = placed_entries;
+    placed_entries += size;
+    placed_rows = end;
+    if (first + size > std::ssize(out.columns)) return;
+    std::copy_n(scratch.columns.data(), size, out.columns.data() + first);
+    std::copy_n(scratch.counts.data(), size, out.counts.data() + first);
   });
-  return pieces;
 }
 
 }  // namespace fastfair

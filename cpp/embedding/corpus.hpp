@@ -1,19 +1,19 @@
 // Exact co-occurrence counts of a corpus of walks: a pair at distance k adds 1/k each way.
 #pragma once
 
-#include <memory>
 #include <vector>
 
+#include "core/memory.hpp"
 #include "core/team.hpp"
 #include "core/types.hpp"
 
 namespace fastfair {
 
-// Some rows of a table, each sorted by column.
+// Room for some rows of a table, each sorted by column.
 struct CountedRows {
-  std::vector<Offset> sizes;
-  std::vector<Node> columns;
-  std::vector<double> counts;
+  std::span<Offset> sizes;
+  std::span<Node> columns;
+  std::span<double> counts;
 };
 
 class Corpus {
@@ -23,10 +23,11 @@ class Corpus {
 
   Node node_count() const { return static_cast<Node>(starts_.size() - 1); }
 
-  // The given rows, in pieces to be joined in order. Counts below `min_count` are dropped, except
-  // that a row with nothing left keeps its largest count off the diagonal.
-  std::vector<CountedRows> count(std::span<const Node> rows, int window, double min_count,
-                                 const Team& team) const;
+  // Counts the given rows. Counts below `min_count` are dropped, except that a row with nothing
+  // left keeps its largest count off the diagonal. All sizes are written, even if the entries
+  // overflow.
+  void count(std::span<const Node> rows, int window, double min_count, CountedRows out,
+             const Team& team) const;
 
  private:
   std::span<const Node> tokens_;
@@ -35,7 +36,7 @@ class Corpus {
   struct Visit {
     std::uint32_t walk, step;
   };
-  std::unique_ptr<Visit[]> visits_;
+  LargeArray<Visit> visits_;
 };
 
 }  // namespace fastfair

@@ -75,9 +75,10 @@ std::span<const Entry> SampledRows::read(Node row, Scratch& scratch) const {
   count_walks(backward_, start, backward_count, ~key, scratch.tally);
 
   // Entries that reach min_count fill the buffer from the front, the others from the back.
-  scratch.entries.resize(std::max(std::ssize(scratch.entries), scratch.tally.size() + 1));
+  scratch.entries.resize(
+      std::max(std::ssize(scratch.entries), std::ssize(scratch.tally.columns()) + 1));
   Entry* const front = scratch.entries.data();
-  Entry* const back = front + scratch.tally.size();
+  Entry* const back = front + std::ssize(scratch.tally.columns());
   Entry *kept = front, *dropped = back;
   const float scale = plan_.scale, min_count = plan_.min_count;
   scratch.tally.drain([&](Node node, float walks) {

@@ -31,14 +31,15 @@ class alignas(64) Tally {  // one per thread, on cache lines of its own
     touched_count_ = touched - touched_.data();
   }
 
-  // At least the number of columns counted.
-  std::ptrdiff_t size() const { return touched_count_; }
+  // The columns counted, in order of first appearance. The padding's -1 may be among them.
+  std::span<const Node> columns() const { return std::span(touched_).first(touched_count_); }
+  Count operator[](Node column) const { return counts_[column + 1]; }
 
   // Calls visit(column, count) for each column counted, and empties the tally.
   template <class Visit>
   void drain(Visit visit) {
     Count* counts = counts_.data() + 1;
-    for (const Node column : std::span(touched_).first(touched_count_)) {
+    for (const Node column : columns()) {
       if (column >= 0) visit(column, counts[column]);
       counts[column] = 0;
     }

@@ -11,16 +11,36 @@ namespace {
 constexpr Offset rows_per_task = 4096;
 }
 
-Walker::Walker(const Csr<float>& graph, double p, double q, const Team& team)
-    : graph_(graph), return_bias_(1 / p), outward_bias_(1 / q) {
+Walker::Walker(const Csr<float>& graph, bool undirected, double p, double q, const Team& team)
+    : graph_(graph), undirected_(undirected), return_bias_(1 / p), outward_bias_(1 / q) {
   const float first = graph_.values.empty() ? 0 : graph_.values[0];
   int weighted = 0;
   for (const float weight : graph_.values) weighted |= weight != first;
   if (weighted) build_alias_tables(team);
+  if (outward_bias_ != 1) build_filter(team);
+}
+
+Walker::Probe Walker::probe(Node from, Node to) const {
+  const std::uint64_t hash = static_cast<std::uint32_t>(to) * 0x9E3779B97F4A7C15ull;
+  return {&filter_[graph_.starts[from] + random_below(hash, degree(from))],
+          static_cast<std::uint16_t>(1 << (hash >> 28 & 15) | 1 << (hash >> 24 & 15))};
+}
+
+void Walker::build_filter(const Team& team) {
+  filter_ = large_array<std::uint16_t>(graph_.columns.size() + 1);
+  team.for_chunks(node_count(), rows_per_task, [&](Offset begin, Offset end, int) {
+    std::fill(&filter_[graph_.starts[begin]], &filter_[graph_.starts[end]], 0);
+    for (Node node = begin; node < end; ++node) {
+      for (const Node neighbor : graph_.columns.subspan(graph_.starts[node], degree(node))) {
+        const Probe place = probe(node, neighbor);
+        *place.word |= place.bits;
+      }
+    }
+  });
 }
 
 void Walker::build_alias_tables(const Team& team) {
-  cells_.reset(new AliasCell[graph_.values.size()]);
+  cells_ = large_array<AliasCell>(graph_.values.size());
   row_weights_.resize(node_count());
   team.for_chunks(node_count(), rows_per_task, [&](Offset begin, Offset end, int) {
     std::vector<double> share;
@@ -109,6 +129,8 @@ void Walker::step_second_order(int count, const Node* previous, const Node* curr
   constexpr int patience = 48;  // extreme p or q can reject nearly everything: scan instead
   const double height = std::max(1.0, outward_bias_), floor = std::min(1.0, outward_bias_);
   const double excess = std::max(0.0, return_bias_ - height);
+  const double biases[] = {outward_bias_, return_bias_};
+  const bool filtered = filter_ != nullptr;
   int pending[batch];
   Node from[batch], proposed[batch];
   std::uint64_t draws[batch];
@@ -120,26 +142,31 @@ void Walker::step_second_order(int count, const Node* previous, const Node* curr
       draws[slot] = random_bits(bits[pending[slot]], attempt);
     }
     propose(count, from, draws, proposed);
+    Probe probes[batch];
+    for (int slot = 0; slot < count && filtered; ++slot) {
+      probes[slot] = probe(std::max(0, previous[pending[slot]]), proposed[slot]);
+      __builtin_prefetch(probes[slot].word);
+    }
     int rejected = 0;
     for (int slot = 0; slot < count; ++slot) {
       const int walk = pending[slot];
-      const Node back = previous[walk], here = from[slot];
-      next[walk] = proposed[slot];
-      if (proposed[slot] == dead_end) continue;
+      const Node back = previous[walk], here = from[slot], onward = proposed[slot];
+      next[walk] = onward;
+      if (onward == dead_end) continue;
       double annex = 0;
-      if (excess > 0)
+      if (excess > 0) {
         annex = excess * (cells_ ? row_weights_[here].largest_share : 1.0 / degree(here));
+      }
       const double dart = random_double(random_bits(draws[slot], 0)) * (height + annex);
-      bool accepted = true;
-      if (dart >= height) {
-        const Offset edge = find_edge(here, back);
+      const bool may_link = filtered && (probes[slot].bits & ~*probes[slot].word) == 0;
+      bool accepted = dart < biases[onward == back];
+      if (dart >= height) [[unlikely]] {
+        const Offset edge = undirected_ && !cells_ ? 0 : find_edge(here, back);
         accepted = edge >= 0 && (!cells_ || (dart - height) * row_weights_[here].largest <
                                                 annex * graph_.values[edge]);
         next[walk] = back;
-      } else if (proposed[slot] == back) {
-        accepted = dart < return_bias_;
-      } else if (dart >= floor) {
-        accepted = dart < (find_edge(back, proposed[slot]) >= 0 ? 1 : outward_bias_);
+      } else if (may_link & (dart >= floor) & (onward != back)) [[unlikely]] {
+        if (find_edge(back, onward) >= 0) accepted = dart < 1;
       }
       pending[rejected] = walk;
       rejected += !accepted;

@@ -4,9 +4,9 @@
 // advances together and each miss is prefetched for the whole batch before any is used.
 #pragma once
 
-#include <memory>
 #include <vector>
 
+#include "core/memory.hpp"
 #include "core/team.hpp"
 #include "core/types.hpp"
 
@@ -18,8 +18,9 @@ class Walker {
  public:
   static constexpr int batch = 256;
 
-  // Rows of `graph` are sorted and its weights positive.
-  Walker(const Csr<float>& graph, double p, double q, const Team& team);
+  // Rows of `graph` are sorted and its weights positive. `undirected` promises a way back along
+  // every edge.
+  Walker(const Csr<float>& graph, bool undirected, double p, double q, const Team& team);
 
   Node node_count() const { return graph_.row_count(); }
   Offset degree(Node node) const { return graph_.starts[node + 1] - graph_.starts[node]; }
@@ -41,11 +42,21 @@ class Walker {
   void step_second_order(int count, const Node* previous, const Node* current,
                          const std::uint64_t* bits, Node* next) const;
   Node scan_second_order(Node previous, Node current, std::uint64_t bits) const;
+  void build_filter(const Team& team);
+  struct Probe {
+    std::uint16_t* word;
+    std::uint16_t bits;
+  };
+  Probe probe(Node from, Node to) const;
   Offset find_edge(Node from, Node to) const;  // -1 if there is none
 
   Csr<float> graph_;
-  double return_bias_, outward_bias_;   // 1/p and 1/q
-  std::unique_ptr<AliasCell[]> cells_;  // null when all weights are equal
+  bool undirected_;
+  double return_bias_, outward_bias_;  // 1/p and 1/q
+  LargeArray<AliasCell> cells_;        // null when all weights are equal
+  // For q != 1: a Bloom filter of each row's neighbours, 16 bits an edge, at the row's own offset.
+  // It spares most of the searches for an edge that is not there.
+  LargeArray<std::uint16_t> filter_;
   struct RowWeight {
     float largest, largest_share;
   };

@@ -10,8 +10,8 @@ from fastfair import _core
 from fastfair.embedding.settings import checked
 from fastfair.runtime import MAX_NODES, require_memory, thread_count, whole_number
 
-_BYTES_PER_ENTRY = 24  # a column and a count, held twice while the rows are joined
-_SURVEYED_ROWS = 512
+_BYTES_PER_ENTRY = 12
+_SURVEYED_ROWS = 256
 
 
 def _as_matrix(walks: Any) -> np.ndarray:
@@ -70,12 +70,23 @@ def cooccurrence(
     )
     corpus = _core.Corpus(np.ascontiguousarray(matrix, np.int32), size, threads)
 
-    rows = np.arange(size, dtype=np.int32)
-    if size > 8 * _SURVEYED_ROWS:
-        surveyed = np.random.default_rng(0).choice(rows, _SURVEYED_ROWS)
-        entries = corpus.count(surveyed, window, min_count, threads)[2].mean() * size
+    def count(rows: np.ndarray, room: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        values, columns = np.empty(room), np.empty(room, np.int32)
+        return values, columns, corpus.count(rows, window, min_count, columns, values, threads)
+
+    # Room that stays unused is never touched, and is given back. Too little means a second count.
+    rows, entries = np.arange(size, dtype=np.int32), min(size**2, 2 * window * matrix.size)
+    if entries > 2**24:
+        surveyed = count(np.random.default_rng(0).choice(rows, _SURVEYED_ROWS), 0)[2]
+        entries = int(surveyed.mean() * size)
+    room = -1
+    while entries > room:
         require_memory(_BYTES_PER_ENTRY * entries, "this table", "raise min_count or lower window")
-    values, columns, sizes = corpus.count(rows, window, min_count, threads)
+        room = entries + entries // 3
+        values, columns, sizes = count(rows, room)
+        entries = int(sizes.sum())
+    values.resize(entries, refcheck=False)
+    columns.resize(entries, refcheck=False)
     starts = np.concatenate([[0], np.cumsum(sizes)])
     starts = starts.astype(np.int32 if starts[-1] < 2**31 else np.int64)
     counts = sparse.csr_array((values, columns, starts), (size, size))

@@ -57,7 +57,8 @@ def random_walks(
     threads, graph = thread_count(threads), as_graph(graph)
     shape = (rounds * len(graph), length)
     require_memory(4 * shape[0] * length, "this corpus", "lower walks_per_node or length")
-    walker = _core.Walker(native.csr32(walk_weights(graph, fairwalk, threads)), p, q, threads)
+    weights = native.csr32(walk_weights(graph, fairwalk, threads))
+    walker = _core.Walker(weights, p, q, threads, undirected=not graph.directed)
     walks = np.empty(shape, np.int32)
     walker.fill(walks, seed, threads)
     return walks

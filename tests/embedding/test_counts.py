@@ -48,6 +48,12 @@ def test_pruning_keeps_large_counts_and_empties_no_row(planted, min_count):
     assert rescued.sum() <= (full.max(axis=1) < min_count).sum()
 
 
+def test_a_hub_that_the_size_survey_misses():
+    leaves = np.arange(1, 900_001, dtype=np.int32)
+    counts = ff.cooccurrence(np.c_[np.zeros_like(leaves), leaves])
+    assert counts.nnz == counts.sum() == 2 * len(leaves)
+
+
 def test_walks_of_different_lengths():
     padded = np.array([[0, 1, 2], [2, 3, -1], [-1, -1, -1]])
     assert np.array_equal(

@@ -41,7 +41,7 @@ def test_node2vec_is_exact(weighted, p, q, kind):
     dense = (weighted.sign() if kind == "uniform" else weighted).toarray().astype(np.float64)
     if kind == "directed":
         dense *= np.random.default_rng(0).random((7, 7)) < 0.7
-    graph = ff.Graph(sparse.csr_array(dense), directed=True)
+    graph = ff.Graph(sparse.csr_array(dense), directed=kind == "directed")
     bias = np.where(np.eye(7, dtype=bool), 1 / p, np.where(dense > 0, 1, 1 / q))  # previous, next
     assert_follows(runs(ff.random_walks(graph, 400, p=p, q=q), 7, 3), bias[:, None] * dense)
 
