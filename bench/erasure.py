@@ -194,9 +194,9 @@ def threats(case):
 
 
 def continuous(data, seed):
-    """Age on the nba graph, with the probes asked for its upper half."""
-    case = Case("nba", data, seed)
-    age = case.graph.column("AGE").astype(float)
+    """Age on the german graph, with the probes asked for its upper half."""
+    case = Case("german", data, seed)
+    age = case.graph.column("Age").astype(float)
     for erase in ("none", "linear", "distribution"):
         vectors = case.embed(age, kinds="continuous", erase=erase)
         yield erase, attack(vectors, (age > np.median(age)).astype(int), seed)

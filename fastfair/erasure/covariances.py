@@ -6,7 +6,7 @@ import numpy as np
 
 from fastfair.parallel import ordered_map
 
-_DOUBT = 16  # rows for each column, at which a class's own covariance is half believed
+_DOUBT = 8  # rows for each column, at which a class's own covariance is half believed
 _ROWS_PER_COLUMN = 128  # enough for a covariance; the transport that follows mends the rest
 
 
@@ -60,7 +60,7 @@ def covariance_maps(points: np.ndarray, members: list[np.ndarray], threads: int)
     own = np.array(list(ordered_map(covariance, members, threads)))
     turns = _rotations(own, shares, threads)
     own = turns.transpose(0, 2, 1) @ own @ turns
-    doubt = np.maximum(_DOUBT * width / (sizes + _DOUBT * width), 0.01)[:, None, None]
+    doubt = np.maximum(1 / (1 + (sizes / (_DOUBT * width)) ** 2), 0.01)[:, None, None]
     blended = (1 - doubt) * own + doubt * np.tensordot(shares, own, 1)
     # The root of the barycentre when the covariances commute, and close to it when they do not.
     root = np.tensordot(shares, list(ordered_map(lambda c: _power(c, 0.5), blended, threads)), 1)

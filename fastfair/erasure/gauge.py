@@ -10,6 +10,7 @@ from fastfair.neighbors import nearest
 from fastfair.parallel import ordered_map
 
 _LIST = 10
+_SVM_EDGE = 0.025  # of AUC: what a true SVM tends to find beyond ridge regression
 _AUC_PER_SURPLUS = 0.10 / 0.06  # the two limits that users are promised
 _GLANCE_FROM, _GROSS = 50_000, 0.8  # on so many rows, a few questions may settle it
 _COMPARISONS = 12_000_000  # for one reading of the neighbours, unless that is too few to tell
@@ -50,7 +51,7 @@ class Gauge:
     def __init__(self, views: list[np.ndarray], angular: bool, seed: int, threads: int) -> None:
         random, count = np.random.default_rng([seed, 1]), len(views[0])
         self.views, self.angular, self.threads = views, angular, threads
-        self.probed = _sample(views[0], 2048, random)
+        self.probed = _sample(views[0], 4096, random)
         self.asked = _sample(views[0], int(np.clip(_COMPARISONS // count, 256, 2048)), random)
         self.told = random.random(count) < 0.5
         # A faint edge grows with the root of the rows that an attacker learns from.
@@ -94,7 +95,7 @@ class Gauge:
             np.mean([_mean_auc(scores[:, a:b], truth[:, a:b]) for scores, truth in folds])
             for a, b in pairwise(ends)
         )
-        return min(0.5 + self.reach * (float(best) - 0.5), 1)
+        return min(0.5 + self.reach * (float(best) - 0.5) + _SVM_EDGE, 1)
 
     def _neighbors(self, points: np.ndarray, stride: int = 1) -> float:
         """The AUC of a vote among neighbours, or the own class's surplus in a top ten if worse.
