@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from fastfair.cli.options import GraphOptions, Switch
+from fastfair.storage import check_outputs
 
 
 def run(
@@ -73,10 +74,8 @@ def run(
         raise ValueError("apart from --nodes, the options for reading a graph need --edges")
     files = {"graph": edges, "held_out": held_out, "nodes": reading.nodes}
     files |= {"source_nodes": reading.source_nodes, "target_nodes": reading.target_nodes}
-    sources = [Path(each) for each in (vectors, predictions, *files.values()) if each]
+    check_outputs(output, [vectors, predictions, *files.values()])
     for path in output:
-        if path.exists() and any(each.exists() and path.samefile(each) for each in sources):
-            raise ValueError(f"{path} is an input, which the report would replace")
         check_destination(path)
     edges_only = replace(reading, nodes=None, source_nodes=None, target_nodes=None)
     report = audit(

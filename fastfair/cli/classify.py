@@ -16,6 +16,7 @@ from fastfair.gnn.settings import Training
 from fastfair.graph import Graph
 from fastfair.ids import IdIndex, sample
 from fastfair.inputs.names import find_column
+from fastfair.storage import check_outputs
 from fastfair.vector_files import read_vectors
 
 Names = Annotated[tuple[str, ...], Parameter(consume_multiple=True, negative=())]
@@ -96,9 +97,7 @@ def run(
     if output is not None:
         format_of(output, allowed=TABLE_FORMATS)
         check_export(output)
-        for source in (edges, reading.nodes, vectors):
-            if source is not None and output.resolve() == source.resolve():
-                raise ValueError(f"writing to {output} would overwrite an input")
+        check_outputs([output], [edges, vectors, *reading.files])
     graph = reading.read(edges)
     if output is not None:
         check_export(output, graph.ids)

@@ -12,7 +12,7 @@ from fastfair.embedding.job import Run
 from fastfair.embedding.pipeline import embed_graph
 from fastfair.embedding.settings import Settings
 from fastfair.embedding.workers import launched_workers
-from fastfair.storage import check_writable
+from fastfair.storage import check_outputs
 
 Names = Annotated[list[str] | None, Parameter(negative=(), consume_multiple=True)]
 
@@ -59,12 +59,13 @@ def run(
         same command resumes from there.
     """
     started = time.perf_counter()
+    graph = graph or GraphOptions()
     whole_model = output.suffix.lower() in (".npz", "")
     with launched_workers() as workers:
         if workers.rank == 0:
-            check_writable(output)
+            check_outputs([output], [edges, *graph.files])
         kept = None if checkpoint is None else Checkpoint(checkpoint, workers)
-        read = (graph or GraphOptions()).read(edges)
+        read = graph.read(edges)
         if not whole_model:
             from fastfair.exporting import check_export
 

@@ -10,7 +10,7 @@ from fastfair.cli.options import GraphOptions, Switch
 from fastfair.exporting import check_export, write_vectors
 from fastfair.filters import Filter, design_filter
 from fastfair.filters.pictures import check_picture
-from fastfair.storage import check_writable
+from fastfair.storage import check_outputs
 from fastfair.vector_files import read_vectors
 
 _AS_READ = GraphOptions()
@@ -89,11 +89,9 @@ def run(
         raise ValueError("--saved goes with --apply and --filtered only: its design is fixed")
     if not saved and not (edges and sensitive):
         raise ValueError("give an edge file and --sensitive COLUMN, or --saved FILTER.npz")
-    _check_distinct([edges, reading.nodes, saved, apply], [output, filtered, plot])
-    if output:
-        if output.suffix.lower() != ".npz":
-            raise ValueError("--output saves the filter as .npz; filtered values go to --filtered")
-        check_writable(output)
+    check_outputs([output, filtered, plot], [edges, saved, apply, *reading.files])
+    if output and output.suffix.lower() != ".npz":
+        raise ValueError("--output saves the filter as .npz; filtered values go to --filtered")
     if plot:
         check_picture(plot)
     if apply and filtered:
@@ -129,14 +127,6 @@ def run(
     if plot:
         h.plot(graph, sensitive, labels, path=plot, kinds=kind)
         print(f"wrote {plot}")
-
-
-def _check_distinct(inputs: list[Path | None], outputs: list[Path | None]) -> None:
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise ValueError(f"{path} is named twice, and would be overwritten: choose a new name")
-        taken.add(path.resolve())
 
 
 def _write_filtered(

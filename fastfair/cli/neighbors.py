@@ -14,6 +14,7 @@ from fastfair.cli.options import GraphOptions
 from fastfair.exporting import TABLE_FORMATS, check_export, write_columns
 from fastfair.ids import IdIndex
 from fastfair.model import Embedding
+from fastfair.storage import check_outputs
 from fastfair.vector_files import read_indexed_vectors
 
 
@@ -52,13 +53,12 @@ def run(
     """
     if not node and output is None:
         raise ValueError("give a node's id, or --output FILE to list the neighbours of every node")
+    check_outputs([output], [vectors, exclude, *reading.files])
     index, values = read_indexed_vectors(vectors)
     index = index or IdIndex(np.arange(len(values)))
     model = Embedding(index.ids, values, sides=index.sides, side_names=index.side_names)
     if output is not None:
         check_export(output, None if node else model.ids, TABLE_FORMATS)
-        if any(path and output.exists() and output.samefile(path) for path in (vectors, exclude)):
-            raise ValueError(f"{output} is an input: write the lists to another file")
     asked: list | None = list(node) or None
     if node_side is not None:
         on_side = model.ids[model.sides == index.side(node_side)]

@@ -63,6 +63,11 @@ class GraphOptions:
     comment: str | None = None
     encoding: str | None = None
 
+    @property
+    def files(self) -> list[Path | None]:
+        """The node tables, which no output may replace."""
+        return [self.nodes, self.source_nodes, self.target_nodes]
+
     def read(self, edges: Path | str) -> Graph:
         """The graph in the file `edges`."""
         by_side = {"source": self.source_nodes, "target": self.target_nodes}

@@ -7,7 +7,6 @@ import numpy as np
 
 from fastfair.embedding.identity import identify, require_agreement
 from fastfair.embedding.job import EpochState, Job, Run
-from fastfair.embedding.metadata import Metadata
 from fastfair.embedding.removal import Removal
 from fastfair.embedding.shares import Share
 from fastfair.embedding.smoothing import whiten
@@ -28,12 +27,10 @@ def fit(job: Job, source: Source, run: Run) -> Embedding | None:
     job.require_memory(run, source.entries)
 
     settings = job.settings.at_degree(source.mean_degree)
-    removal = Removal(job.sensitive, job.linked, source.links, settings, threads_alone)
-    metadata = None
-    if job.sensitive or job.covariates:
-        metadata = Metadata(
-            removal.in_training, job.covariates, job.linked, settings.center, settings.metadata_dim
-        )
+    removal = Removal(
+        job.sensitive, job.covariates, job.linked, source.links, settings, threads_alone
+    )
+    metadata = removal.metadata
     share = Share(workers, len(source.degrees), settings.dim)
     trainer = Trainer(source, share, metadata, settings, removal.strength, threads)
     done = run.checkpoint.restore(identity, trainer) if run.checkpoint else 0

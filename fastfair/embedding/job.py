@@ -1,6 +1,6 @@
 """What was asked of `embed` or `train`, checked before any work begins."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ from fastfair.embedding.shares import block_bits
 from fastfair.embedding.trainer import row_width
 from fastfair.embedding.workers import Workers
 from fastfair.graph import Graph
+from fastfair.inputs.names import matching
 from fastfair.runtime import require_memory
 
 _BYTES_PER_ENTRY = 11  # a column, a goal, and a share of its step's header
@@ -85,6 +86,10 @@ class Job:
         self.sensitive, self.covariates = (
             read_attributes(spec, graph, kinds=kinds).take(rows) for spec in specs
         )
+        names = [attribute.name for attribute in (*self.sensitive, *self.covariates)]
+        for name in kinds if isinstance(kinds, Mapping) else ():
+            if not matching(names, name):
+                raise ValueError(f"kinds names {name!r}, but the attributes are {names}")
         for attribute in (*self.sensitive, *self.covariates):
             if not attribute.present.any():
                 raise ValueError(f"none of the embedded nodes has the attribute {attribute.name!r}")

@@ -7,7 +7,7 @@ The kernel needs no shared parameters, and Z = X + Y spans nothing that M does n
 needed along the way.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
@@ -49,7 +49,7 @@ class Metadata:
         self.names = removed_names + kept_names
         # Sigma_T is dense, and so is the Gram matrix of several attributes.
         require_memory(40 * len(self.names) ** 2, "modelling the attributes", "merge rare groups")
-        self.dim = min(len(self.names), most_dims)
+        self.dim = min(2 * len(self.names), most_dims)
         design = sparse.hstack([removed, kept], format="csr") if covariates else removed
         self.design = design if rows.all() else design[rows]
         self._native = native.csr64(self.design)
@@ -59,13 +59,18 @@ class Metadata:
             LowRank.projection(self.design[:, : len(removed_names)]) if covariates else self._span
         )
 
-    def first_transform(self, norm: float, seed: int) -> np.ndarray:
-        """A T to start from, under which the rows of M T have about the given length."""
-        transform = np.random.default_rng(seed).standard_normal((len(self.names), self.dim))
+    def first_transforms(self, norm: float, seed: int) -> np.ndarray:
+        """T1 and T2 to start from, under which the rows of M T have about the given length.
+
+        A column's product X Y' is slow to change sign. So the first columns start equal in T1 and
+        T2, to learn that like attracts like, and any beyond the size of M start opposite.
+        """
+        size, alike = len(self.names), min(len(self.names), self.dim)
         with serial_blas():
-            transform = np.linalg.qr(transform)[0]
-        rows_per_entry = self.design.shape[0] / max(self.design.nnz, 1)
-        return transform * norm * np.sqrt(rows_per_entry * len(self.names) / self.dim)
+            basis = np.linalg.qr(np.random.default_rng(seed).standard_normal((size, alike)))[0]
+        basis *= norm * np.sqrt(self.design.shape[0] / max(self.design.nnz, 1) * size / alike)
+        opposite = basis[:, : self.dim - alike]
+        return np.stack([np.hstack([basis, opposite]), np.hstack([basis, -opposite])])
 
     def write(self, blocks: Blocks, nodes: Blocks, transform: np.ndarray, threads: int) -> None:
         """Set the blocks to M T."""
@@ -85,30 +90,26 @@ class Metadata:
 
         U has `dim` columns. `total` adds these blocks' partial sums to those of all the others.
         """
-        width, removed = dim + self.dim, self._removed_columns
-        overlaps = total(_core.block_overlaps(self._native, blocks, nodes, width, threads))
-        amounts = np.zeros_like(overlaps)
+        overlaps = total(_core.block_overlaps(self._native, blocks, nodes, dim + self.dim, threads))
         with serial_blas():
             transform = self._span.coefficients(overlaps[:, dim:])
-            amounts[:removed, :dim] = strength * self._removed.coefficients(
-                overlaps[:removed, :dim]
-            )
-        amounts[:, dim:] = -transform
-        keep = (np.arange(width) < dim).astype(np.float32)
+            amounts = np.hstack([self._amounts(overlaps[:, :dim], strength), -transform])
+        keep = (np.arange(dim + self.dim) < dim).astype(np.float32)
         _core.block_subtract(self._native, blocks, nodes, keep, amounts, threads)
         return transform
 
-
-def project_vectors(
-    vectors: np.ndarray, designs: Sequence[sparse.csr_array], strength: float, threads: int
-) -> None:
-    """Apply I - strength * Q Q' in place, with Q a basis of each design's columns in turn."""
-    blocks = np.array_split(vectors, _PARTS)
-    nodes = np.array_split(np.arange(len(vectors), dtype=np.int32), _PARTS)
-    keep = np.ones(vectors.shape[1], np.float32)
-    for design in designs:
-        checked = native.csr64(design)
-        overlaps = _core.block_overlaps(checked, blocks, nodes, len(keep), threads).sum(axis=0)
+    def remove(self, vectors: np.ndarray, strength: float, threads: int) -> None:
+        """Apply I - strength * Q Q' in place, with Q a basis of the sensitive columns."""
+        blocks = np.array_split(vectors, _PARTS)
+        nodes = np.array_split(np.arange(len(vectors), dtype=np.int32), _PARTS)
+        keep = np.ones(vectors.shape[1], np.float32)
+        overlaps = _core.block_overlaps(self._native, blocks, nodes, len(keep), threads).sum(axis=0)
         with serial_blas():
-            amounts = LowRank.projection(design, strength).coefficients(overlaps)
-        _core.block_subtract(checked, blocks, nodes, keep, amounts, threads)
+            amounts = self._amounts(overlaps, strength)
+        _core.block_subtract(self._native, blocks, nodes, keep, amounts, threads)
+
+    def _amounts(self, overlaps: np.ndarray, strength: float) -> np.ndarray:
+        """How much of each column of M to subtract: nothing of the covariates."""
+        amounts, removed = np.zeros_like(overlaps), slice(self._removed_columns)
+        amounts[removed] = strength * self._removed.coefficients(overlaps[removed])
+        return amounts

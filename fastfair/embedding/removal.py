@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from fastfair.attributes import Attributes
-from fastfair.embedding.metadata import project_vectors
+from fastfair.embedding.metadata import Metadata
 from fastfair.embedding.settings import TrainSettings
 
 
@@ -13,12 +13,13 @@ class Removal:
 
     Attributes:
         strength: MONET's lambda for the training loop.
-        in_training: The attributes that the loop models and projects out, for all rows.
+        metadata: What the loop models and projects, or None without attributes.
     """
 
     def __init__(
         self,
         sensitive: Attributes,
+        covariates: Attributes,
         linked: np.ndarray,
         links: sparse.csr_array,
         settings: TrainSettings,
@@ -27,11 +28,16 @@ class Removal:
         self._sensitive, self._linked, self._links = sensitive, linked, links
         self._settings, self._threads = settings, threads
         self.strength = settings.strength if sensitive and settings.erase != "none" else 0.0
-        self.in_training = sensitive
+        in_training = sensitive
         if self.strength and (settings.erase == "distribution" or sensitive.unknown.any()):
             from fastfair.erasure import training_attributes
 
-            self.in_training = training_attributes(sensitive, self._links_of_all_rows())
+            in_training = training_attributes(sensitive, self._links_of_all_rows())
+        self.metadata = self._model(in_training, covariates) if sensitive or covariates else None
+
+    def _model(self, removed: Attributes, kept: Attributes) -> Metadata:
+        settings = self._settings
+        return Metadata(removed, kept, self._linked, settings.center, settings.metadata_dim)
 
     def _links_of_all_rows(self) -> sparse.csr_array:
         if self._linked.all():
@@ -43,7 +49,7 @@ class Removal:
     def finish(self, vectors: np.ndarray) -> tuple[np.ndarray, list[str]]:
         """The vectors to return, which may overwrite the given ones, and what was removed."""
         settings, sensitive = self._settings, self._sensitive
-        if self.strength == 0:
+        if self.strength == 0 or self.metadata is None:
             return vectors, ["nothing was removed"]
         if settings.erase == "distribution":
             from fastfair.erasure import protect
@@ -59,12 +65,10 @@ class Removal:
 
         # Smoothing brings the attribute back along the links, so the output is projected too:
         # MONET's forward pass. The values that are known come last, and so hold exactly.
-        unknown = int(sensitive.unknown.sum())
-        projected = [self.in_training, sensitive] if unknown else [sensitive]
-        designs = [attributes.design(settings.center)[0] for attributes in projected]
-        if not self._linked.all():
-            designs = [design[self._linked] for design in designs]
-        project_vectors(vectors, designs, self.strength, self._threads)
+        self.metadata.remove(vectors, self.strength, self._threads)
+        if unknown := int(sensitive.unknown.sum()):
+            known = self._model(sensitive, Attributes([], sensitive.row_count))
+            known.remove(vectors, self.strength, self._threads)
         measure = "correlation" if settings.center else "inner product"
         notes = [
             f"removed linearly (MONET): no column has any {measure} with the attribute, "

@@ -176,7 +176,7 @@ class TrainSettings:
         return self._with_defaults(
             learning_rate=0.05 if self.optimizer == "adagrad" else rate,
             warm_start=round(5 + 5 * density),
-            whitening=0.6 + 0.25 * density,
+            whitening=min(0.85, 0.6 + 0.5 * density),
         )
 
     def _with_defaults(self, **defaults: Any) -> Self:

@@ -9,7 +9,8 @@ from fastfair.runtime import serial_blas
 from fastfair.spectral import SparseProduct
 
 _STAY = 0.15  # a node's own share of its average, which damps the swing of a bipartite graph
-_WHITENING_ROWS = 16_384  # enough for the covariance, which only has to be roughly right
+_WHITENING_ROWS = 8192  # enough for the covariance, which only has to be roughly right
+_NOISE_SHARE = 0.003  # of the mean variance: weaker directions are noise, and are raised no further
 _CHUNK = 2048
 
 
@@ -75,7 +76,7 @@ def whiten(vectors: np.ndarray, amount: float, center: bool, threads: int) -> No
             offset, offset
         )
         variances, directions = np.linalg.eigh(covariance)
-        shares = np.maximum(variances / max(variances[-1], 1e-300), 1e-6)
+        shares = np.abs(variances) / max(variances.mean(), 1e-300) + _NOISE_SHARE
         turn = (directions * shares ** (-amount / 2))[:, ::-1].astype(np.float32)
         mean = (origin + offset).astype(np.float32)
         for _ in ordered_map(transform, range(0, len(vectors), _CHUNK), threads):

@@ -49,7 +49,8 @@ def sampled_source(
     one_side = not embedded.all()
     links = sparse.csr_array(weights + weights.T) if directed else weights
     walked = [weights, sparse.csr_array(weights.T)] if directed and not one_side else [links]
-    walkers = [_core.Walker(native.csr32(way), settings.p, settings.q, threads) for way in walked]
+    bias, undirected = (settings.p, settings.q), len(walked) == 1
+    walkers = [_core.Walker(native.csr32(way), *bias, threads, undirected) for way in walked]
 
     # Each of the corpus's visits to a node has a window on either side. Walks start evenly and
     # then drift towards hubs, so half of the visits go by degree.

@@ -91,12 +91,13 @@ class Trainer:
             _core.spread(start, mean, norm, row[dim:], [*weights.values()], share.places, threads)
         if self._metadata:
             # A head start, so that X and not U is the first to learn the attributes' effect.
-            transform = self._metadata.first_transform(
+            transforms = self._metadata.first_transforms(
                 1.0 if settings.warm_start else norm, settings.seed
             )
-            both = [*self.centers.values(), *self.contexts.values()]
-            nodes = [share.nodes[block] for block in share.blocks] * 2
-            self._metadata.write([w[:, dim : self._bias] for w in both], nodes, transform, threads)
+            nodes = [share.nodes[block] for block in share.blocks]
+            for weights, transform in zip((self.centers, self.contexts), transforms, strict=True):
+                columns = [block[:, dim : self._bias] for block in weights.values()]
+                self._metadata.write(columns, nodes, transform, threads)
 
     def count(self) -> None:
         """Read this worker's rows of the source into tiles."""

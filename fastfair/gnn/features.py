@@ -85,7 +85,9 @@ def structural_features(
     """What the edges alone say of each node: a plain embedding, and the log of its degree."""
     from fastfair.embedding.pipeline import embed
 
-    vectors = embed(adjacency, dim=_EMBEDDING_SIZE, seed=seed, threads=threads).vectors
+    vectors = embed(
+        adjacency, dim=_EMBEDDING_SIZE, seed=seed, threads=threads, distributed=False
+    ).vectors
     return np.column_stack([vectors, np.log1p(np.diff(adjacency.indptr))])
 
 

@@ -77,7 +77,7 @@ def test_vectors_are_joined_by_id_and_a_saved_filter_applies(classify):
     [
         ("-o missing/out.csv", "cannot write"),
         ("-o out.txt", "end its name with"),
-        ("-o nodes.csv", "overwrite an input"),
+        ("-o nodes.csv", "is an input"),
         ("--features x0 repaid", "cannot also be a feature"),
         ("--features x0 --all-features", "only one of"),
         ("--all-features --ignore typo", "no column 'typo'"),

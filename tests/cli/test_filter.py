@@ -42,7 +42,7 @@ def test_designs_saves_draws_and_applies(run):
         ("edges.csv", "--sensitive COLUMN"),
         (f"{DESIGN} --keep 2", "from 0 to 1"),
         (f"{DESIGN} --apply scores.csv", "give both"),
-        (f"{DESIGN} --apply scores.csv --filtered nodes.csv", "would be overwritten"),
+        (f"{DESIGN} --apply scores.csv --filtered nodes.csv", "is an input"),
         (f"{DESIGN} -o fair.csv", "go to --filtered"),
         (f"{DESIGN} -o missing/h.npz", "cannot write"),
         ("--saved h.npz --remove 2", "its design is fixed"),

@@ -68,17 +68,17 @@ def test_covariates_are_modelled_but_kept(planted):
     assert node_f1(model.vectors, planted.communities) > 0.7
 
 
-@pytest.mark.parametrize("objective", ["improved", "published"])
-def test_importance_shows_homophily_and_its_opposite(planted, objective):
-    def affinity(adjacency):
-        settings = {"dim": 16, "erase": "linear", "window": 1, "zero_weight": 1}
-        sigma = ff.embed(adjacency, planted.groups, objective=objective, **settings).importance
+@pytest.mark.parametrize("seed", range(3))
+def test_importance_shows_homophily_its_opposite_and_its_absence(planted, seed):
+    def affinity(adjacency, groups):
+        sigma = ff.embed(adjacency, groups, dim=16, erase="linear", window=1, seed=seed).importance
         return sigma.trace() - np.fliplr(sigma).trace()
 
     apart = planted.groups[:, None] != planted.groups
-    assert affinity(planted.adjacency) > 0.5
-    chance = np.random.default_rng(0).random((600, 600)) < 0.02
-    assert affinity(sparse.csr_array(apart & chance)) < -0.5
+    opposites = sparse.csr_array(apart & (np.random.default_rng(0).random((600, 600)) < 0.02))
+    assert affinity(planted.adjacency, planted.groups) > 2
+    assert affinity(opposites, planted.groups) < -2
+    assert abs(affinity(planted.adjacency, np.arange(600) % 2)) < 0.5
 
 
 def test_leakage_falls_steadily_with_strength(planted):

@@ -86,7 +86,14 @@ def test_divergence_names_the_setting(planted, loss, optimizer):
     [
         *({"dim": 0}, {"dim": 2.5}, {"dim": None}, {"epochs": True}, {"strength": 1.5}),
         *({"erase": "all"}, {"loss": None}, {"center": "no"}, {"length": 1}, {"p": np.inf}),
-        *({"window": 0}, {"seed": -1}, {"threads": 0}, {"callback": 3}, {"side": "target"}),
+        *(
+            {"window": 0},
+            {"kinds": {"age": "groups"}},
+            {"seed": -1},
+            {"threads": 0},
+            {"callback": 3},
+            {"side": "target"},
+        ),
     ],
 )
 def test_bad_settings_are_named(planted, setting):
