@@ -71,8 +71,8 @@ def counting(options: argparse.Namespace) -> None:
 def _epoch_seconds(table: _core.Table, nodes: int, width: int) -> float:
     blocks = 2 ** block_bits(nodes)
     shape = (2, blocks, -(-nodes // blocks), width)
-    memory = np.random.default_rng(0).random(np.prod(shape) + 16, np.float32) / 100
-    weights = memory[-memory.ctypes.data % 64 // 4 :][: np.prod(shape)].reshape(shape)
+    weights = native.aligned_floats(*shape)
+    weights[:] = np.random.default_rng(0).random(shape) / 100
     rates, scales = np.full((3, width), 1e-3, np.float32), np.ones(blocks, np.float32)
     step = (_core.Objective(False, False, 1, 1), rates, 0, scales, 0, 1)
     return best_seconds(lambda: table.train(list(weights[0]), dict(enumerate(weights[1])), *step))

@@ -1,10 +1,17 @@
-"""Hands SciPy matrices to the C++ kernels, which check their structure once."""
+"""Hands arrays to the C++ kernels, which check a sparse matrix's structure once."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from fastfair import _core
+
+
+def aligned_floats(*shape: int) -> np.ndarray:
+    """An uninitialised float32 array that starts on a cache line, so that its rows span fewer."""
+    memory = np.empty(math.prod(shape) + 16, np.float32)
+    return memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
 
 
 def _parts(matrix: Any, dtype: type) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:

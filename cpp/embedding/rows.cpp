@@ -57,6 +57,7 @@ void SampledRows::count_walks(const Walker& walker, Node start, int walk_count, 
       walker.step(count, step > 1 ? trail[(step - 2) % 3] : nullptr, trail[(step - 1) % 3], bits,
                   next);
       if (step % plan_.hop != 0) continue;
+      tally.prefetch(next, count);
       const float weight = static_cast<float>(plan_.hop) / step;
       tally.add(next, count, [=](Offset) { return weight; });
     }
@@ -85,7 +86,8 @@ std::span<const Entry> SampledRows::read(Node row, Scratch& scratch) const {
     const Node column = row_of_node_.empty() ? node : row_of_node_[node];
     if (column < 0 || column == row) return;
     const float count = walks * scale;
-    *kept = *dropped = {column, count};
+    kept->column = dropped->column = column;
+    kept->count = dropped->count = count;
     kept += count >= min_count;
     dropped -= count < min_count;
   });

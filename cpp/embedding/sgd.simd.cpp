@@ -109,15 +109,24 @@ class TileTrainer {
   float* center(Node slot) const { return job_.centers + slot * stride_; }
   float* context(Node slot) const { return job_.contexts + slot * stride_; }
 
-  // Every row that a step will need. Repeating the last entry spares a branch on their number.
-  INLINE void prefetch(const std::uint32_t* words, const float* zero) const {
-    const float* rows[step::most_entries + 2] = {center(step::slot(*words)), zero};
+  // The rows that a later step will need. A burst of prefetches would overflow the processor's
+  // queue, so half of the rows are fetched along each of a step's two loops.
+  struct Upcoming {
+    static constexpr int half = (step::most_entries + 2) / 2;
+    const float* rows[2 * half];
+
+    INLINE void prefetch(int first, int column) const {
+      UNROLLED for (int k = 0; k < half; ++k) __builtin_prefetch(rows[first + k] + column, 1);
+    }
+  };
+
+  INLINE Upcoming upcoming(const std::uint32_t* words, Node zero) const {
+    Upcoming later = {{center(step::slot(*words)), context(zero)}};
+    // Repeating the last entry spares a branch on their number.
     UNROLLED for (int k = 1; k <= step::most_entries; ++k) {
-      rows[k + 1] = context(words[std::min(k, step::size(*words))]);
+      later.rows[k + 1] = context(words[std::min(k, step::size(*words))]);
     }
-    for (int column = 0; column < width_; column += 16) {
-      UNROLLED for (const float* row : rows) __builtin_prefetch(row + column, 1);
-    }
+    return later;
   }
 
   double run_steps(const std::uint32_t* at, const std::uint32_t* end, std::uint64_t bits) const {
@@ -135,19 +144,18 @@ class TileTrainer {
         if (window == job_.zeros.data() + cycle) window -= cycle;
         zeros = window + turn * 3 % zero_window;
       }
-      if (ahead < end) {
-        prefetch(ahead, context(with_zeros ? window[zero_window + steps_ahead] : 0));
-        ahead += step::words(*ahead);
-      }
-      loss += run_step<step::most_entries>(at, zeros);
+      const Upcoming later =
+          upcoming(ahead < end ? ahead : at, with_zeros ? window[zero_window + steps_ahead] : 0);
+      if (ahead < end) ahead += step::words(*ahead);
+      loss += run_step<step::most_entries>(at, zeros, later);
     }
     return loss[0] + loss[1] + loss[2] + loss[3];
   }
 
   template <int entry_count>
-  INLINE Quad run_step(const std::uint32_t* words, const Node* zeros) const {
+  INLINE Quad run_step(const std::uint32_t* words, const Node* zeros, const Upcoming& later) const {
     if constexpr (entry_count > 1) {
-      if (step::size(*words) < entry_count) return run_step<entry_count - 1>(words, zeros);
+      if (step::size(*words) < entry_count) return run_step<entry_count - 1>(words, zeros, later);
     }
     constexpr int zero_count = with_zeros ? step::zero_count(entry_count) : 0;
     constexpr int pairs = entry_count + zero_count;
@@ -159,6 +167,7 @@ class TileTrainer {
 
     Floats products[pairs] = {};
     for (int column = 0; column < width_; column += lanes<float>) {
+      later.prefetch(0, column);
       const Floats own = load(row + column);
       UNROLLED for (int k = 0; k < pairs; ++k) products[k] += own * load(others[k] + column);
     }
@@ -173,7 +182,7 @@ class TileTrainer {
                                                 Quad{}, weights, job_.objective.clip, loss);
       UNROLLED for (int k = 0; k < zero_count; ++k) slopes[entry_count + k] = found[k];
     }
-    update<pairs>(row, others, slopes);
+    update<pairs>(row, others, slopes, later);
     return loss;
   }
 
@@ -194,11 +203,13 @@ class TileTrainer {
   }
 
   template <int pairs>
-  INLINE void update(float* row, float* const* others, const float* slopes) const {
+  INLINE void update(float* row, float* const* others, const float* slopes,
+                     const Upcoming& later) const {
     const int width = width_;
     const float *center_rates = job_.rates, *context_rates = center_rates + width;
     const float* shrink = context_rates + width;
     for (int column = 0; column < width; column += lanes<float>) {
+      later.prefetch(Upcoming::half, column);
       const Floats own = load(row + column), context_rate = load(context_rates + column);
       const Floats pull = own * context_rate, keep = 1 - load(shrink + column) * float{pairs};
       Floats gradient = {};

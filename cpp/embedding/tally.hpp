@@ -16,6 +16,10 @@ class alignas(64) Tally {  // one per thread, on cache lines of its own
     touched_.resize(column_count + Offset{2});
   }
 
+  void prefetch(const Node* columns, Offset size) const {
+    for (Offset k = 0; k < size; ++k) __builtin_prefetch(&counts_[columns[k] + 1], 1);
+  }
+
   // Adds weight(k) > 0 to columns[k] for k < size. Column -1 is padding, and is dropped.
   template <class Weight>
   void add(const Node* columns, Offset size, Weight weight) {

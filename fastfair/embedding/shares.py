@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from fastfair import _core
+from fastfair import _core, native
 from fastfair.embedding.workers import Workers
 
 _COLUMN_STEP = 4  # the sparse product rounds narrower signals differently
@@ -88,7 +88,7 @@ class Share:
         """The inverse of `to_rows`."""
         if self._alone:
             return rows
-        columns = np.empty((self.node_count, len(self.columns)), np.float32)
+        columns = native.aligned_floats(self.node_count, len(self.columns))
         for target, origin in self._pairings():
             span, nodes = self._columns_of[target], self._rows_of(origin)
             piece = np.empty((len(nodes), len(self.columns)), np.float32)

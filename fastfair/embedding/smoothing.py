@@ -37,7 +37,7 @@ class Smoother:
         values, columns = _core.lazy_transitions(native.csr32(links), stay, self._threads)
         starts = np.arange(len(links.indptr), dtype=np.int32 if len(values) < 2**31 else np.int64)
         matrix = sparse.csr_array((values, columns, starts + links.indptr), links.shape)
-        step, spare = SparseProduct(matrix, self._threads), np.empty_like(signal)
+        step, spare = SparseProduct(matrix, self._threads), native.aligned_floats(*signal.shape)
         for _ in range(rounds):
             signal, spare = step.multiply(signal, spare), signal
         return signal

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from fastfair import _core
+from fastfair import _core, native
 from fastfair.embedding.metadata import Blocks, Metadata
 from fastfair.embedding.settings import TrainSettings
 from fastfair.embedding.shares import Share
@@ -24,10 +24,8 @@ def row_width(dim: int, metadata_dim: int) -> int:
 
 def _aligned_blocks(count: int, rows: int, width: int) -> Blocks:
     """Uninitialised blocks that start on a cache line, so that no two threads share one."""
-    size = math.ceil(rows * width / 16) * 16
-    memory = np.empty(count * size + 16, np.float32)
-    first = -memory.ctypes.data % 64 // 4
-    return [memory[first + k * size :][: rows * width].reshape(rows, width) for k in range(count)]
+    padded = native.aligned_floats(count, math.ceil(rows * width / 16) * 16)
+    return [block[: rows * width].reshape(rows, width) for block in padded]
 
 
 class Trainer:
@@ -71,7 +69,7 @@ class Trainer:
         """Set U and V to the same random vectors, averaged over neighbours."""
         settings, threads, share = self._settings, self._threads, self.share
         dim = settings.dim
-        start = np.empty((share.node_count, len(share.columns)), np.float32)
+        start = native.aligned_floats(share.node_count, len(share.columns))
         if share.columns:
             _core.fill_random(start, share.columns.start, settings.seed, threads)
         start = self._source.smoother(start, settings.warm_start)
@@ -193,7 +191,7 @@ class Trainer:
 
     def _added_up(self) -> np.ndarray:
         share, largest = self.share, 0.0
-        rows = np.empty((share.row_count, self._settings.dim), np.float32)
+        rows = native.aligned_floats(share.row_count, self._settings.dim)
         if share.blocks:
             centers, contexts = (
                 [w[b] for b in share.blocks] for w in (self.centers, self.contexts)
