@@ -28,9 +28,10 @@ SIZES = (500, 2000, 8000, 32_000)
 PROBES = ("linear", "RBF")
 PICTURED = ("GloVe", "GloVe_meta", "MONET", "Default")
 FORMATS = {
-    "Leakage": "{:.4g} ± {:.3g}",
-    "Centred leakage": "{:.4g} ± {:.3g}",
+    "Leakage": "{:.4g} ± {:.4g}",
+    "Centred leakage": "{:.4g} ± {:.4g}",
     **{f"{probe} SVM": "{:.1f} ± {:.1f}" for probe in PROBES},
+    "RBF 90": "{:.1f} ± {:.1f}",
     "Edge AUC": "{:.3f}",
 }
 PUBLISHED = {"dim": DIM, "objective": "published", "center": False, "kinds": "continuous"}

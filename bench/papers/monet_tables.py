@@ -4,8 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from bench.classification_data import table_row
-
 Runs = list[dict[str, float]]  # the figures of each repeat
 
 
@@ -14,7 +12,8 @@ def column(runs: Runs, name: str) -> np.ndarray:
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    return "".join(table_row(*row) + "\n" for row in (header, ["---"] * len(header), *rows))
+    lines = (header, ["---"] * len(header), *rows)
+    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
 
 
 def mean_table(results: Mapping[str, Runs], formats: Mapping[str, str]) -> str:

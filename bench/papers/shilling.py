@@ -167,11 +167,11 @@ def _mean_overlap(lists: np.ndarray, others: np.ndarray) -> float:
 
 
 def compare(
-    likes: np.ndarray, attack: Attack, repeats: int, dim: int, only: Sequence[str] = ()
+    likes: np.ndarray, attack: Attack, draws: range, dim: int, only: Sequence[str] = ()
 ) -> dict[str, Runs]:
-    """The figures of every method, or of `only` some, on `repeats` draws of the attack."""
+    """The figures of every method, or of `only` some, on the given draws of the attack."""
     results = defaultdict(list)
-    for repeat in range(repeats):
+    for repeat in draws:
         attacked = attack.inject(likes, repeat)
         judge, glove = Judge(likes, attacked, 100 * repeat), None
         for place, (name, method) in enumerate(methods(likes, attacked, dim).items(), 1):
@@ -249,11 +249,11 @@ def run(
 ) -> dict[str, dict[str, Runs]]:
     """Write shilling.md, .json and .png. The results are by attack, then by method."""
     out.mkdir(parents=True, exist_ok=True)
-    papers = compare(likes, Attack(), repeats, dim)
+    papers = compare(likes, Attack(), range(repeats), dim)
     plot(papers, out / "shilling.png")
     print(mean_table(papers, FORMATS), flush=True)
     others = {
-        name: compare(likes, attack, other_repeats, dim, ON_OTHER_ATTACKS)
+        name: compare(likes, attack, range(other_repeats), dim, ON_OTHER_ATTACKS)
         for name, attack in attacks.items()
     }
     tables = [other_attacks_table(others), false_alarms(likes, repeats)]
