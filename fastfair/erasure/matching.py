@@ -49,7 +49,7 @@ class Matching:
         self.random = np.random.default_rng([seed, 2])
         self.gauge = Gauge(views, self.angular, seed, threads)
         # A few rows give noisy readings, here and in an audit, so they get a wider margin.
-        self.aim = min(0.565, 0.575 - 1 / np.sqrt(max(len(points), 400)))
+        self.aim = min(0.55, 0.575 - 1 / np.sqrt(max(len(points), 400)))
 
     def run(self) -> tuple[np.ndarray, float | None]:
         """The matched rows, at the scale and about the mean that they came with, and their leak.
@@ -65,7 +65,7 @@ class Matching:
         before = self.gauge.leak(self.points, self.aim + _SLACK)
         self.moved = before > self.aim + _SLACK
         leak = self._move(before) if self.moved else before
-        self.points *= np.float32(spread / max(np.linalg.norm(self.points[some]), 1e-30))
+        self.points *= np.float32(spread / (np.linalg.norm(self.points[some]) or 1))
         self.points += centre.astype(np.float32)
         return self.points, leak
 
