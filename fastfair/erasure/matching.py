@@ -49,7 +49,7 @@ class Matching:
         self.random = np.random.default_rng([seed, 2])
         self.gauge = Gauge(views, self.angular, seed, threads)
         # A few rows give noisy readings, here and in an audit, so they get a wider margin.
-        self.aim = min(0.55, 0.575 - 1 / np.sqrt(max(len(points), 400)))
+        self.aim = min(0.55, 0.58 - 1.8 / np.sqrt(max(len(points), 1000)))
 
     def run(self) -> tuple[np.ndarray, float | None]:
         """The matched rows, at the scale and about the mean that they came with, and their leak.
