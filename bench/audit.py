@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import fastfair as ff
+from bench.tables import print_header, print_row
 from fastfair.attributes import read_attributes
 from fastfair.synthetic import planted_graph
 
@@ -46,7 +47,7 @@ def probes(options: argparse.Namespace) -> None:
         "neighbors": KNeighborsClassifier(10),
     }
     halves = StratifiedShuffleSplit(2, test_size=0.5, random_state=0)
-    print("| Graph | erase | Verdict |", " | ".join(stock), "|")
+    print_header("Graph", "erase", "Verdict", *stock)
     for name, column in GRAPHS.items():
         graph = ff.Graph(options.data / name / "edges.csv", options.data / name / "nodes.csv")
         groups = read_attributes(column, graph)[0].values
@@ -58,7 +59,7 @@ def probes(options: argparse.Namespace) -> None:
                 theirs = cross_val_score(classifier, scaled, groups, cv=halves, scoring="roc_auc")
                 ours = report.attributes[0].probes[probe].overall.auc
                 cells.append(f"{ours:.2f} / {theirs.mean():.2f}")
-            print(f"| {name} | {erase} | {report.verdict} |", " | ".join(cells), "|", flush=True)
+            print_row(name, erase, report.verdict, *cells)
 
 
 def verdicts(options: argparse.Namespace) -> None:
@@ -66,13 +67,15 @@ def verdicts(options: argparse.Namespace) -> None:
     from scipy.special import ndtri
 
     groups = np.arange(1000) % 2
+    outcomes = ("pass", "inconclusive", "fail")
+    print_header("AUC of the best possible attack", *outcomes)
     for best in (0.5, 0.65, 0.75):
         counts: Counter[str] = Counter()
         for seed in range(options.repeats):
             vectors = np.random.default_rng(seed).normal(size=(1000, 8))
             vectors[:, 0] += np.sqrt(2) * ndtri(best) * groups
             counts[ff.audit(vectors, groups, seed=seed).verdict] += 1
-        print(f"best possible AUC {best}: {dict(counts)}", flush=True)
+        print_row(f"{best:.2f}", *(counts[outcome] for outcome in outcomes))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,8 @@ from scipy import sparse
 from scipy.sparse.linalg import eigsh
 
 import fastfair as ff
-from bench.classification_data import load, table_row
+from bench.classification_data import load
+from bench.tables import print_header, print_row
 from bench.timing import best_seconds
 from fastfair.auditing.predictions import measure_predictions
 from fastfair.spectral import SparseProduct, normalized_adjacency
@@ -38,16 +39,12 @@ AT_SCALE = {
 }
 
 
-def header(*names: str) -> None:
-    print(f"\n{table_row(*names)}\n{table_row(*['---'] * len(names))}")
-
-
 def methods(data: Path) -> None:
     """Logistic regression on the poster's Ahat H X: rho left / AUC / parity gap, in percent."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.preprocessing import scale
 
-    header("Graph", "No filter", *METHODS)
+    print_header("Graph", "No filter", *METHODS)
     table = []
     for name in GRAPHS:
         problem = load(data, name)
@@ -70,16 +67,16 @@ def methods(data: Path) -> None:
                 results.append([1 if h is None else h.bias_left, found.auc, found.parity.value])
             cells.append(100 * np.mean(results, axis=0))
         table.append(cells)
-        print(table_row(name, *("{:.0f} / {:.1f} / {:.1f}".format(*cell) for cell in cells)))
+        print_row(name, *("{:.0f} / {:.1f} / {:.1f}".format(*cell) for cell in cells))
     means = np.mean(table, axis=0)
-    print(table_row("mean", *("{:.0f} / {:.1f} / {:.1f}".format(*cell) for cell in means)))
+    print_row("mean", *("{:.0f} / {:.1f} / {:.1f}".format(*cell) for cell in means))
 
 
 def unknown(data: Path) -> None:
     """Among nodes whose attribute was withheld, the gap in aggregated means that "exact" leaves."""
     from sklearn.preprocessing import scale
 
-    header("Graph", "20% known", "60% known")
+    print_header("Graph", "20% known", "60% known")
     for name in GRAPHS:
         problem = load(data, name)
         aggregate = normalized_adjacency(problem.graph.adjacency, self_loops=True)
@@ -91,12 +88,12 @@ def unknown(data: Path) -> None:
             left.append(
                 np.linalg.norm(h @ contrast @ features) / np.linalg.norm(contrast @ features)
             )
-        print(table_row(name, *(f"{share:.0%}" for share in left)))
+        print_row(name, *(f"{share:.0%}" for share in left))
 
 
 def pokec(data: Path) -> None:
     """The whole design, from the adjacency matrix, against the solvers' calls alone."""
-    header(
+    print_header(
         "Graph", "lp", "eigh", "eigsh, told k", "Gap to the dense design", "Bound: Ritz, dense",
         "Polynomial on the true spectrum: least, most, mean",
     )  # fmt: skip
@@ -121,16 +118,14 @@ def pokec(data: Path) -> None:
         arpack = best_seconds(partial(eigsh, aggregate, k, which="LA", tol=1e-9), 5)
         polynomial = ff.design_filter(graph, groups, "polynomial", keep=0.9)
         response = chebval(values, polynomial.operator.coefficients)
-        print(
-            table_row(
-                name,
-                f"{1e3 * ours:.0f} ms" + ("" if h.converged else ", approximate"),
-                f"{dense:.1f} s ({dense / ours:,.0f}x)",
-                f"{1e3 * arpack:.0f} ms ({arpack / ours:.1f}x, k={k})",
-                f"{gap:.0e}",
-                f"{h.bias_bound:,.0f}, {bound:,.0f}",
-                f"{response.min():.1e}, {response.max():.9f}, {response.mean():.4f}",
-            )
+        print_row(
+            name,
+            f"{1e3 * ours:.0f} ms" + ("" if h.converged else ", approximate"),
+            f"{dense:.1f} s ({dense / ours:,.0f}x)",
+            f"{1e3 * arpack:.0f} ms ({arpack / ours:.1f}x, k={k})",
+            f"{gap:.0e}",
+            f"{h.bias_bound:,.0f}, {bound:,.0f}",
+            f"{response.min():.1e}, {response.max():.9f}, {response.mean():.4f}",
         )
 
 
@@ -140,7 +135,7 @@ def _generate(folder: Path, groups: int) -> None:
     np.save(folder / f"{groups}.npy", graph.groups)
 
 
-def _design_at_scale(folder: Path, name: str) -> str:
+def _design_at_scale(folder: Path, name: str) -> tuple[str, ...]:
     groups, settings = AT_SCALE[name]
     adjacency, values = sparse.load_npz(folder / f"{groups}.npz"), np.load(folder / f"{groups}.npy")
     signal = np.random.default_rng(0).random(len(values))
@@ -151,7 +146,7 @@ def _design_at_scale(folder: Path, name: str) -> str:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak *= 1 if sys.platform == "darwin" else 1024
     status = {None: "", True: ", converged", False: ", approximate"}[h.converged]
-    return table_row(
+    return (
         name,
         f"{adjacency.nnz // 2:,}",
         f"{seconds:.1f}",
@@ -163,7 +158,7 @@ def _design_at_scale(folder: Path, name: str) -> str:
 
 def million(_: Path) -> None:
     """Each design in a process of its own, whose peak memory includes the graph."""
-    header("Design", "Edges", "Seconds", "SciPy products", "Peak memory", "rho left")
+    print_header("Design", "Edges", "Seconds", "SciPy products", "Peak memory", "rho left")
     context = multiprocessing.get_context("forkserver")
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -171,13 +166,13 @@ def million(_: Path) -> None:
     ):
         list(pool.map(partial(_generate, Path(folder)), {count for count, _ in AT_SCALE.values()}))
         for row in pool.map(partial(_design_at_scale, Path(folder)), AT_SCALE):
-            print(row, flush=True)
+            print_row(*row)
 
 
 def product(_: Path) -> None:
     """How many times as fast as SciPy's the float32 sparse product is."""
     widths = (1, 16, 128)
-    header("Nodes", *(f"Width {width}" for width in widths))
+    print_header("Nodes", *(f"Width {width}" for width in widths))
     for nodes, repeats in ((10_000, 20), (300_000, 3)):
         matrix = normalized_adjacency(planted_graph(nodes).adjacency, dtype=np.float32)
         ratios = []
@@ -188,7 +183,7 @@ def product(_: Path) -> None:
                 for side in (matrix, SparseProduct(matrix))
             )
             ratios.append(f"{theirs / ours:.1f}x")
-        print(table_row(f"{nodes:,}", *ratios))
+        print_row(f"{nodes:,}", *ratios)
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 from scipy import sparse
 
+from bench.tables import print_header, print_row
 from bench.timing import best_seconds
 from fastfair.graph import Graph
 
@@ -44,10 +45,7 @@ def with_scipy(matrix: Any) -> bool:
 def race(name: str, source: Any, peer: Callable[[Any], Any], repeats: int) -> None:
     ours = best_seconds(partial(Graph, source), repeats)
     theirs = best_seconds(partial(peer, source), repeats)
-    print(
-        f"{name:<42}{ours * 1e3:>10.2f} ms{theirs * 1e3:>10.2f} ms{theirs / ours:>7.1f}x",
-        flush=True,
-    )
+    print_row(name, f"{ours * 1e3:,.2f} ms", f"{theirs * 1e3:,.2f} ms", f"{theirs / ours:.1f}x")
 
 
 def race_tables(edges: int, repeats: int) -> None:
@@ -85,7 +83,7 @@ def main() -> None:
     parser.add_argument("--edges", type=int, default=10_000_000, help="networkx gets a twentieth")
     parser.add_argument("--repeats", type=int, default=2)
     arguments = parser.parse_args()
-    print(f"{'':<42}{'fastfair':>13}{'peer':>13}{'ratio':>8}")
+    print_header("Source", "`Graph`", "Peer", "Ratio")
     if arguments.data:
         race_small(arguments.data / "cora" / "edges.csv")
     race_networkx(arguments.edges // 20, arguments.repeats)

@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 import fastfair as ff
+from bench.tables import print_header, print_row
 from fastfair.auditing.probes import probe_groups
 from fastfair.auditing.utility import largest_component, link_auc
 
@@ -63,8 +64,7 @@ def main():
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--graphs", nargs="+", default=list(GRAPHS), choices=list(GRAPHS))
     arguments = parser.parse_args()
-    print("| Graph | Method | Linear | RBF | Trees | 10-NN | Link AUC | CPU seconds |")
-    print("|---" * 8 + "|")
+    print_header("Graph", "Method", "Linear", "RBF", "Trees", "10-NN", "Link AUC", "CPU seconds")
     for name in arguments.graphs:
         graph = ff.Graph(arguments.data / name / "edges.csv", arguments.data / name / "nodes.csv")
         groups = np.unique(graph.column(GRAPHS[name]), return_inverse=True)[1]
@@ -74,9 +74,9 @@ def main():
             vectors = run().vectors
             seconds = time.process_time() - start
             probes = probe_groups(vectors[old:], groups[old:]).probes
-            aucs = " | ".join(f"{probes[probe].overall.auc:.2f}" for probe in PROBES)
+            aucs = (f"{probes[probe].overall.auc:.2f}" for probe in PROBES)
             link = link_auc(vectors, hidden)
-            print(f"| {name} | {method} | {aucs} | {link:.3f} | {seconds:.2f} |", flush=True)
+            print_row(name, method, *aucs, f"{link:.3f}", f"{seconds:.2f}")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
 import fastfair as ff
+from bench.tables import print_header, print_row
 from bench.timing import best_seconds
 from fastfair.runtime import thread_count
 
@@ -22,7 +23,7 @@ ALL_PAIRS_ROWS = 30_000
 
 
 def row(job, ours, peer, theirs):
-    print(f"| {job} | {ours:.2f} | {peer} | {theirs:.2f} | {theirs / ours:.1f} |", flush=True)
+    print_row(job, f"{ours:.2f}", peer, f"{theirs:.2f}", f"{theirs / ours:.1f}")
 
 
 def keyed(model):
@@ -83,7 +84,7 @@ def main():
     arguments = parser.parse_args()
     vectors = np.random.default_rng(0).standard_normal((arguments.rows, DIM), np.float32)
     model = ff.Embedding(np.arange(arguments.rows), vectors)
-    print("| Job | Seconds | Peer | Peer's seconds | Ratio |\n|---|---|---|---|---|")
+    print_header("Job", "Seconds", "Peer", "Peer's seconds", "Ratio")
     with threadpool_limits(thread_count(None)), tempfile.TemporaryDirectory() as folder:
         if arguments.only != "neighbors":
             time_files(model, Path(folder))

@@ -15,6 +15,7 @@ import numpy as np
 import fastfair as ff
 from bench.classification_data import COLUMNS, Problem, figures, load
 from bench.papers import filter_baselines as baselines
+from bench.tables import header_text, row_text
 from fastfair.gnn.settings import Training
 
 GRAPHS = ("pokec_z", "pokec_n", "german", "bail", "credit", "nba")
@@ -94,17 +95,17 @@ def table(graph: str, results: dict[str, Runs]) -> str:
         name: _column(results["Plain GCN"], name).mean()
         for name in ("majority", "parity noise", "opportunity noise")
     }
-    rows = [["Method", "Accuracy", "AUC", "Parity", "Opportunity", "Seconds"], ["---"] * 6]
     lines = [
         f"{graph}: the majority class scores {plain['majority']:.1f}; shuffled groups give gaps "
         f"of {plain['parity noise']:.1f} and {plain['opportunity noise']:.1f}.",
         "",
+        header_text("Method", "Accuracy", "AUC", "Parity", "Opportunity", "Seconds"),
     ]
     for method, runs in results.items():
         columns = (_column(runs, name) for name in SHOWN)
         cells = (f"{values.mean():.1f} ± {values.std():.1f}" for values in columns)
-        rows.append([method, *cells, f"{runs[0]['seconds']:.2f}"])
-    return "\n".join(lines + [f"| {' | '.join(row)} |" for row in rows]) + "\n"
+        lines.append(row_text(method, *cells, f"{runs[0]['seconds']:.2f}"))
+    return "\n".join(lines) + "\n"
 
 
 def plot(results: dict[str, dict[str, Runs]], path: Path) -> None:
