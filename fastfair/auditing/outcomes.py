@@ -14,6 +14,7 @@ from fastfair.inputs.files import is_path
 from fastfair.inputs.joins import joined_column
 from fastfair.inputs.names import IDS, find_any
 from fastfair.inputs.node_tables import read_node_tables
+from fastfair.labels import without_unlabelled
 
 _MOST_CLASSES = 1000
 _AS_NUMBER = {"false": "0", "true": "1"}
@@ -63,11 +64,7 @@ def read_labels(rows: Rows, spec: Any) -> Classes | sparse.csr_array:
     first, *others = rows.attributes(spec, "groups")
     if others or len(first.groups) > _MOST_CLASSES:
         raise ValueError(f"labels must be one column of at most {_MOST_CLASSES:,} classes")
-    codes, names = first.values, list(first.groups)
-    # Beside two or more other classes, -1 means unlabelled. In -1 / +1 labels it is a class.
-    if len(names) > 2 and names[0] == "-1":
-        codes, names = np.maximum(codes - 1, -1), names[1:]
-    return Classes(codes, names)
+    return Classes(*without_unlabelled(first.values, first.groups))
 
 
 def _file_columns(rows: Rows, path: Any) -> dict[str, np.ndarray]:

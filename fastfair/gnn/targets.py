@@ -8,6 +8,7 @@ import numpy as np
 from fastfair.attributes import read_attributes
 from fastfair.graph import Graph
 from fastfair.inputs.values import value_array
+from fastfair.labels import without_unlabelled
 
 _HELD_OUT = 0.2  # the share for validation, and again for testing, where the caller names none
 
@@ -43,19 +44,17 @@ def read_targets(graph: Graph, labels: Any, train: Any, validation: Any, seed: i
     columns = read_attributes(labels, graph, kinds="groups")
     if len(columns) != 1:
         raise ValueError(f"labels must give one class for each node, not {len(columns)} columns")
-    codes, names = columns[0].values, np.array(columns[0].groups, object)
+    (column,) = columns
     train, validation = _rows(graph, train, "train"), _rows(graph, validation, "validation")
     given = [rows for rows in (train, validation) if rows is not None]
     if len(given) == 2 and len(both := np.intersect1d(train, validation, assume_unique=True)):
         raise ValueError(f"{len(both):,} rows are in both train and validation, such as {both[0]}")
 
     notes = []
-    visible = codes if train is None else codes[np.concatenate(given)]
-    # -1 marks a missing label, as in scikit-learn, except where it is one of only two classes.
-    if "-1" in names and np.count_nonzero(names[np.unique(visible[visible >= 0])] != "-1") > 1:
-        marked = codes == names.tolist().index("-1")
-        codes = np.where(marked, -1, codes)
-        notes.append(f"{marked.sum():,} labels of -1 mean unlabelled; rename -1 if it is a class.")
+    visible = column.values if train is None else column.values[np.concatenate(given)]
+    codes, names = without_unlabelled(column.values, column.groups, visible)
+    if marked := np.count_nonzero(column.present & (codes < 0)):
+        notes.append(f"{marked:,} labels of -1 mean unlabelled; rename -1 if it is a class.")
     if skipped := sum(np.count_nonzero(codes[rows] < 0) for rows in given):
         notes.append(f"{skipped:,} train or validation nodes have no label and were left out.")
     train, validation, test = _split(codes >= 0, train, validation, np.random.default_rng(seed))
@@ -75,7 +74,8 @@ def read_targets(graph: Graph, labels: Any, train: Any, validation: Any, seed: i
         )
     renumbered = np.full(len(names) + 1, len(used))
     renumbered[used], renumbered[-1] = np.arange(len(used)), -1
-    return Targets(renumbered[codes], _typed(names[used]), train, validation, test, tuple(notes))
+    classes = _typed(np.array(names, object)[used])
+    return Targets(renumbered[codes], classes, train, validation, test, tuple(notes))
 
 
 def _typed(names: np.ndarray) -> np.ndarray:
