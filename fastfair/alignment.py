@@ -35,6 +35,14 @@ def graph_rows(index: IdIndex, source: Any) -> tuple[Graph, np.ndarray]:
     return graph, rows
 
 
+def rows_in_graph(index: IdIndex, source: Any) -> tuple[Graph, np.ndarray]:
+    """The converse of `graph_rows`: the graph, and its row for each node of `index`, or -1."""
+    graph, rows = graph_rows(index, source)
+    converse = np.full(len(index), -1)
+    converse[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
+    return graph, converse
+
+
 def links_between(index: IdIndex, source: Any) -> sparse.csr_array:
     """A graph's links between the rows of `index`. A matrix of that size is in row order."""
     shape = (len(index), len(index))

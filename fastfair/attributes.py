@@ -16,6 +16,7 @@ from fastfair.inputs.joins import joined_column
 from fastfair.inputs.names import matching
 from fastfair.inputs.specs import Resolver
 from fastfair.inputs.values import KINDS, interpret
+from fastfair.messages import counted
 
 Kinds = str | Mapping[str, str] | None
 
@@ -58,7 +59,7 @@ class Attribute:
                 f"{self.groups[g]}: {sizes[g]:,}" for g in np.argsort(-sizes, kind="stable")[:5]
             ]
             more = ", ..." if len(sizes) > len(shown) else ""
-            text = f"{len(sizes):,} group{'s' * (len(sizes) != 1)} ({', '.join(shown)}{more})"
+            text = f"{counted(len(sizes), 'group')} ({', '.join(shown)}{more})"
         else:
             text = "continuous"
             if len(values):

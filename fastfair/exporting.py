@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastfair.messages import check_choice
 from fastfair.storage import PathLike, check_writable, replacing
 
 FORMATS = {
@@ -25,11 +26,11 @@ TABLE_FORMATS = ("parquet", "csv", "tsv")
 def format_of(path: PathLike, format: str | None = None, allowed: Iterable[str] = ()) -> str:
     """The format that was asked for, or else the one that the file name ends with."""
     kinds = list(allowed or dict.fromkeys(FORMATS.values()))
+    if format:
+        check_choice("format", format, kinds)
     kind = format or FORMATS.get(Path(path).suffix.lower())
     if kind in kinds:
         return str(kind)
-    if format:
-        raise ValueError(f"format must be one of {', '.join(kinds)}, not {format!r}")
     endings = ", ".join(ending for ending, kind in FORMATS.items() if kind in kinds)
     raise ValueError(f"cannot tell which format to write {path} in: end its name with {endings}")
 

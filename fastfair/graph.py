@@ -14,10 +14,7 @@ from fastfair.inputs.joins import ColumnSet, joined_column
 from fastfair.inputs.matrices import matrix_edges, ready_matrix
 from fastfair.inputs.options import ReadOptions
 from fastfair.inputs.sources import read_edges, unwrapped
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+from fastfair.messages import counted
 
 
 class Graph:
@@ -181,7 +178,7 @@ class Graph:
 
     def summary(self) -> str:
         """What was read: counts in the first line, then anything that was left out."""
-        nodes = _counted(len(self), "node")
+        nodes = counted(len(self), "node")
         if self.sides is not None:
             sizes = np.bincount(self.sides, minlength=2)
             nodes += f" ({sizes[0]:,} {self.side_names[0]}, {sizes[1]:,} {self.side_names[1]})"
@@ -190,10 +187,10 @@ class Graph:
             kind += " weighted"
         counts = [
             nodes,
-            _counted(self.edge_count, f"{kind} edge"),
-            _counted(self._repeats, "merged repeat"),
-            _counted(self._loops, "self-loop"),
-            _counted(int(self.isolated.sum()), "isolated node"),
+            counted(self.edge_count, f"{kind} edge"),
+            counted(self._repeats, "merged repeat"),
+            counted(self._loops, "self-loop"),
+            counted(int(self.isolated.sum()), "isolated node"),
         ]
         return "\n".join([", ".join(counts), *self._notes])
 
@@ -201,3 +198,8 @@ class Graph:
 def as_graph(source: Any) -> Graph:
     """`source` itself if it is a Graph, and otherwise the Graph that it holds."""
     return source if isinstance(source, Graph) else Graph(source)
+
+
+def undirected_adjacency(graph: Graph) -> Any:
+    """The adjacency matrix with each edge both ways, at the larger of its two weights."""
+    return graph.adjacency.maximum(graph.adjacency.T) if graph.directed else graph.adjacency

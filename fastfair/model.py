@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastfair.alignment import graph_rows, links_between
+from fastfair.alignment import links_between, rows_in_graph
 from fastfair.attributes import Kinds, read_attributes
 from fastfair.exporting import write_vectors
 from fastfair.ids import SIDES, IdIndex, id_array, pack_ids, sample, unpack_ids
@@ -143,10 +143,9 @@ class Embedding:
         source: Any = self.index
         places = np.arange(len(self))
         if graph is not None:
-            source, rows = graph_rows(self.index, graph)
-            if np.sum(rows >= 0) < len(self):
+            source, places = rows_in_graph(self.index, graph)
+            if np.any(places < 0):
                 raise ValueError("the graph lacks some of the model's nodes")
-            places[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
         removed, kept = (
             read_attributes(spec, source, kinds=kinds, nodes=nodes).take(places)
             for spec in (sensitive, covariates)

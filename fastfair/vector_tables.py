@@ -85,8 +85,7 @@ def _strays(table: Table, places: list[int]) -> list[int]:
 
 def _is_index(table: Table, place: int) -> bool:
     """Whether a column is the index that pandas or R added to a frame."""
-    name = table.names[place]
-    unnamed = place == 0 and any(table.names) and (not name or name.startswith("Unnamed: "))
+    unnamed = place == 0 and any(table.names) and not table.is_named(place)
     return unnamed or place == table.index_place
 
 

@@ -14,6 +14,7 @@ from fastfair.inputs.files import is_path
 from fastfair.inputs.joins import joined_column
 from fastfair.inputs.names import IDS, find_any
 from fastfair.inputs.node_tables import read_node_tables
+from fastfair.inputs.specs import is_pandas
 from fastfair.labels import without_unlabelled
 
 _MOST_CLASSES = 1000
@@ -45,7 +46,7 @@ def _is_file(spec: Any) -> bool:
 
 def prediction_ids(predictions: Any, nodes: Any) -> np.ndarray:
     """The nodes that an audit with neither vectors nor a graph is about."""
-    if isinstance(predictions, Mapping) or hasattr(predictions, "iloc"):
+    if isinstance(predictions, Mapping) or is_pandas(predictions):
         return id_array(getattr(predictions, "index", predictions))
     if _is_file(predictions) or nodes is not None:
         table = read_table(predictions if _is_file(predictions) else nodes)

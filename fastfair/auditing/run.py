@@ -17,6 +17,7 @@ from fastfair.auditing.sources import Rows, fingerprint
 from fastfair.auditing.utility import node_f1
 from fastfair.auditing.verdict import CRITERIA, judge
 from fastfair.inputs.files import is_path
+from fastfair.messages import check_choice
 from fastfair.runtime import serial_blas, thread_count, whole_number
 
 _MOST_LABELLED = 40_000
@@ -66,8 +67,7 @@ def audit(
     """
     if not isinstance(tolerance, Real) or not 0 < tolerance < 0.5:
         raise ValueError(f"tolerance must be between 0 and 0.5, not {tolerance!r}")
-    if criterion not in CRITERIA:
-        raise ValueError(f"criterion must be one of {', '.join(CRITERIA)}, not {criterion!r}")
+    check_choice("criterion", criterion, CRITERIA)
     if vectors is None and predictions is None:
         raise ValueError("there is nothing to audit: give vectors, predictions or both")
     if vectors is None and held_out is not None:

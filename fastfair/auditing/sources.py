@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastfair.alignment import graph_rows
+from fastfair.alignment import rows_in_graph
 from fastfair.attributes import Attribute, Attributes, read_attributes
 from fastfair.graph import Graph
 from fastfair.ids import IdIndex
@@ -82,9 +82,7 @@ class Rows:
         names = spec if isinstance(spec, list | tuple) else [spec]
         if not all(isinstance(name, str) and matching(graph.column_names, name) for name in names):
             return read_attributes(spec, self.index, kinds=kinds)
-        _, here = graph_rows(self.index, graph)
-        there = np.full(len(self), -1)
-        there[here[here >= 0]] = np.flatnonzero(here >= 0)
+        _, there = rows_in_graph(self.index, graph)
         read = read_attributes(spec, graph, kinds=kinds)
         return Attributes((_moved(attribute, there) for attribute in read), len(self))
 

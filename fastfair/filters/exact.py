@@ -5,6 +5,7 @@ import numpy as np
 from fastfair.attributes import Attributes
 from fastfair.filters.problem import Problem, Solution
 from fastfair.lowrank import LowRank
+from fastfair.messages import counted
 from fastfair.spectral.search import NEGLIGIBLE
 from fastfair.spectral.spectrum import orthonormalizer
 
@@ -37,7 +38,7 @@ def design_exact(problem: Problem, attributes: Attributes) -> Solution:
     basis = columns @ orthonormalizer(columns.T @ columns, _DEPENDENT)
     rank = basis.shape[1]
     operator = LowRank(basis, np.ones(rank))
-    notes.insert(0, f"projects out {rank} direction{'s' * (rank != 1)}; not a spectral filter")
+    notes.insert(0, f"projects out {counted(rank, 'direction')}; not a spectral filter")
     none = np.empty(0)
     return Solution(
         operator, problem.bias(operator), 1 - rank / problem.nodes, none, none, none, notes

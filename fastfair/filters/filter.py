@@ -12,6 +12,7 @@ from scipy.sparse.linalg import LinearOperator
 from fastfair.attributes import Kinds
 from fastfair.filters.pictures import plot_filter
 from fastfair.ids import SIDES, IdIndex, id_array, pack_ids, sample, unpack_ids
+from fastfair.inputs.specs import is_pandas
 from fastfair.lowrank import LowRank
 from fastfair.runtime import require_memory, serial_blas
 from fastfair.spectral import SparseProduct
@@ -134,7 +135,7 @@ class Filter(LinearOperator):
         """
         if isinstance(signal, LinearOperator):
             return super().__matmul__(signal)
-        if hasattr(signal, "iloc"):
+        if is_pandas(signal):
             labels = {"columns": signal.columns} if signal.ndim == 2 else {"name": signal.name}
             return type(signal)(self.apply(signal, signal.index), signal.index, **labels)
         return self._matmat(signal)
@@ -160,10 +161,8 @@ class Filter(LinearOperator):
         if self.method == "polynomial":
             shown = shown[:: (len(shown) - 1) // _SHOWN_FREQUENCIES]
         elif len(shown) > _SHOWN_FREQUENCIES:
-            shown, more = (
-                shown[:_SHOWN_FREQUENCIES],
-                f", and {len(shown) - _SHOWN_FREQUENCIES} more",
-            )
+            more = f", and {len(shown) - _SHOWN_FREQUENCIES} more"
+            shown = shown[:_SHOWN_FREQUENCIES]
         if shown:
             pairs = ", ".join(f"{round(at, 6):.4g}: {passed:.2f}" for at, passed in shown)
             lines.append(f"response by frequency: {pairs}{more}")

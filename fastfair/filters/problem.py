@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastfair.attributes import Attribute, Attributes
-from fastfair.graph import Graph
+from fastfair.graph import Graph, undirected_adjacency
 from fastfair.lowrank import LowRank
 from fastfair.runtime import require_memory
 from fastfair.spectral import SparseProduct, normalized_adjacency
@@ -19,13 +19,10 @@ _BLOCKS_IN_USE = 10  # arrays of the size of S that a design holds at once
 
 
 def aggregation(graph: Graph, self_loops: bool, threads: int | None) -> SparseProduct:
-    """Ahat. An edge of a directed graph counts both ways, with the larger of the two weights."""
-    adjacency = graph.adjacency
-    if adjacency.nnz == 0:
+    """Ahat, in which an edge of a directed graph counts both ways."""
+    if graph.adjacency.nnz == 0:
         raise ValueError("the graph has no edges, so it has nothing to filter")
-    if graph.directed:
-        adjacency = adjacency.maximum(adjacency.T)
-    return SparseProduct(normalized_adjacency(adjacency, self_loops), threads)
+    return SparseProduct(normalized_adjacency(undirected_adjacency(graph), self_loops), threads)
 
 
 def groups_in_use(attribute: Attribute) -> np.ndarray:

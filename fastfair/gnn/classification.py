@@ -13,7 +13,8 @@ from fastfair.gnn.matching import match_opportunity, match_parity
 from fastfair.gnn.result import Classification, audit_scores
 from fastfair.gnn.settings import FAIRNESS, METHODS, Training
 from fastfair.gnn.targets import Targets, read_targets
-from fastfair.graph import Graph, as_graph
+from fastfair.graph import Graph, as_graph, undirected_adjacency
+from fastfair.messages import check_choice
 from fastfair.runtime import optional_library, require_memory, thread_count, whole_number
 from fastfair.spectral import normalized_adjacency
 
@@ -111,7 +112,7 @@ def classify(
         f"a network of {hidden:,} units and {len(targets.classes):,} classes",
         "use fewer of either",
     )
-    adjacency = graph.adjacency.maximum(graph.adjacency.T) if graph.directed else graph.adjacency
+    adjacency = undirected_adjacency(graph)
 
     # Matching cannot reach a node whose group is unknown, so then training must do the work too.
     penalized = None
@@ -199,9 +200,8 @@ def classify(
 def _choose_method(method: str | None, fairness: str, has_groups: bool, has_filter: bool) -> str:
     if method is None:
         method = "filter" if has_filter else "match" if has_groups else "none"
-    for name, value, choices in (("method", method, METHODS), ("fairness", fairness, FAIRNESS)):
-        if value not in list(choices):
-            raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    check_choice("method", method, METHODS)
+    check_choice("fairness", fairness, FAIRNESS)
     if has_filter and method not in _FILTERING:
         raise ValueError(f"a graph filter needs method {' or '.join(_FILTERING)}, not {method!r}")
     if not has_groups and (fairness != "parity" or not (method == "none" or has_filter)):

@@ -81,8 +81,8 @@ class Classification:
             partial = "" if known[0].complete else "; some groups could not be measured"
             return [line(name, [gap.value for gap in known], noise + partial)]
 
-        count, part = len(self.test) or len(self.validation), "test"
-        title = f"On {count:,} {part if len(self.test) else 'validation'} nodes"
+        part, rows = ("test", self.test) if len(self.test) else ("validation", self.validation)
+        title = f"On {len(rows):,} {part} nodes"
         baseline = f"always answering the majority class gives {self.audit.majority:.1%}"
         return "\n".join(
             [

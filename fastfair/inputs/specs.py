@@ -22,7 +22,8 @@ def is_table(source: Any) -> bool:
     return hasattr(type(source), "columns")
 
 
-def _is_pandas(source: Any) -> bool:
+def is_pandas(source: Any) -> bool:
+    """Whether this is a pandas frame or Series, told without importing pandas."""
     return hasattr(source, "iloc")
 
 
@@ -51,7 +52,7 @@ class Resolver:
             yield from self._mapping(spec, name, side)
         elif is_table(spec):
             yield from self._table(spec, side)
-        elif _is_pandas(spec):
+        elif is_pandas(spec):
             yield self._series(spec, name, side)
         elif isinstance(spec, list | tuple):
             yield from self._sequence(spec, name, side)

@@ -19,6 +19,7 @@ from fastfair.inputs.layout import Recognizer, text_above_numbers
 from fastfair.inputs.names import IDS, find_any, find_column, matching
 from fastfair.inputs.numbers import NotANumberError, looks_numeric, parse_numbers
 from fastfair.inputs.options import ReadOptions
+from fastfair.inputs.specs import is_pandas
 
 _PARQUET = (".parquet", ".pq", ".parq")
 _FEATHER = (".feather", ".arrow")
@@ -207,7 +208,7 @@ def open_table(
             options.decimal,
             rows.layout.comments,
         )
-    if hasattr(source, "iloc"):
+    if is_pandas(source):
         return _from_pandas(source.to_frame() if source.ndim == 1 else source)
     if hasattr(source, "collect"):  # a lazy polars frame
         source = source.collect()
