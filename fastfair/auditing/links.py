@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fastfair.auditing.scores import at_most
+from fastfair.auditing.sampling import at_most
 from fastfair.auditing.utility import link_auc, recommend
 
 _MOST_EDGES = 100_000

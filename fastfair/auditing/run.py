@@ -12,7 +12,8 @@ from fastfair.auditing.links import Recommendations, sampled_link_auc, sampled_r
 from fastfair.auditing.notes import notes_on
 from fastfair.auditing.outcomes import Classes, prediction_ids, read_labels, read_predictions
 from fastfair.auditing.report import Report
-from fastfair.auditing.scores import at_most, in_range
+from fastfair.auditing.sampling import at_most
+from fastfair.auditing.scores import in_range
 from fastfair.auditing.sources import Rows, fingerprint
 from fastfair.auditing.utility import node_f1
 from fastfair.auditing.verdict import CRITERIA, judge

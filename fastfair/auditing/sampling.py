@@ -1,6 +1,13 @@
-"""Random halves and samples of grouped rows that shortchange no small group."""
+"""Random samples and halves of rows. Those of grouped rows shortchange no small group."""
 
 import numpy as np
+
+
+def at_most(rows: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarray:
+    """`rows` themselves, or a random `limit` of them in the same order."""
+    if len(rows) <= limit:
+        return rows
+    return rows[np.sort(rng.choice(len(rows), limit, replace=False))]
 
 
 def places_in_group(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:

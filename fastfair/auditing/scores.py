@@ -19,13 +19,6 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.where(lengths > 0, lengths, 1)
 
 
-def at_most(rows: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarray:
-    """`rows` themselves, or a random `limit` of them in the same order."""
-    if len(rows) <= limit:
-        return rows
-    return rows[np.sort(rng.choice(len(rows), limit, replace=False))]
-
-
 def in_range(vectors: np.ndarray) -> np.ndarray:
     """`vectors`, scaled by a power of two if their squares could leave the range of float32."""
     exponent = np.frexp(max(vectors.max(), -vectors.min()))[1]
