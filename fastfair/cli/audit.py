@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from fastfair.cli.options import GraphOptions, Switch
+from fastfair.cli.options import USUAL_READING, GraphOptions, Kind, Switch
 from fastfair.storage import check_outputs
 
 
@@ -17,8 +17,8 @@ def run(
     *,
     sensitive: Annotated[list[str], Parameter(negative=())],
     edges: Annotated[Path | None, Parameter(alias="--graph")] = None,
-    reading: GraphOptions | None = None,
-    kind: Literal["groups", "continuous"] | None = None,
+    reading: GraphOptions = USUAL_READING,
+    kind: Kind | None = None,
     labels: str | None = None,
     held_out: Path | None = None,
     predictions: str | None = None,
@@ -69,7 +69,6 @@ def run(
     from fastfair.auditing.report import check_destination
     from fastfair.auditing.sources import fingerprint
 
-    reading = reading or GraphOptions()
     if edges is None and held_out is None and reading != GraphOptions(nodes=reading.nodes):
         raise ValueError("apart from --nodes, the options for reading a graph need --edges")
     files = {"graph": edges, "held_out": held_out, "nodes": reading.nodes}

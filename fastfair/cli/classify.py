@@ -8,8 +8,8 @@ import numpy as np
 from cyclopts import Parameter
 
 from fastfair.attributes import read_attributes
-from fastfair.cli.options import GraphOptions, Switch
-from fastfair.exporting import TABLE_FORMATS, check_export, format_of
+from fastfair.cli.options import USUAL_READING, GraphOptions, Kind, Output, Switch
+from fastfair.exporting import TABLE_FORMATS, check_export
 from fastfair.filters import Filter
 from fastfair.gnn import classify
 from fastfair.gnn.settings import Training
@@ -30,7 +30,7 @@ def run(
     *,
     label: str,
     sensitive: Names = (),
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output: Output = None,
     features: Names = (),
     all_features: Switch = False,
     ignore: Names = (),
@@ -40,13 +40,13 @@ def run(
     fairness: Literal["parity", "opportunity"] = "parity",
     positive: str | None = None,
     graph_filter: str | None = None,
-    kind: Literal["groups", "continuous"] | None = None,
+    kind: Kind | None = None,
     standardize: bool = True,
     device: str = "auto",
     seed: int = 0,
     threads: int | None = None,
     training: Annotated[Training, Parameter(name="*", group="Training")] = Training(),  # noqa: B008
-    reading: GraphOptions = GraphOptions(),  # noqa: B008
+    reading: GraphOptions = USUAL_READING,
 ) -> None:
     """Train a fair GCN node classifier, and print its accuracy and both fairness gaps.
 
@@ -95,8 +95,7 @@ def run(
     if ignore and not all_features:
         raise ValueError("--ignore goes with --all-features")
     if output is not None:
-        format_of(output, allowed=TABLE_FORMATS)
-        check_export(output)
+        check_export(output, allowed=TABLE_FORMATS)
         check_outputs([output], [edges, vectors, *reading.files])
     graph = reading.read(edges)
     if output is not None:

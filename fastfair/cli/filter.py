@@ -1,4 +1,4 @@
-"""fastfair filter"""
+"""`fastfair filter`."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -6,14 +6,12 @@ from typing import Annotated, Literal
 import numpy as np
 from cyclopts import Parameter
 
-from fastfair.cli.options import GraphOptions, Switch
+from fastfair.cli.options import USUAL_READING, GraphOptions, Kind, Output, Switch
 from fastfair.exporting import check_export, write_vectors
 from fastfair.filters import Filter, design_filter
 from fastfair.filters.pictures import check_picture
 from fastfair.storage import check_outputs
 from fastfair.vector_files import read_vectors
-
-_AS_READ = GraphOptions()
 
 
 def run(
@@ -21,7 +19,7 @@ def run(
     /,
     *,
     sensitive: Annotated[list[str] | None, Parameter(negative=())] = None,
-    kind: Literal["groups", "continuous"] | None = None,
+    kind: Kind | None = None,
     method: Literal["exact", "lp", "polynomial"] | None = None,
     remove: float | None = None,
     keep: float | None = None,
@@ -29,7 +27,7 @@ def run(
     center: bool = True,
     self_loops: Switch = False,
     max_steps: int | None = None,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output: Output = None,
     saved: Path | None = None,
     apply: Path | None = None,
     filtered: Path | None = None,
@@ -37,7 +35,7 @@ def run(
     labels: str | None = None,
     seed: int = 0,
     threads: int | None = None,
-    reading: GraphOptions = _AS_READ,
+    reading: GraphOptions = USUAL_READING,
 ) -> None:
     """Design a fairness-aware graph filter, and apply it to features or predictions.
 

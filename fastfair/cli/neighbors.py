@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fastfair.cli.options import GraphOptions
+from fastfair.cli.options import USUAL_READING, GraphOptions, Output
 from fastfair.exporting import TABLE_FORMATS, check_export, write_columns
 from fastfair.ids import IdIndex
 from fastfair.model import Embedding
@@ -23,12 +23,12 @@ def run(
     /,
     *node: str,
     k: Annotated[int, Parameter(name=["-k", "--k"])] = 10,
-    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    output: Output = None,
     exclude: Path | None = None,
     side: str | None = None,
     node_side: str | None = None,
     threads: int | None = None,
-    reading: GraphOptions = GraphOptions(),  # noqa: B008
+    reading: GraphOptions = USUAL_READING,
 ) -> None:
     """List the nodes of largest cosine.
 

@@ -1,14 +1,16 @@
-"""The flags that say how to read a graph, shared by every command that takes one."""
+"""The flags that commands share, above all those that say how to read a graph."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from fastfair.graph import Graph
 
 Switch = Annotated[bool, Parameter(negative=())]
+Kind = Literal["groups", "continuous"]
+Output = Annotated[Path | None, Parameter(alias="-o")]
 
 
 @Parameter(name="*", group="Reading the graph")
@@ -91,3 +93,6 @@ class GraphOptions:
             comment=self.comment,
             encoding=self.encoding,
         )
+
+
+USUAL_READING = GraphOptions()

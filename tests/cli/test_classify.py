@@ -6,7 +6,7 @@ from scipy import sparse
 import fastfair as ff
 from bench.classification_data import generate
 from fastfair.cli import main
-from fastfair.vector_files import write_vectors
+from fastfair.exporting import write_vectors
 
 pytest.importorskip("torch")
 
