@@ -43,7 +43,7 @@ class RitzPairs:
 
 
 def _ritz_pairs(alphas: np.ndarray, betas: np.ndarray, norm: float) -> RitzPairs:
-    steps = min(np.count_nonzero(betas) + 1, len(betas))
+    steps = min(int(np.count_nonzero(betas)) + 1, len(betas))
     values, vectors = eigh_tridiagonal(alphas[:steps], betas[: steps - 1])
     vectors *= vectors[0]  # each column is now the part of e1 that lies along it
     starts = run_starts(values)

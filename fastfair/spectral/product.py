@@ -24,7 +24,8 @@ def normalized_adjacency(
     filled = lengths > 0
     degrees = np.zeros(len(lengths))
     degrees[filled] = np.add.reduceat(matrix.data, matrix.indptr[:-1][filled], dtype=np.float64)
-    scale = np.power(degrees, -0.5, out=degrees, where=degrees > 0).astype(dtype, copy=False)
+    np.power(degrees, -0.5, out=degrees, where=degrees > 0)
+    scale: np.ndarray = degrees.astype(dtype, copy=False)
     values = np.repeat(scale, lengths)
     values *= scale[matrix.indices]  # before the weights, so that (i, j) and (j, i) round alike
     values *= matrix.data
