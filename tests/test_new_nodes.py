@@ -118,7 +118,15 @@ def test_new_nodes_are_never_left_unprotected_by_omission(camps):
         model.extend(ff.Graph(edges[edges[:, 0] >= OLD], pd.DataFrame({"id": range(ALL)})), groups)
 
 
-@pytest.mark.parametrize("options", [{}, {"sensitive": np.arange(ALL) % 2, "erase": "none"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"sensitive": np.arange(ALL) % 2, "erase": "none"},
+        {"sensitive": np.arange(ALL) % 2, "strength": 0},
+        {"covariates": np.arange(ALL) % 2},
+    ],
+)
 def test_a_model_with_nothing_removed_needs_no_attribute(camps, options):
     adjacency = camps[0]
     model = ff.embed(adjacency, dim=4, **options)
