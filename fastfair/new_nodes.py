@@ -119,11 +119,7 @@ def _erased(
 
 
 def _had_removal(model: Embedding) -> bool:
-    """The settings cannot tell covariates from removed attributes, so the note decides.
-
-    Without the note a model counts as protected, which errs on the safe side.
-    """
-    return bool(model.attribute_columns) and "nothing was removed" not in model.notes
+    return bool(model.attribute_columns and model.settings.get("strength", 1))
 
 
 def extend(

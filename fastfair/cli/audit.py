@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from fastfair.cli.options import USUAL_READING, GraphOptions, Kind, Switch
+from fastfair.cli.options import USUAL_READING, GraphOptions, Kind, Names, Switch
 from fastfair.storage import check_outputs
 
 
@@ -15,7 +15,7 @@ def run(
     vectors: Path | None = None,
     /,
     *,
-    sensitive: Annotated[list[str], Parameter(negative=())],
+    sensitive: Names,
     edges: Annotated[Path | None, Parameter(alias="--graph")] = None,
     reading: GraphOptions = USUAL_READING,
     kind: Kind | None = None,

@@ -8,7 +8,7 @@ import numpy as np
 from cyclopts import Parameter
 
 from fastfair.attributes import read_attributes
-from fastfair.cli.options import USUAL_READING, GraphOptions, Kind, Output, Switch
+from fastfair.cli.options import USUAL_READING, GraphOptions, Kind, Names, Output, Switch
 from fastfair.exporting import TABLE_FORMATS, check_export
 from fastfair.filters import Filter
 from fastfair.gnn import classify
@@ -18,8 +18,6 @@ from fastfair.ids import IdIndex, sample
 from fastfair.inputs.names import find_column
 from fastfair.storage import check_outputs
 from fastfair.vector_files import read_vectors
-
-Names = Annotated[tuple[str, ...], Parameter(consume_multiple=True, negative=())]
 
 _PARTS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "test": 2, "testing": 2}
 

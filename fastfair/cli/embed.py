@@ -2,11 +2,11 @@
 
 import time
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from cyclopts import Parameter
 
-from fastfair.cli.options import GraphOptions
+from fastfair.cli.options import GraphOptions, Kind, Names
 from fastfair.embedding.checkpoints import Checkpoint
 from fastfair.embedding.job import Run
 from fastfair.embedding.pipeline import embed_graph
@@ -14,19 +14,17 @@ from fastfair.embedding.settings import Settings
 from fastfair.embedding.workers import launched_workers
 from fastfair.storage import check_outputs
 
-Names = Annotated[list[str] | None, Parameter(negative=(), consume_multiple=True)]
-
 
 def run(
     edges: Path,
     /,
     *,
     output: Annotated[Path, Parameter(name=["--output", "-o"])],
-    sensitive: Names = None,
-    covariates: Names = None,
-    kind: Literal["groups", "continuous"] | None = None,
+    sensitive: Names | None = None,
+    covariates: Names | None = None,
+    kind: Kind | None = None,
     side: str | None = None,
-    fairwalk: Names = None,
+    fairwalk: Names | None = None,
     threads: int | None = None,
     checkpoint: Path | None = None,
     graph: GraphOptions | None = None,

@@ -1,12 +1,11 @@
 """`fastfair filter`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
-from cyclopts import Parameter
 
-from fastfair.cli.options import USUAL_READING, GraphOptions, Kind, Output, Switch
+from fastfair.cli.options import USUAL_READING, GraphOptions, Kind, Names, Output, Switch
 from fastfair.exporting import check_export, write_vectors
 from fastfair.filters import Filter, design_filter
 from fastfair.filters.pictures import check_picture
@@ -18,7 +17,7 @@ def run(
     edges: Path | None = None,
     /,
     *,
-    sensitive: Annotated[list[str] | None, Parameter(negative=())] = None,
+    sensitive: Names | None = None,
     kind: Kind | None = None,
     method: Literal["exact", "lp", "polynomial"] | None = None,
     remove: float | None = None,

@@ -1,5 +1,6 @@
 """The flags that commands share, above all those that say how to read a graph."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,6 +10,7 @@ from cyclopts import Parameter
 from fastfair.graph import Graph
 
 Switch = Annotated[bool, Parameter(negative=())]
+Names = Annotated[Sequence[str], Parameter(negative=(), consume_multiple=True, show_default=False)]
 Kind = Literal["groups", "continuous"]
 Output = Annotated[Path | None, Parameter(alias="-o")]
 

@@ -64,7 +64,7 @@ def fit(job: Job, source: Source, run: Run) -> Embedding | None:
         importance=None if transforms is None else transforms[0] @ transforms[1].T,
         attribute_columns=metadata.names if metadata else (),
         transforms=transforms,
-        settings=asdict(settings),
+        settings=asdict(settings) | {"strength": removal.strength},  # 0 if nothing was removed
         notes=notes + removed,
     )
 

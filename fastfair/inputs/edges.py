@@ -10,9 +10,8 @@ from scipy import sparse
 from fastfair import _core, _objects
 from fastfair.ids import PLAIN_INTEGER, SIDES, IdIndex, id_array, object_array, sample
 from fastfair.inputs.joins import ColumnSet
-from fastfair.runtime import require_memory, thread_count
+from fastfair.runtime import MAX_NODES, require_memory, thread_count
 
-MAX_NODES = 2**31 - 2
 _FLOAT32 = np.finfo(np.float32)
 
 
