@@ -69,7 +69,7 @@ docs: .venv/has-dev build
 
 bench: WERROR = OFF
 bench: build .venv-peers/has-peers
-	$(BIN)/python -m bench.kernels
+	$(BIN)/python -m bench.kernels --peers .venv-peers/bin/python
 	$(BIN)/python -m bench.race --data $(DATA) --peers .venv-peers/bin/python
 
 clean:

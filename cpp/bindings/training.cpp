@@ -79,8 +79,7 @@ std::vector<double> train(const Table& table, std::vector<Array<float>> centers,
   }
   std::vector<double> losses(centers.size());
   without_gil(threads, [&](const Team& team) {
-    train_rounds(table, center_data, context_data, width, objective,
-                 rates.data(),
+    train_rounds(table, center_data, context_data, width, objective, rates.data(),
                  {first_round, view(rate_scales), seed}, losses, team);
   });
   return losses;
