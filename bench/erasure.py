@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.svm import SVC
 
 import fastfair as ff
+from bench.tables import print_header, print_row
 from bench.timing import best_seconds
 from fastfair.attributes import read_attributes
 from fastfair.auditing.utility import hold_out_edges, link_auc, recall_at_k
@@ -27,6 +28,7 @@ OTHERS = {"bail": "WHITE", "credit": "Age", "pokec_n_full": "region", "nba": "co
 PROBES = {
     "linear": partial(LogisticRegression, max_iter=300),
     "RBF": SVC,
+    "raw RBF": SVC,
     "10-NN": partial(KNeighborsClassifier, 10),
     "trees": HistGradientBoostingClassifier,
 }
@@ -91,6 +93,7 @@ def attack(vectors, groups, seed, probes=PROBES):
     scores = {}
     for name, probe in probes.items():
         rows = normalize(vectors) if "NN" in name else StandardScaler().fit_transform(vectors)
+        rows = vectors if "raw" in name else rows
         aucs = []
         for code in codes[: 1 if len(codes) == 2 else None]:
             model = probe().fit(rows[train], groups[train] == code)
@@ -116,10 +119,10 @@ def show(rows):
     for label, figures in rows:
         merged.setdefault(label, []).append(figures)
     names = list(next(iter(merged.values()))[0])
-    print("\n| | " + " | ".join(names) + " |\n" + "|---" * (len(names) + 1) + "|")
+    print_header("", *names)
     for label, runs in merged.items():
         cells = [_cell(name, [run[name] for run in runs]) for name in names]
-        print(f"| {label} | " + " | ".join(cells) + " |", flush=True)
+        print_row(label, *cells)
 
 
 def _cell(name, values):

@@ -51,19 +51,14 @@ class Attribute:
         return replace(self, values=self.values[rows], applies=self.applies[rows])
 
     def summary(self) -> str:
-        """One line that says how the attribute was read."""
-        values = self.values[self.present]
+        """How the attribute was read. Models store this line, so it gives no one's value."""
+        text = "continuous"
         if self.kind == "groups":
-            sizes = np.bincount(values, minlength=len(self.groups))
-            shown = [
-                f"{self.groups[g]}: {sizes[g]:,}" for g in np.argsort(-sizes, kind="stable")[:5]
-            ]
-            more = ", ..." if len(sizes) > len(shown) else ""
-            text = f"{counted(len(sizes), 'group')} ({', '.join(shown)}{more})"
-        else:
-            text = "continuous"
-            if len(values):
-                text += f", from {values.min():.6g} to {values.max():.6g}"
+            sizes = np.bincount(self.values[self.present], minlength=len(self.groups))
+            named = [g for g in np.argsort(-sizes, kind="stable")[:5] if sizes[g] > 1]
+            shown = [f"{self.groups[g]}: {sizes[g]:,}" for g in named]
+            shown += ["..."] * (len(sizes) > len(shown))
+            text = f"{counted(len(sizes), 'group')} ({', '.join(shown)})"
         side = "" if self.applies.all() else ", on one side only"
         return f"{self.name}: {text}{side}, {self.unknown.sum():,} unknown"
 

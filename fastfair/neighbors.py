@@ -11,8 +11,8 @@ from collections import deque
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from fastfair.inputs.matrices import checked_csr
 from fastfair.parallel import ordered_map
 from fastfair.runtime import require_memory, serial_blas, whole_number
 
@@ -173,7 +173,7 @@ class _Search:
         if exclude is not None:
             if exclude.shape != (len(self.vectors),) * 2:
                 raise ValueError(f"exclude has shape {exclude.shape} for {len(self.vectors)} rows")
-            pairs = sparse.csr_array(exclude)[self.queries]
+            pairs = checked_csr(exclude)[self.queries]
             queries = np.concatenate([queries, np.repeat(queries, np.diff(pairs.indptr))])
             rows = np.concatenate([rows, pairs.indices])
         place_of_row = np.full(len(self.vectors), -1, np.int32)

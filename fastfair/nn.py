@@ -14,6 +14,7 @@ from scipy import sparse
 from fastfair.attributes import read_attributes
 from fastfair.filters import Filter
 from fastfair.graph import as_graph
+from fastfair.inputs.matrices import checked_csr
 from fastfair.lowrank import LowRank
 from fastfair.runtime import optional_library, require_memory, serial_blas
 from fastfair.spectral import SparseProduct
@@ -48,7 +49,7 @@ class SparseMatrix(torch.nn.Module):
         self, matrix: Any, threads: int | None = None, dtype: torch.dtype = torch.float32
     ) -> None:
         super().__init__()
-        matrix = sparse.csr_array(matrix)
+        matrix = checked_csr(matrix)
         if not matrix.has_canonical_format:
             matrix = matrix.copy()
             matrix.sum_duplicates()

@@ -14,6 +14,7 @@ from fastfair.exporting import TABLE_FORMATS
 from fastfair.exporting import write_vectors as write_vectors
 from fastfair.ids import SIDES, IdIndex, id_array, object_array, sample
 from fastfair.inputs.files import format_suffix, is_path, read_bytes
+from fastfair.inputs.matrices import checked_csr
 from fastfair.inputs.names import IDS, find_any
 from fastfair.model import Embedding
 from fastfair.storage import saved_kind, verified_archive
@@ -66,7 +67,7 @@ def _read_object(source: Any) -> Embedding | Parts:
         return _read_table(source)
     if hasattr(source, "detach"):
         source = source.detach().cpu()
-    return None, None, source.toarray() if sparse.issparse(source) else source
+    return None, None, checked_csr(source).toarray() if sparse.issparse(source) else source
 
 
 def _read_table(source: Any) -> Parts:

@@ -12,6 +12,7 @@ from fastfair.ids import id_array, sample
 from fastfair.inputs import read_table
 from fastfair.inputs.files import is_path
 from fastfair.inputs.joins import joined_column
+from fastfair.inputs.matrices import checked_csr
 from fastfair.inputs.names import IDS, find_any
 from fastfair.inputs.node_tables import read_node_tables
 from fastfair.inputs.specs import is_pandas
@@ -61,7 +62,7 @@ def read_labels(rows: Rows, spec: Any) -> Classes | sparse.csr_array:
     if sparse.issparse(spec) or (isinstance(spec, np.ndarray) and spec.shape[1:] > (1,)):
         if spec.shape[0] != len(rows):
             raise ValueError(f"the label matrix has {spec.shape[0]:,} rows, not {len(rows):,}")
-        return sparse.csr_array(spec)
+        return checked_csr(spec)
     first, *others = rows.attributes(spec, "groups")
     if others or len(first.groups) > _MOST_CLASSES:
         raise ValueError(f"labels must be one column of at most {_MOST_CLASSES:,} classes")

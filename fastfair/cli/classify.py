@@ -19,6 +19,8 @@ from fastfair.inputs.names import find_column
 from fastfair.storage import check_outputs
 from fastfair.vector_files import read_vectors
 
+Several = Annotated[Names, Parameter(consume_multiple=True)]
+
 _PARTS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "test": 2, "testing": 2}
 
 
@@ -29,9 +31,9 @@ def run(
     label: str,
     sensitive: Names = (),
     output: Output = None,
-    features: Names = (),
+    features: Several = (),
     all_features: Switch = False,
-    ignore: Names = (),
+    ignore: Several = (),
     vectors: Path | None = None,
     split: str | None = None,
     method: Literal["match", "penalty", "filter", "filter_scores", "none"] | None = None,

@@ -41,7 +41,7 @@ def run(
     output
         A model file (.npz), or vectors alone (.parquet, .csv, .tsv, .npy, .txt or .vec).
     sensitive
-        Columns of the node table to remove.
+        A column of the node table to remove. Repeat it for several.
     covariates
         Columns that are modelled but not removed.
     kind

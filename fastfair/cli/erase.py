@@ -1,15 +1,16 @@
 """`fastfair erase`: remove attributes from vectors that any tool made."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from cyclopts import Parameter
 
 from fastfair import erasure
+from fastfair.cli.options import Kind, Names
 from fastfair.erasure.arrays import Table, checked, erase_table
 from fastfair.exporting import check_export, write_vectors
-from fastfair.storage import check_writable
+from fastfair.storage import check_outputs
 
 
 def run(
@@ -18,8 +19,8 @@ def run(
     *,
     output: Annotated[Path, Parameter(name=["--output", "-o"])],
     nodes: Path | None = None,
-    sensitive: Annotated[list[str] | None, Parameter(negative=(), consume_multiple=True)] = None,
-    kind: Literal["groups", "continuous"] | None = None,
+    sensitive: Names | None = None,
+    kind: Kind | None = None,
     strength: float | None = None,
     save_eraser: Path | None = None,
     eraser: Path | None = None,
@@ -37,7 +38,7 @@ def run(
     nodes
         A table with a node id and attributes in each row. Vectors without ids count as 0, 1, ...
     sensitive
-        Columns of the node table to remove.
+        A column of the node table to remove. Repeat it for several.
     kind
         How to read those columns. By default text and whole numbers with few values are groups.
     strength
@@ -56,12 +57,7 @@ def run(
     if eraser and (save_eraser or kind):
         raise ValueError("--eraser applies an earlier fit, so it takes no --save-eraser or --kind")
     settings = checked(1.0 if strength is None else strength, seed or 0, threads)
-    taken = [path.resolve() for path in (vectors, nodes, eraser) if path]
-    for path in filter(None, (output, save_eraser)):
-        if path.resolve() in taken:
-            raise ValueError(f"{path} is named twice: write to another file")
-        taken.append(path.resolve())
-        check_writable(path)
+    check_outputs([output, save_eraser], [vectors, nodes, eraser])
     table = Table.read(vectors)
     ids = None if table.ids is None else table.ids.ids
     check_export(output, ids)

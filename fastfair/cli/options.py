@@ -10,7 +10,7 @@ from cyclopts import Parameter
 from fastfair.graph import Graph
 
 Switch = Annotated[bool, Parameter(negative=())]
-Names = Annotated[Sequence[str], Parameter(negative=(), consume_multiple=True, show_default=False)]
+Names = Annotated[Sequence[str], Parameter(negative=(), show_default=False)]
 Kind = Literal["groups", "continuous"]
 Output = Annotated[Path | None, Parameter(alias="-o")]
 

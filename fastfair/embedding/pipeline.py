@@ -81,7 +81,7 @@ def embed(
         **settings: The fields of `Settings`, such as `dim`, `erase`, `strength` and `seed`.
     """
     with _running(distributed, threads, checkpoint, callback) as run:
-        chosen, specs = Settings(**settings), (sensitive, covariates)
+        chosen, specs = Settings.given(settings), (sensitive, covariates)
         model = embed_graph(as_graph(graph), specs, kinds, side, fairwalk, chosen, run)
     return cast(Embedding, model)
 
@@ -130,7 +130,7 @@ def train(
         **settings: The fields of `TrainSettings`.
     """
     with _running(distributed, threads, checkpoint, callback) as run:
-        chosen = TrainSettings(**settings).filled()
+        chosen = TrainSettings.given(settings).filled()
         table = Graph(_square(counts), directed=True)
         job = Job(table, slice(None), (sensitive, covariates), kinds, chosen)
         job.require_memory(run, table.adjacency.nnz)

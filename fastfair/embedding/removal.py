@@ -50,18 +50,11 @@ class Removal:
         """The vectors to return, which may overwrite the given ones, and what was removed."""
         settings, sensitive = self._settings, self._sensitive
         if self.strength == 0 or self.metadata is None:
-            return vectors, ["nothing was removed"]
+            return vectors, [
+                "nothing was removed" + ("" if sensitive else ": no attribute is sensitive")
+            ]
         if settings.erase == "distribution":
-            from fastfair.erasure import protect
-
-            return protect(
-                vectors,
-                sensitive.take(self._linked),
-                adjacency=self._links,
-                strength=self.strength,
-                seed=settings.seed,
-                threads=self._threads,
-            )
+            return self._match(vectors)
 
         # Smoothing brings the attribute back along the links, so the output is projected too:
         # MONET's forward pass. The values that are known come last, and so hold exactly.
@@ -78,4 +71,28 @@ class Removal:
         ]
         if unknown:
             notes.append(f"this is exact only for known values; {unknown:,} nodes have none")
+        if any(np.isin(np.bincount(a.values + 1)[1:], (1, 2)).any() for a in sensitive if a.groups):
+            notes.append(
+                "groups of one or two stand out once centred; the default erasure pools them"
+            )
+        return vectors, notes
+
+    def _match(self, vectors: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        from fastfair.erasure import protect
+        from fastfair.erasure.classes import without_tiny_groups
+
+        trained = self._sensitive.take(self._linked)
+        vectors, notes = protect(
+            vectors,
+            trained,
+            adjacency=self._links,
+            strength=self.strength,
+            seed=self._settings.seed,
+            threads=self._threads,
+        )
+        if self.strength == 1 and not self._linked.all():
+            # Beside the isolated nodes' zeros, equal means are not enough: they must be zero.
+            known = without_tiny_groups(trained)[0].known
+            if known.any():
+                vectors -= vectors.mean(0, np.float64, where=known[:, None]).astype(np.float32)
         return vectors, notes

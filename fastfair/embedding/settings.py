@@ -1,7 +1,9 @@
 """Every setting of an embedding, declared once for the API, the flags and the model file."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from difflib import get_close_matches
 from numbers import Real
 from typing import Any, Literal, Self, get_args
 
@@ -158,6 +160,15 @@ class TrainSettings:
                     raise ValueError(f"{name} must be one of {choices}, not {value!r}")
         if self.loss == "deepwalk" and self.zero_weight == 0:
             raise ValueError("the logistic loss has no minimum without zeros: raise zero_weight")
+
+    @classmethod
+    def given(cls, keywords: Mapping[str, Any]) -> Self:
+        """The settings in a call's keywords. A misspelt one is answered with the nearest name."""
+        names = [field.name for field in fields(cls)]
+        for name in keywords.keys() - names:
+            near = get_close_matches(name, names, 1, 0.4)
+            raise TypeError(f"there is no setting {name!r}" + "".join(f": try {n!r}" for n in near))
+        return cls(**keywords)
 
     def filled(self) -> Self:
         """The same settings, with the objective's own values for those left unset."""

@@ -62,8 +62,9 @@ def whiten(vectors: np.ndarray, amount: float, center: bool, threads: int) -> No
         chunk = vectors[first : first + _CHUNK]
         chunk -= mean
         turned = chunk @ turn
-        lengths = np.sqrt(np.einsum("ij,ij->i", turned, turned))
-        np.divide(turned, np.maximum(lengths, 1e-30)[:, None], out=chunk)
+        if vectors.shape[1] > 1:  # a single column would be left with nothing but its sign
+            turned /= np.maximum(np.sqrt(np.einsum("ij,ij->i", turned, turned)), 1e-30)[:, None]
+        chunk[:] = turned
 
     # Moments about a point near the mean lose nothing to cancellation.
     origin = vectors[rows[:: 1 + len(rows) // 64]].mean(axis=0) * center

@@ -47,7 +47,7 @@ def sampled_source(
     other side's nodes out, and distances are counted without them.
     """
     one_side = not embedded.all()
-    links = sparse.csr_array(weights + weights.T) if directed else weights
+    links = sparse.csr_array(weights / 2 + weights.T / 2) if directed else weights
     walked = [weights, sparse.csr_array(weights.T)] if directed and not one_side else [links]
     bias, undirected = (settings.p, settings.q), len(walked) == 1
     walkers = [_core.Walker(native.csr32(way), *bias, threads, undirected) for way in walked]
@@ -95,7 +95,7 @@ def _entries(rows: _core.RowSource, steps: np.ndarray) -> float:
 
 def stored_source(counts: sparse.csr_array, threads: int) -> Source:
     """A table that the caller has counted."""
-    links = counts if (counts != counts.T).nnz == 0 else sparse.csr_array(counts + counts.T)
+    links = counts if (counts != counts.T).nnz == 0 else sparse.csr_array(counts / 2 + counts.T / 2)
     degrees = np.diff(links.indptr).astype(np.float32)
     rows = _core.StoredRows(native.csr32(counts))
     smoother = Smoother(links, None, threads)

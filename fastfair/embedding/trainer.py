@@ -202,5 +202,6 @@ class Trainer:
         return rows
 
     def divergence(self) -> ValueError:
-        rate = self._settings.learning_rate
-        return ValueError(f"training diverged: lower learning_rate, which is {rate:g}")
+        names = ("learning_rate", "bias_rate", "zero_weight", "decay")
+        rate, *others = (f"{name} ({getattr(self._settings, name):g})" for name in names)
+        return ValueError(f"training diverged: lower {rate}, or one of {', '.join(others)}")

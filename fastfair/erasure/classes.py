@@ -11,6 +11,7 @@ from fastfair.attributes import Attribute, Attributes
 FEWEST_CENTRED = 3
 FEWEST_MATCHED = 10
 MOST_CLASSES = 32
+_MOST_WHOLLY_TINY = 10  # groups; fewer make a toy example, and more a column of ids
 _MOST_BINS = 8
 _ROWS_PER_BIN = 250
 
@@ -22,6 +23,11 @@ def without_tiny_groups(attributes: Attributes) -> tuple[Attributes, list[str]]:
         if attribute.kind == "groups":
             sizes = np.bincount(attribute.values + 1, minlength=len(attribute.groups) + 1)[1:]
             tiny = (sizes > 0) & (sizes < FEWEST_CENTRED)
+            if tiny.sum() == np.count_nonzero(sizes) > _MOST_WHOLLY_TINY:
+                raise ValueError(
+                    f"{attribute.name!r} has no value that {FEWEST_CENTRED} rows share, so there "
+                    "are no groups to hide: merge its values, or read numbers as continuous"
+                )
             if tiny.any():
                 pooled = bool(sizes[tiny].sum() >= FEWEST_CENTRED)
                 names = [name for name, out in zip(attribute.groups, tiny, strict=True) if not out]

@@ -59,16 +59,22 @@ class Gauge:
 
     def leak(self, points: np.ndarray, enough: float) -> float:
         """The best AUC of any attacker on centred rows, or the first that is above `enough`."""
-        if len(points) > _GLANCE_FROM and (gross := self._neighbors(points, 8)) > _GROSS:
+        if len(points) > _GLANCE_FROM and (gross := self.neighbors(points, 8)) > _GROSS:
             return gross
-        found = self._neighbors(points)
-        return found if found > enough else max(found, self._kernel(points))
+        found = self.neighbors(points)
+        found = found if found > enough else max(found, self._kernel(points, 0))
+        return found if found > enough else max(found, self._kernel(points, None))
 
-    def _kernel(self, points: np.ndarray) -> float:
-        """The AUC of RBF ridge regression, trained on each half of a sample for the other."""
+    def _kernel(self, points: np.ndarray, axis: int | None) -> float:
+        """The AUC of RBF ridge regression, trained on each half of a sample for the other.
+
+        `axis` is 0 to standardise each column, or None to leave their proportions as they are.
+        """
         sample = points[self.probed]
         sample -= sample.mean(axis=0)
-        sample /= np.maximum(sample.std(axis=0), 1e-12) * np.float32(np.sqrt(points.shape[1] / 2))
+        sample /= np.maximum(sample.std(axis=axis), 1e-12) * np.float32(
+            np.sqrt(points.shape[1] / 2)
+        )
         halves = [np.ascontiguousarray(sample[start::2]) for start in (0, 1)]
         each = [_members(codes, self.probed) for codes in self.views]
         members = [np.hstack(each)[start::2] for start in (0, 1)]
@@ -97,7 +103,7 @@ class Gauge:
         )
         return min(0.5 + self.reach * (float(best) - 0.5) + _SVM_EDGE, 1)
 
-    def _neighbors(self, points: np.ndarray, stride: int = 1) -> float:
+    def neighbors(self, points: np.ndarray, stride: int = 1) -> float:
         """The AUC of a vote among neighbours, or the own class's surplus in a top ten if worse.
 
         It searches every row: classes can stay apart on a scale too fine for a sample to show.

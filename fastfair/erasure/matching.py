@@ -3,6 +3,10 @@
 A linear map first brings the covariances together. Then each row heads for a point between itself
 and partners from the other classes. At the end of that way the classes cannot be told apart, but
 every step along it costs some of a row's own detail, so a gauge finds where it is safe to stop.
+
+The classes' means must end up exactly equal. Shifting each class does that at least cost, but in a
+cluster that is tighter than the shift it would set the classes apart. Where the gauge sees that,
+the directions in which the means differ are flattened instead, alike for every row.
 """
 
 from typing import Any
@@ -12,6 +16,7 @@ import numpy as np
 from fastfair import _core
 from fastfair.erasure.covariances import covariance_maps
 from fastfair.erasure.gauge import Gauge
+from fastfair.erasure.linear import can_flatten, flatten
 
 # From this width up, rows are matched as directions and come out with one length.
 ANGULAR_WIDTH = 32
@@ -25,6 +30,7 @@ _MOST_TRIALS = 5
 _SLACK = 0.012  # of AUC, about the noise of a reading
 _SLOPE = 0.5  # of AUC against the step, until two readings tell better
 _FIRST_STEP = 0.88
+_SPLIT = 0.62  # after a full match, a reading this high is no longer noise
 
 
 def cell_size(count: int) -> int:
@@ -46,6 +52,7 @@ class Matching:
         self.sizes = np.bincount(codes)
         self.order = np.argsort(codes.astype(np.int16), kind="stable").astype(np.int32)
         self.starts = np.concatenate([[0], self.sizes.cumsum()])
+        self.flattening = False
         self.random = np.random.default_rng([seed, 2])
         self.gauge = Gauge(views, self.angular, seed, threads)
         # A few rows give noisy readings, here and in an audit, so they get a wider margin.
@@ -61,19 +68,44 @@ class Matching:
         some = slice(None, None, 1 + len(self.points) // 4096)
         spread = np.linalg.norm(self.points[some] - means[self.codes[some]])
 
-        self._settle(self.points, 0, means)
-        before = self.gauge.leak(self.points, self.aim + _SLACK)
+        self._settle(self.moves, 0, means)
+        before = self._read(self.moves)
         self.moved = before > self.aim + _SLACK
-        leak = self._move(before) if self.moved else before
+        if self.moved and (flat := self._try_flattening(self.moves, 0, self.aim + 2 * _SLACK)):
+            self.moved, before = False, flat
+        leak: float | None = before
+        if self.moved:
+            self._settle(self.points, 0, means)
+            leak = self._move(before)
+        else:
+            self.points = self.moves
         self.points *= np.float32(spread / (np.linalg.norm(self.points[some]) or 1))
         self.points += centre.astype(np.float32)
         return self.points, leak
+
+    def _read(self, points: np.ndarray) -> float:
+        return self.gauge.leak(points, self.aim + _SLACK)
+
+    def _try_flattening(self, out: np.ndarray, step: float, leak: float) -> float | None:
+        """Switch to flattening if that leaks clearly less than `leak`, and return its reading."""
+        if self.flattening or not can_flatten(len(self.sizes) - 1, self.points.shape[1]):
+            return None
+        self.flattening = True
+        self._settle(out, step)
+        found = self._read(out)
+        self.flattening = found < leak - _SLACK
+        return found if self.flattening else None
 
     def _move(self, leak: float) -> float | None:
         self._equalise_covariances()
         if len(self.points) > MOST_GAUGED:
             self._find_partners(1)
-            self._settle(self.points, 1)
+            self._advance(self.points, self.points, unit=False, step=1)
+            self._settle(self.moves, 0)
+            leak = self.gauge.neighbors(self.moves, 2)
+            if leak > _SPLIT and not self._try_flattening(self.moves, 0, leak):
+                self._settle(self.moves, 0)
+            self.points = self.moves
             return None
         trial = np.empty_like(self.points)
         for done in range(_MOST_ROUNDS):
@@ -105,11 +137,15 @@ class Matching:
 
     def _approach(self, trial: np.ndarray, leak: float) -> float:
         """Leave in `trial` the shortest step that meets the aim, or else the whole step."""
-        short, long = (0.0, leak), None
+        short, long, unmoved = (0.0, leak), None, leak
         step = min(_FIRST_STEP, 4 * (leak - self.aim))
         for trials_left in reversed(range(_MOST_TRIALS)):
             self._settle(trial, step)
-            leak = self.gauge.leak(trial, self.aim + _SLACK)
+            leak = self._read(trial)
+            if step == 1 and leak > self.aim + _SLACK:
+                if self._try_flattening(trial, 1, leak):
+                    return self._approach(trial, unmoved)
+                self._settle(trial, 1)
             excess = leak - self.aim
             if abs(excess) <= _SLACK or (excess > 0 and step == 1) or not trials_left:
                 break
@@ -130,6 +166,11 @@ class Matching:
     def _settle(self, out: np.ndarray, step: float, less: Any = 0) -> None:
         """Write the rows after a step to `out`, centred by class and, if angular, at length 1."""
         means = self._advance(self.points, out, unit=self.angular, step=step, less=less)
+        if self.flattening:
+            centre = self.sizes @ means / len(out)
+            self._advance(out, out, unit=False, less=centre)
+            flatten(out, means - centre, self.threads)
+            return
         # Centring spoils the lengths and scaling the means, each time by less.
         for _ in range(4 * self.angular):
             if np.linalg.norm(means, axis=1).max() < 0.02:

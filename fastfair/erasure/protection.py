@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from fastfair.attributes import Attributes
+from fastfair.attributes import Attribute, Attributes
 from fastfair.erasure.classes import Classes, broad_levels, matching_classes, without_tiny_groups
 from fastfair.erasure.guesses import Evidence, graph_evidence, with_guesses
-from fastfair.erasure.linear import remove_linear
+from fastfair.erasure.linear import flatten_linear, remove_linear
 from fastfair.erasure.matching import Matching
 from fastfair.runtime import require_memory, serial_blas, thread_count
 
@@ -92,25 +92,27 @@ def match(
     require_memory(1.2 * points.nbytes, "matching the groups", "use fewer rows or columns")
     filled = with_guesses(attributes, evidence)
     # The two sides of a bipartite graph are never compared, so each is matched on its own.
-    sides: dict[bytes, list[Any]] = {}
-    for attribute in filled:
-        sides.setdefault(attribute.applies.tobytes(), []).append(attribute)
+    sides: dict[bytes, list[tuple[Attribute, Attribute]]] = {}
+    for given, guessed in zip(attributes, filled, strict=True):
+        sides.setdefault(given.applies.tobytes(), []).append((given, guessed))
     notes = []
-    for side in sorted(sides.values(), key=lambda side: side[0].applies.all()):
-        rows = side[0].applies
+    for side in sorted(sides.values(), key=lambda side: side[0][0].applies.all()):
+        rows = side[0][0].applies
+        both = [Attributes(each) for each in zip(*side, strict=True)]
         if rows.all():
-            points, said = _match_side(points, Attributes(side), seed, threads)
+            points, said = _match_side(points, both[0], both[1], seed, threads)
         else:
             points[rows], said = _match_side(
-                points[rows], Attributes(side).take(rows), seed, threads
+                points[rows], both[0].take(rows), both[1].take(rows), seed, threads
             )
         notes += said
     return points, notes
 
 
 def _match_side(
-    points: np.ndarray, attributes: Attributes, seed: int, threads: int
+    points: np.ndarray, given: Attributes, attributes: Attributes, seed: int, threads: int
 ) -> tuple[np.ndarray, list[str]]:
+    """`attributes` are the `given` ones with their unknown values guessed."""
     if not any(attribute.present.any() for attribute in attributes):
         return points, []
     classes = matching_classes(attributes)
@@ -129,6 +131,8 @@ def _match_side(
         points, leak = matching.run()
         if not matching.moved:
             break
+    if matching.flattening and not _centred_by_matching(given):
+        flatten_linear(points, given, threads)  # or the last, exact step would shift the groups
     reached = "in full" if leak is None else f"until quick probes scored AUC {leak:.2f} at most"
     note = f"Matched the distributions of {count} classes {reached}. Check this with an audit."
     return points, [note, *pooling(classes)]

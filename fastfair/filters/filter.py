@@ -12,6 +12,7 @@ from scipy.sparse.linalg import LinearOperator
 from fastfair.attributes import Kinds
 from fastfair.filters.pictures import plot_filter
 from fastfair.ids import SIDES, IdIndex, id_array, pack_ids, sample, unpack_ids
+from fastfair.inputs.matrices import checked_csr
 from fastfair.inputs.specs import is_pandas
 from fastfair.lowrank import LowRank
 from fastfair.runtime import require_memory, serial_blas
@@ -243,7 +244,7 @@ def _numbers(signal: Any, nodes: int) -> np.ndarray:
     if sparse.issparse(signal):
         needed = 3 * 8 * np.prod(signal.shape, dtype=float)
         require_memory(needed, "filtering sparse features", "filter fewer columns at a time")
-        signal = signal.toarray()
+        signal = checked_csr(signal).toarray()
     signal = np.asarray(signal)
     if signal.ndim not in (1, 2) or len(signal) != nodes:
         raise ValueError(

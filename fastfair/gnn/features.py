@@ -8,6 +8,7 @@ from scipy import sparse
 
 from fastfair.attributes import Attribute, read_attributes
 from fastfair.graph import Graph
+from fastfair.inputs.matrices import checked_csr
 from fastfair.inputs.names import matching
 from fastfair.inputs.specs import is_table
 from fastfair.inputs.values import value_array
@@ -130,7 +131,7 @@ def _numbers(features: Any) -> Any:
         features = sparse.coo_array((entries.values(), tuple(entries.indices())), entries.shape)
     try:
         if sparse.issparse(features):
-            matrix = sparse.csr_array(features).astype(np.float64, casting="same_kind")
+            matrix = checked_csr(features).astype(np.float64, casting="same_kind")
             matrix.sum_duplicates()
             return matrix
         matrix = np.array(features) if isinstance(features, list) else value_array(features)

@@ -110,6 +110,16 @@ def _entries(matrix: Any) -> tuple[Any, Any, Any]:
     return matrix.row, matrix.col, np.asarray(matrix.data)
 
 
+def checked_csr(matrix: Any) -> sparse.csr_array:
+    """A caller's matrix as a new CSR array. SciPy itself would crash on an index out of range."""
+    if not sparse.issparse(matrix):
+        return sparse.csr_array(matrix)
+    _require(matrix.ndim == 2, matrix, "it does not have rows and columns")
+    *ends, values = _entries(matrix)
+    places = tuple(_indices(matrix, *each) for each in zip(ends, matrix.shape, strict=True))
+    return sparse.csr_array((values, places), matrix.shape)
+
+
 def matrix_edges(matrix: Any, options: ReadOptions) -> EdgeList:
     """The entries of a sparse matrix. If bipartite, rows are one side and columns the other."""
     count = _node_count(matrix, options.bipartite)

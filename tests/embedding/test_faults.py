@@ -187,3 +187,39 @@ def test_calls_from_several_python_threads(planted):
 def test_nothing_is_printed_away_from_a_terminal(planted, capfd):
     ff.embed(planted.adjacency, planted.groups, dim=8)
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("kind", ["continuous", "partly unknown"])
+def test_the_guarantee_covers_isolated_nodes(planted, kind):
+    padded = sparse.block_diag([sparse.csr_array((100, 100)), planted.adjacency])
+    values = np.r_[np.zeros(100), planted.groups]
+    if kind == "continuous":
+        values += np.random.default_rng(0).normal(size=700)
+    else:
+        values[::3] = np.nan
+    known = ~np.isnan(values)
+    vectors = ff.embed(padded, values, dim=32).vectors
+    assert np.abs(np.corrcoef(values[known], vectors[known].T)[0, 1:]).max() < 1e-5
+
+
+def test_a_model_holds_no_single_value(planted, tmp_path):
+    names = np.where(np.arange(600) == 5, "rarest", planted.groups.astype(str))
+    income = np.linspace(12345.5, 98765.5, 600)
+    ff.embed(planted.adjacency, {"team": names, "income": income}, dim=8).save(tmp_path / "m.npz")
+    saved = (tmp_path / "m.npz").read_bytes()
+    assert b"income" in saved
+    assert not any(secret in saved for secret in (b"rarest", b"12345", b"98765"))
+
+
+def test_a_column_of_ids_is_no_attribute(planted):
+    with pytest.raises(ValueError, match="no groups to hide"):
+        ff.embed(planted.adjacency, [f"user {node}" for node in range(600)])
+
+
+def test_one_dimension_is_more_than_a_sign(planted):
+    assert len(np.unique(ff.embed(planted.adjacency, dim=1).vectors)) > 500
+
+
+def test_a_misspelt_setting_gets_a_suggestion(planted):
+    with pytest.raises(TypeError, match="try 'epochs'"):
+        ff.embed(planted.adjacency, epoch=3)

@@ -233,7 +233,7 @@ def test_the_default_embedding_mixes_neighbours_and_keeps_links(planted):
     assert own[0] > chance + 0.2 and abs(own[1] - chance) < 0.06
     before, after = (probe(m.vectors / m.vectors.std(axis=0), groups) for m in (linear, fair))
     assert before > 0.8 and abs(after - 0.5) < 0.1
-    assert probe(fair.vectors, groups) < 0.7 < 0.9 < probe(linear.vectors, groups)
+    assert probe(linear.vectors, groups) > 0.9 and abs(probe(fair.vectors, groups) - 0.5) < 0.1
     assert link_auc(fair.vectors, held) > link_auc(linear.vectors, held) - 0.04
     assert correlation(fair.vectors, groups) < 1e-5
 

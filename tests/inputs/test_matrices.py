@@ -137,3 +137,14 @@ def test_any_small_matrix(cells, mirror):
 def test_unclear_arrays(array, message):
     with pytest.raises(ValueError, match=message):
         Graph(array)
+
+
+@pytest.mark.parametrize("use", ["erase", "audit", "filter"])
+def test_a_malformed_matrix_of_vectors_crashes_nothing(use):
+    import fastfair as ff
+
+    good = sparse.random_array((60, 60), density=0.2, format="csr", rng=0)
+    bad, groups = good.copy(), np.arange(60) % 2
+    bad.indices[3] = 2 * 10**9
+    with pytest.raises(ValueError, match="malformed"):
+        ff.design_filter(good, groups) @ bad if use == "filter" else getattr(ff, use)(bad, groups)
