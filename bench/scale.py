@@ -1,6 +1,6 @@
-"""Whole embeddings: threads, the cost of erasure, growth with size, interfaces and start-up.
+"""Whole embeddings: threads, the cost of MONET, growth with size, interfaces and start-up.
 
-python -m bench.scale --data ../shared/data [--parts threads erasure growth interfaces startup]
+python -m bench.scale --data ../shared/data [--parts threads monet growth interfaces startup]
 """
 
 import argparse
@@ -74,8 +74,8 @@ def threads(options: argparse.Namespace) -> None:
     print(f"\n{blocks} tiles a round; by their edges, {blocks} threads would be {busy:.0%} busy.")
 
 
-def erasure(options: argparse.Namespace) -> None:
-    print_header("Graph", "Plain, s", 'erase="linear"', "Default")
+def monet(options: argparse.Namespace) -> None:
+    print_header("Graph", "Plain, s", 'erase="linear"')
     cases = [("polblogs", "party"), ("pokec_z", "region"), ("pokec_n_full", "region"), ("", "")]
     for name, column in cases:
         if name:
@@ -84,11 +84,9 @@ def erasure(options: argparse.Namespace) -> None:
         else:
             graph, groups, _ = planted_graph(100_000)
         calls = [partial(ff.embed, graph), partial(ff.embed, graph, groups, erase="linear")]
-        calls.append(partial(ff.embed, graph, groups))
-        turns = [[best_seconds(call, 1) for call in calls] for _ in range(7)]
-        plain, linear, default = np.min(turns, axis=0)
-        more = f"{linear / plain - 1:+.0%}", f"{default / linear:.2f} x linear"
-        print_row(name or "100,000 generated", f"{plain:.3f}", *more)
+        turns = [[best_seconds(call, 1) for call in calls] for _ in range(11)]
+        plain, linear = np.min(turns, axis=0)
+        print_row(name or "100,000 generated", f"{plain:.3f}", f"{linear / plain - 1:+.1%}")
 
 
 def _embed_saved(folder: str) -> tuple[float, float]:
@@ -153,7 +151,7 @@ def startup(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (threads, erasure, growth, interfaces, startup)}
+    parts = {part.__name__: part for part in (threads, monet, growth, interfaces, startup)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="folder of the real graphs")
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))

@@ -11,7 +11,6 @@ import numpy as np
 from scipy import sparse
 
 from fastfair.exporting import TABLE_FORMATS
-from fastfair.exporting import write_vectors as write_vectors
 from fastfair.ids import SIDES, IdIndex, id_array, object_array, sample
 from fastfair.inputs.files import format_suffix, is_path, read_bytes
 from fastfair.inputs.matrices import checked_csr

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from bench.tables import header_text, row_text
+
 Runs = list[dict[str, float]]  # the figures of each repeat
 
 
@@ -12,8 +14,7 @@ def column(runs: Runs, name: str) -> np.ndarray:
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = (header, ["---"] * len(header), *rows)
-    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+    return "\n".join([header_text(*header), *(row_text(*row) for row in rows), ""])
 
 
 def mean_table(results: Mapping[str, Runs], formats: Mapping[str, str]) -> str:

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from fastfair.cli import main
-from fastfair.vector_files import read_vectors, write_vectors
+from fastfair.exporting import write_vectors
+from fastfair.vector_files import read_vectors
 
 
 def erase(*arguments):
