@@ -13,7 +13,8 @@ from fastfair.synthetic import planted_graph
 
 # What you are handed: a word2vec text file, here from an SVD, and a table in another order.
 adjacency, region, interest = planted_graph(3000, communities=5, exponent=np.inf)
-vectors = svds(adjacency, k=16, random_state=0)[0]
+directions, strengths, _ = svds(adjacency, k=16, random_state=0)
+vectors = directions * strengths
 lines = [f"person{row} {' '.join(map(str, vector))}" for row, vector in enumerate(vectors)]
 Path("vectors.txt").write_text("\n".join(["3000 16", *lines]))
 people = [f"person{row},{'NS'[region[row]]},topic{interest[row]}" for row in range(3000)]

@@ -1,6 +1,7 @@
 """Fast graph embeddings and graph filters with a sensitive attribute removed."""
 
 from importlib import import_module
+from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     from fastfair.shilling import find_shilling as find_shilling
 
 __version__ = "0.1.0"
+
+# In a clone's root this package hides the installed one, which holds the compiled modules.
+__path__ = extend_path(__path__, __name__)
 
 # Each name loads on first use, so a program pays only for the libraries behind what it calls.
 _HOMES = {

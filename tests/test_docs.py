@@ -120,4 +120,4 @@ def test_recommendations_under_attack():
 def test_audit_of_other_vectors():
     ran = example("audit_of_other_vectors")
     assert (ran.before.verdict, ran.after.verdict) == ("fail", "pass")
-    assert ran.after.utility.f1 > 0.75  # 0.2 by chance
+    assert ran.after.utility.f1 > 0.95  # 0.2 by chance

@@ -11,6 +11,8 @@ from fastfair.parallel import ordered_map
 
 _LIST = 10
 _SVM_EDGE = 0.025  # of AUC: what a true SVM tends to find beyond ridge regression
+# Exact means push the standardised probe below 0.5, so the raw one is not pressed as far.
+_RAW_ALLOWANCE = 0.025
 _AUC_PER_SURPLUS = 0.10 / 0.06  # the two limits that users are promised
 _GLANCE_FROM, _GROSS = 50_000, 0.8  # on so many rows, a few questions may settle it
 _COMPARISONS = 12_000_000  # for one reading of the neighbours, unless that is too few to tell
@@ -63,7 +65,7 @@ class Gauge:
             return gross
         found = self.neighbors(points)
         found = found if found > enough else max(found, self._kernel(points, 0))
-        return found if found > enough else max(found, self._kernel(points, None))
+        return found if found > enough else max(found, self._kernel(points, None) - _RAW_ALLOWANCE)
 
     def _kernel(self, points: np.ndarray, axis: int | None) -> float:
         """The AUC of RBF ridge regression, trained on each half of a sample for the other.

@@ -89,7 +89,7 @@ def _filled(attribute: Attribute, evidence: Evidence, fitted: int | None) -> Att
     if attribute.kind == "groups":
         ranks = levels(attribute, _MOST_GUESSED + 1, fitted)[told]
         _, first = np.unique(ranks, return_index=True)
-        choices = np.append(attribute.values[told[first[:_MOST_GUESSED]]], -1)
+        choices = np.append(attribute.values[told[first[:_MOST_GUESSED]]], np.int32(-1))
         targets = (ranks[:, None] == np.arange(len(first))).astype(np.float32)
     else:
         choices = np.sort(attribute.values[told])

@@ -12,6 +12,7 @@ the directions in which the means differ are flattened instead, alike for every 
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from fastfair import _core
 from fastfair.erasure.covariances import covariance_maps
@@ -42,9 +43,17 @@ class Matching:
     """Rows on their way to one distribution. It takes over `points`, and needs room for a copy."""
 
     def __init__(
-        self, points: np.ndarray, views: list[np.ndarray], seed: int, threads: int
+        self,
+        points: np.ndarray,
+        views: list[np.ndarray],
+        known: np.ndarray,
+        seed: int,
+        threads: int,
     ) -> None:
-        """`views` holds each row's class, and then any other labellings for the gauge."""
+        """`views` holds each row's class, and then any other labellings for the gauge.
+
+        `known` is false where the class is a guess.
+        """
         codes = views[0]
         self.points, self.codes, self.threads = points, codes, threads
         self.moves = np.empty_like(points)
@@ -52,11 +61,20 @@ class Matching:
         self.sizes = np.bincount(codes)
         self.order = np.argsort(codes.astype(np.int16), kind="stable").astype(np.int32)
         self.starts = np.concatenate([[0], self.sizes.cumsum()])
-        self.flattening = False
+        self.flattening, self.known = False, known
         self.random = np.random.default_rng([seed, 2])
         self.gauge = Gauge(views, self.angular, seed, threads)
-        # A few rows give noisy readings, here and in an audit, so they get a wider margin.
-        self.aim = min(0.55, 0.58 - 1.8 / np.sqrt(max(len(points), 1000)))
+
+    @property
+    def aim(self) -> float:
+        """The reading to stop at.
+
+        A few rows give noisy readings, here and in an audit, so they get a wider margin. Not so
+        when flattening: with no shift to hide, going further drives probes below chance.
+        """
+        if self.flattening:
+            return 0.555
+        return min(0.55, 0.58 - 1.8 / float(np.sqrt(max(len(self.points), 1000))))
 
     def run(self) -> tuple[np.ndarray, float | None]:
         """The matched rows, at the scale and about the mean that they came with, and their leak.
@@ -167,9 +185,8 @@ class Matching:
         """Write the rows after a step to `out`, centred by class and, if angular, at length 1."""
         means = self._advance(self.points, out, unit=self.angular, step=step, less=less)
         if self.flattening:
-            centre = self.sizes @ means / len(out)
-            self._advance(out, out, unit=False, less=centre)
-            flatten(out, means - centre, self.threads)
+            self._advance(out, out, unit=False, less=self.sizes @ means / len(out))
+            flatten(out, self._spread_of_known(out, means), self.threads)
             return
         # Centring spoils the lengths and scaling the means, each time by less.
         for _ in range(4 * self.angular):
@@ -177,6 +194,18 @@ class Matching:
                 break
             means = self._advance(out, out, unit=True, less=means)
         self._advance(out, out, unit=False, less=means)
+
+    def _spread_of_known(self, rows: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """The class means less their mean, over the rows whose class is no guess."""
+        sizes = self.sizes
+        if self.known.any() and not self.known.all():
+            members = (self.codes[self.known], np.flatnonzero(self.known))
+            choice = sparse.csr_array(
+                (np.ones(len(members[0]), np.float32), members), (len(sizes), len(rows))
+            )
+            sizes = choice.sum(axis=1)
+            means = (choice @ rows)[sizes > 0] / sizes[sizes > 0, None]
+        return means - np.average(means, axis=0, weights=sizes[sizes > 0])
 
     def _advance(
         self, source: np.ndarray, out: np.ndarray, *, unit: bool, step: float = 0, less: Any = 0

@@ -127,7 +127,7 @@ def _match_side(
     for turn in range(_MOST_TURNS if classes.pooled.any() else 1):
         if classes.pooled.any() or any(a.kind != "groups" for a in attributes):
             remove_linear(points, attributes, threads)  # what centring the classes would miss
-        matching = Matching(points, views, seed + turn, threads)
+        matching = Matching(points, views, given.known, seed + turn, threads)
         points, leak = matching.run()
         if not matching.moved:
             break

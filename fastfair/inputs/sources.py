@@ -24,7 +24,7 @@ def _read_matrix_market(data: bytes) -> Any:
     data = b"%" * data.startswith(b"%MatrixMarket") + data
     height, width, entries, *_ = mminfo(io.BytesIO(data))
     check_size(max(height, width), entries)
-    return sparse.coo_array(mmread(io.BytesIO(data)))
+    return sparse.coo_array(mmread(io.BytesIO(data), spmatrix=False))
 
 
 _ARRAY_FILES = {
