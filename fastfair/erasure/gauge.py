@@ -11,11 +11,15 @@ from fastfair.parallel import ordered_map
 
 _LIST = 10
 _SVM_EDGE = 0.025  # of AUC: what a true SVM tends to find beyond ridge regression
-# Exact means push the standardised probe below 0.5, so the raw one is not pressed as far.
-_RAW_ALLOWANCE = 0.025
+_RAW_ALLOWANCE = 0.025  # of AUC, where pressing the raw probe would invert the standardised one
 _AUC_PER_SURPLUS = 0.10 / 0.06  # the two limits that users are promised
 _GLANCE_FROM, _GROSS = 50_000, 0.8  # on so many rows, a few questions may settle it
 _COMPARISONS = 12_000_000  # for one reading of the neighbours, unless that is too few to tell
+
+
+def inverts_easily(points: np.ndarray) -> bool:
+    """With few rows for their width, exactly equal means already push probes below 0.5."""
+    return len(points) < 12 * points.shape[1]
 
 
 def _mean_auc(scores: np.ndarray, members: np.ndarray) -> float:
@@ -63,9 +67,9 @@ class Gauge:
         """The best AUC of any attacker on centred rows, or the first that is above `enough`."""
         if len(points) > _GLANCE_FROM and (gross := self.neighbors(points, 8)) > _GROSS:
             return gross
-        found = self.neighbors(points)
+        found, allowance = self.neighbors(points), _RAW_ALLOWANCE * inverts_easily(points)
         found = found if found > enough else max(found, self._kernel(points, 0))
-        return found if found > enough else max(found, self._kernel(points, None) - _RAW_ALLOWANCE)
+        return found if found > enough else max(found, self._kernel(points, None) - allowance)
 
     def _kernel(self, points: np.ndarray, axis: int | None) -> float:
         """The AUC of RBF ridge regression, trained on each half of a sample for the other.

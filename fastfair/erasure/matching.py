@@ -16,7 +16,7 @@ from scipy import sparse
 
 from fastfair import _core
 from fastfair.erasure.covariances import covariance_maps
-from fastfair.erasure.gauge import Gauge
+from fastfair.erasure.gauge import Gauge, inverts_easily
 from fastfair.erasure.linear import can_flatten, flatten
 
 # From this width up, rows are matched as directions and come out with one length.
@@ -70,9 +70,9 @@ class Matching:
         """The reading to stop at.
 
         A few rows give noisy readings, here and in an audit, so they get a wider margin. Not so
-        when flattening: with no shift to hide, going further drives probes below chance.
+        when flattening rows that are few for their width: going further would invert the probes.
         """
-        if self.flattening:
+        if self.flattening and inverts_easily(self.points):
             return 0.555
         return min(0.55, 0.58 - 1.8 / float(np.sqrt(max(len(self.points), 1000))))
 
