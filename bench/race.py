@@ -22,7 +22,8 @@ from fastfair.auditing.utility import link_auc, node_f1
 from fastfair.runtime import thread_count
 
 SPECTRAL = ("prone", "pycleora")
-SKIP_GRAM = ("gensim", "pecanpy", "fastnode2vec", "ensmallen")
+# The skip-gram libraries take about a millisecond a node, so they race up to these sizes only.
+SKIP_GRAM = {"gensim": 25_000, "pecanpy": 3000, "fastnode2vec": 3000, "ensmallen": 3000}
 Results = dict[str, dict[str, dict[str, float]]]  # by graph, then by library
 
 
@@ -52,7 +53,7 @@ def race(options: argparse.Namespace) -> Results:
     for graph in options.graphs:
         track, scores = course(graph, options.data), results.setdefault(graph, {})
         for name in ("fastfair", *options.libraries):
-            if name in SKIP_GRAM and len(track.labels) > options.skip_gram_limit:
+            if len(track.labels) > SKIP_GRAM.get(name, np.inf) and not options.unlimited:
                 continue
             score, vectors = run_contestant(name, track.training, options.peers, options.threads)
             score["f1"] = node_f1(vectors, track.labels)
@@ -115,7 +116,7 @@ def main() -> None:
     parser.add_argument("--peers", required=True, help="the Python of the peers' environment")
     parser.add_argument("--graphs", nargs="+", default=[*REAL, *GENERATED])
     parser.add_argument("--libraries", nargs="*", default=[*SPECTRAL, *SKIP_GRAM])
-    parser.add_argument("--skip-gram-limit", type=int, default=25_000, help="in nodes")
+    parser.add_argument("--unlimited", action="store_true", help="skip-gram on every graph")
     parser.add_argument("--threads", type=int, default=thread_count(None))
     parser.add_argument("--output", type=Path, default=Path("bench/results"))
     options = parser.parse_args()
