@@ -40,7 +40,7 @@ _LIMITS: dict[str, tuple[float, float]] = {
 
 _RECIPES: dict[str, dict[str, Any]] = {
     "improved": {
-        **{"epochs": 2, "sample": 0.025, "optimizer": "sgd", "bias_rate": 0.05},
+        **{"epochs": 2, "sample": 0.035, "optimizer": "sgd", "bias_rate": 0.05},
         **{"zero_weight": 1.0, "shift": 1.0, "x_max": 1.0, "decay": 0.03},
         **{"smoothing": 3, "projections": 1},
     },
@@ -214,7 +214,7 @@ class Settings(TrainSettings):
         Counts below this are dropped.
     sample
         The share of the corpus's windows that is drawn; counts are scaled up to match.
-        Improved: 0.025. Published: 1.
+        Improved: 0.035. Published: 1.
     """
 
     walks_per_node: int = 10
