@@ -19,9 +19,9 @@ def films_liked(genre: int) -> list[int]:
 
 likes = [(f"user{user}", film) for user in range(1500) for film in films_liked(user % GENRES)]
 target, promoted = 0, list(range(55, 400, 35))  # the promoted films are of other genres
-attackers = [f"user{user}" for user in rng.choice(1500, 150, replace=False)]
+attackers = [f"user{user}" for user in rng.choice(1500, 400, replace=False)]
 likes += [(user, film) for user in attackers for film in [target, *promoted]]
-caught = attackers[:30]
+caught = attackers[:80]
 
 
 def read(pairs: list[tuple[str, int]]) -> ff.Graph:
