@@ -9,6 +9,8 @@ cluster that is tighter than the shift it would set the classes apart. Where the
 the directions in which the means differ are flattened instead, alike for every row.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -104,13 +106,19 @@ class Matching:
     def _read(self, points: np.ndarray) -> float:
         return self.gauge.leak(points, self.aim + _SLACK)
 
-    def _try_flattening(self, out: np.ndarray, step: float, leak: float) -> float | None:
+    def _try_flattening(
+        self,
+        out: np.ndarray,
+        step: float,
+        leak: float,
+        read: Callable[[np.ndarray], float] | None = None,
+    ) -> float | None:
         """Switch to flattening if that leaks clearly less than `leak`, and return its reading."""
         if self.flattening or not can_flatten(len(self.sizes) - 1, self.points.shape[1]):
             return None
         self.flattening = True
         self._settle(out, step)
-        found = self._read(out)
+        found = (read or self._read)(out)
         self.flattening = found < leak - _SLACK
         return found if self.flattening else None
 
@@ -120,8 +128,9 @@ class Matching:
             self._find_partners(1)
             self._advance(self.points, self.points, unit=False, step=1)
             self._settle(self.moves, 0)
-            leak = self.gauge.neighbors(self.moves, 2)
-            if leak > _SPLIT and not self._try_flattening(self.moves, 0, leak):
+            vote = partial(self.gauge.neighbors, stride=2)
+            leak = vote(self.moves)
+            if leak > _SPLIT and not self._try_flattening(self.moves, 0, leak, vote):
                 self._settle(self.moves, 0)
             self.points = self.moves
             return None
