@@ -9,6 +9,7 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
+from fastfair.messages import check_choice
 from fastfair.runtime import whole_number
 
 # Inclusive limits. A pair of ints marks a whole number.
@@ -155,9 +156,7 @@ class TrainSettings:
                     raise ValueError(f"{name} must be True or False, not {value!r}")
                 object.__setattr__(self, name, bool(value))
             else:
-                if not isinstance(value, str) or value not in get_args(field.type):
-                    choices = ", ".join(map(repr, get_args(field.type)))
-                    raise ValueError(f"{name} must be one of {choices}, not {value!r}")
+                check_choice(name, value, get_args(field.type))
         if self.loss == "deepwalk" and self.zero_weight == 0:
             raise ValueError("the logistic loss has no minimum without zeros: raise zero_weight")
 

@@ -21,7 +21,7 @@ from fastfair.erasure.covariances import covariance_maps
 from fastfair.erasure.gauge import Gauge, inverts_easily
 from fastfair.erasure.linear import can_flatten, flatten
 
-# From this width up, rows are matched as directions and come out with one length.
+# From this width up, rows are matched as directions, so that their lengths tell nothing.
 ANGULAR_WIDTH = 32
 
 # More rows than this go the whole way: an attacker can learn from far more of them than the gauge.
@@ -33,7 +33,7 @@ _MOST_TRIALS = 5
 _SLACK = 0.012  # of AUC, about the noise of a reading
 _SLOPE = 0.5  # of AUC against the step, until two readings tell better
 _FIRST_STEP = 0.88
-_SPLIT = 0.62  # after a full match, a reading this high is no longer noise
+_SPLIT = 0.62  # after a full match, a reading this high is more than noise
 
 
 def cell_size(count: int) -> int:
@@ -81,7 +81,7 @@ class Matching:
     def run(self) -> tuple[np.ndarray, float | None]:
         """The matched rows, at the scale and about the mean that they came with, and their leak.
 
-        The leak is the last reading's, or None if the rows went the whole way unread.
+        The leak is the last reading's, or None if there were too many rows to gauge.
         """
         means = self._advance(self.points, self.points, unit=False)
         centre = self.sizes @ means / len(self.points)
