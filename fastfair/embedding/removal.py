@@ -92,7 +92,11 @@ class Removal:
         )
         if self.strength == 1 and not self._linked.all():
             # Beside the isolated nodes' zeros, equal means are not enough: they must be zero.
+            pooled = without_tiny_groups(self._sensitive)[0]
             known = without_tiny_groups(trained)[0].known
             if known.any():
                 vectors -= vectors.mean(0, np.float64, where=known[:, None]).astype(np.float32)
+            if len(pooled) > 1 and not known.all():  # then no one mean suits every attribute
+                nothing = Attributes([], pooled.row_count)
+                Metadata(pooled, nothing, self._linked, True, 0).remove(vectors, 1, self._threads)
         return vectors, notes

@@ -223,3 +223,14 @@ def test_one_dimension_is_more_than_a_sign(planted):
 def test_a_misspelt_setting_gets_a_suggestion(planted):
     with pytest.raises(TypeError, match="try 'epochs'"):
         ff.embed(planted.adjacency, epoch=3)
+
+
+def test_isolated_nodes_beside_attributes_unknown_on_different_nodes(planted):
+    padded = sparse.block_diag([sparse.csr_array((100, 100)), planted.adjacency])
+    group = np.r_[np.zeros(100), planted.groups]
+    income = group + np.random.default_rng(0).normal(size=700)
+    group[::3] = income[::4] = np.nan
+    vectors = ff.embed(padded, {"group": group, "income": income}, dim=32).vectors
+    for values in group, income:
+        known = ~np.isnan(values)
+        assert np.abs(np.corrcoef(values[known], vectors[known].T)[0, 1:]).max() < 1e-5
