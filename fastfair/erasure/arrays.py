@@ -13,6 +13,7 @@ from fastfair.erasure.linear import remove_linear
 from fastfair.erasure.protection import guarantee, match
 from fastfair.erasure.quantiles import match_quantiles
 from fastfair.ids import IdIndex
+from fastfair.lowrank import LowRank
 from fastfair.runtime import serial_blas, thread_count, whole_number
 from fastfair.vector_files import read_indexed_vectors
 
@@ -112,6 +113,10 @@ def erase_table(
     # About any other mean, a group with more zero rows would differ from the rest.
     whole = np.zeros_like(table.rows)
     whole[filled] = erased - erased[pooled.known | ~pooled.known.any()].mean(0, dtype=np.float64)
+    if len(pooled) > 1 and not pooled.known.all():  # then no one mean suits every attribute
+        design = without_tiny_groups(attributes)[0].design()[0][filled]
+        with serial_blas():
+            whole[filled] = LowRank.projection(design) @ whole[filled]
     return whole, [*notes, f"{np.sum(~filled):,} zero rows stay zero; the others were centred."]
 
 

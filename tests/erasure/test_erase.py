@@ -282,3 +282,15 @@ def test_the_default_passes_its_audit_on_political_blogs(shared):
         assert (
             ff.audit(ff.embed(graph, "party", erase=erase), "party", graph=graph).verdict == verdict
         )
+
+
+def test_zero_rows_beside_attributes_unknown_on_different_rows():
+    rng = np.random.default_rng(0)
+    group = np.r_[np.zeros(100), rng.integers(2, size=600)]
+    income, rows = group + rng.normal(size=700), group[:, None] + rng.normal(size=(700, 16))
+    rows[:100], group[::3], income[::4] = 0, np.nan, np.nan
+    erased = ff.erase(rows, {"group": group, "income": income})
+    assert not erased[:100].any()
+    for values in group, income:
+        known = ~np.isnan(values)
+        assert np.abs(np.corrcoef(values[known], erased[known].T)[0, 1:]).max() < 1e-5
