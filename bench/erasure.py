@@ -20,7 +20,7 @@ from bench.tables import print_header, print_row
 from bench.timing import best_seconds
 from fastfair.attributes import read_attributes
 from fastfair.auditing.utility import hold_out_edges, link_auc, recall_at_k
-from fastfair.neighbors import nearest
+from fastfair.linalg.neighbors import nearest
 from fastfair.synthetic import planted_graph
 
 COLUMNS = {"polblogs": "party", "pokec_z": "region", "pokec_n": "region", "german": "Gender"}

@@ -16,10 +16,11 @@ from bench.graphs import power_law
 from bench.race import run_contestant
 from bench.tables import print_header, print_row
 from bench.timing import best_seconds
-from fastfair import _core, native
-from fastfair.embedding.shares import block_bits
+from fastfair import _core
+from fastfair._base import native
+from fastfair._base.runtime import serial_blas, thread_count
+from fastfair.embedding.distributed.shares import block_bits
 from fastfair.embedding.trainer import row_width
-from fastfair.runtime import serial_blas, thread_count
 
 LEVELS = ("baseline", "AVX2", "AVX-512")
 

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 import fastfair as ff
 from bench.tables import print_header, print_row
 from bench.timing import best_seconds
-from fastfair.runtime import thread_count
+from fastfair._base.runtime import thread_count
 
 DIM = 128
 PEER_TEXT_ROWS = 10_000  # the peers write text too slowly for all the rows

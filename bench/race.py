@@ -18,8 +18,8 @@ from scipy import sparse
 
 from bench.graphs import GENERATED, REAL, course
 from bench.tables import print_header, print_row
+from fastfair._base.runtime import thread_count
 from fastfair.auditing.utility import link_auc, node_f1
-from fastfair.runtime import thread_count
 
 SPECTRAL = ("prone", "pycleora")
 # The skip-gram libraries take about a millisecond a node, so they race up to these sizes only.

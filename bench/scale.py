@@ -27,7 +27,7 @@ from bench.tables import print_header, print_row
 from bench.timing import best_seconds
 from fastfair import _core
 from fastfair.embedding import fitting
-from fastfair.embedding.shares import block_bits
+from fastfair.embedding.distributed.shares import block_bits
 from fastfair.synthetic import planted_graph
 
 

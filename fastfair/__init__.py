@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from fastfair.auditing import Report as Report
     from fastfair.auditing import audit as audit
     from fastfair.embedding.counts import cooccurrence as cooccurrence
+    from fastfair.embedding.model import Embedding as Embedding
     from fastfair.embedding.pipeline import embed as embed
     from fastfair.embedding.pipeline import train as train
     from fastfair.embedding.walks import random_walks as random_walks
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from fastfair.gnn import classify as classify
     from fastfair.graph import Graph as Graph
     from fastfair.loading import load as load
-    from fastfair.model import Embedding as Embedding
     from fastfair.shilling import find_shilling as find_shilling
 
 __version__ = "0.1.0"
@@ -28,7 +28,7 @@ __path__ = extend_path(__path__, __name__)
 
 # Each name loads on first use, so a program pays only for the libraries behind what it calls.
 _HOMES = {
-    "Embedding": "model",
+    "Embedding": "embedding.model",
     "Eraser": "erasure",
     "Filter": "filters",
     "Graph": "graph",

@@ -4,21 +4,27 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from fastfair._base.checks import counted
+from fastfair._base.ids import IdIndex
+from fastfair._base.names import matching
 from fastfair.graph import Graph
-from fastfair.ids import IdIndex
-from fastfair.inputs.joins import joined_column
-from fastfair.inputs.names import matching
-from fastfair.inputs.specs import Resolver
-from fastfair.inputs.values import KINDS, interpret
-from fastfair.messages import counted
+from fastfair.io.joins import joined_column
+from fastfair.io.specs import Resolver
+from fastfair.io.values import KINDS, interpret
 
 Kinds = str | Mapping[str, str] | None
+
+# Where a number is cut, in percent from either end. The tails are the easiest to single out and
+# matter most to the people in them, so the bins narrow towards both.
+_CUTS = np.array([1, 2, 4, 8, 16, 26, 38, 50]) / 100
+_FEWEST_IN_BIN = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +55,31 @@ class Attribute:
     def take(self, rows: Any) -> "Attribute":
         """The attribute of the given rows. Groups keep their codes, even if left empty."""
         return replace(self, values=self.values[rows], applies=self.applies[rows])
+
+    def bin_edges(self) -> np.ndarray:
+        """The largest value in each bin of a number but the last. Equal values share a bin."""
+        ordered = np.sort(self.values[self.present])
+        counts = np.round(np.concatenate([_CUTS, 1 - _CUTS]) * len(ordered)).astype(int)
+        cut = ordered[counts[(counts > 0) & (counts < len(ordered))] - 1]
+        # A cut inside a run of equal values goes to both ends of the run.
+        ends = [np.searchsorted(ordered, cut, side) for side in ("left", "right")]
+        ties = ends[1] - ends[0] >= _FEWEST_IN_BIN
+        fewest, kept = min(_FEWEST_IN_BIN, max(len(ordered) // 2, 1)), [0]
+        for count in np.union1d(ends[0][ties], ends[1]):
+            if min(count - kept[-1], len(ordered) - count) >= fewest:
+                kept.append(count)
+        return ordered[np.array(kept[1:], int) - 1]
+
+    def binned(self, edges: np.ndarray | None = None) -> "Attribute":
+        """A number as groups, in rising order. Whatever treats a number as groups calls this."""
+        if self.kind == "groups":
+            return self
+        edges = self.bin_edges() if edges is None else edges
+        codes = np.where(self.present, np.searchsorted(edges, self.values), -1).astype(np.int32)
+        names = [f"over {low:.6g}, up to {high:.6g}" for low, high in pairwise(edges)]
+        if len(edges):
+            names = [f"up to {edges[0]:.6g}", *names, f"over {edges[-1]:.6g}"]
+        return replace(self, kind="groups", values=codes, groups=tuple(names or ["all"]))
 
     def summary(self) -> str:
         """How the attribute was read. Models store this line, so it gives no one's value."""
@@ -179,7 +210,7 @@ def _resolver(rows: Any, nodes: Any) -> Resolver:
         rows = IdIndex(np.arange(int(rows)) if isinstance(rows, Integral) else rows)
     sets = []
     if nodes is not None:
-        from fastfair.inputs.node_tables import read_node_tables
+        from fastfair.io.node_tables import read_node_tables
 
         sets = read_node_tables(nodes, rows)
     names = [name for columns in sets for name in columns.names]

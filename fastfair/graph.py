@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastfair.ids import IdIndex
-from fastfair.inputs.edges import assemble
-from fastfair.inputs.joins import ColumnSet, joined_column
-from fastfair.inputs.matrices import matrix_edges, ready_matrix
-from fastfair.inputs.options import ReadOptions
-from fastfair.inputs.sources import read_edges, unwrapped
-from fastfair.messages import counted
+from fastfair._base.checks import counted
+from fastfair._base.ids import IdIndex
+from fastfair.io.graphs.edges import assemble
+from fastfair.io.graphs.matrices import matrix_edges, ready_matrix
+from fastfair.io.graphs.reading import read_edges, unwrapped
+from fastfair.io.joins import ColumnSet, joined_column
+from fastfair.io.options import ReadOptions
 
 
 class Graph:
@@ -101,7 +101,7 @@ class Graph:
             self.index = edges.index()
         self._columns, self._notes = [], []
         if nodes is not None:
-            from fastfair.inputs.node_tables import matrix_columns
+            from fastfair.io.node_tables import matrix_columns
 
             self._columns = matrix_columns(nodes, self.index, options)
 
@@ -122,7 +122,7 @@ class Graph:
         else:
             edges = read_edges(source, options)
         if nodes is not None:
-            from fastfair.inputs.node_tables import with_node_tables
+            from fastfair.io.node_tables import with_node_tables
 
             edges = with_node_tables(edges, nodes, options)
         self.adjacency, self._loops, self._repeats = assemble(edges, self.directed)

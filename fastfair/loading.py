@@ -3,7 +3,7 @@
 from typing import Any
 
 import fastfair
-from fastfair.storage import PathLike, load_archive, saved_kind
+from fastfair.io.archive import PathLike, load_archive, saved_kind
 
 _CLASSES = {"embedding": "Embedding", "filter": "Filter", "eraser": "Eraser"}
 

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
+from fastfair._base.runtime import optional_library, require_memory, serial_blas
 from fastfair.attributes import read_attributes
 from fastfair.filters import Filter
 from fastfair.graph import as_graph
-from fastfair.inputs.matrices import checked_csr
-from fastfair.lowrank import LowRank
-from fastfair.runtime import optional_library, require_memory, serial_blas
+from fastfair.io.graphs.matrices import checked_csr
+from fastfair.linalg.lowrank import LowRank
 from fastfair.spectral import SparseProduct
 from fastfair.spectral.chebyshev import Chebyshev
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse, special
 
+from fastfair._base.ids import sample
 from fastfair.graph import Graph
-from fastfair.ids import sample
 
 _FALSE_ALARM = 0.01  # the chance that suspects drawn at random give a campaign, at most
 _LEAST_ODDS_RATIO = 2.0  # among thousands of suspects, any slight taste would be significant

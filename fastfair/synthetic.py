@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fastfair.runtime import require_memory, whole_number
+from fastfair._base.checks import whole_number
+from fastfair._base.runtime import require_memory
 
 
 class PlantedGraph(NamedTuple):

@@ -120,3 +120,20 @@ def test_the_constant_is_added_only_when_wanted_and_missing():
     continuous = read_attributes({"x": [0.5, 1.5]}, 2)
     assert continuous.design()[1] == ("x", "constant")
     assert (continuous.design(center=False)[0].toarray() > 0).all()
+
+
+def bin_sizes(values):
+    binned = read_attributes(values, len(values), kinds="continuous")[0].binned()
+    assert len(binned.groups) == binned.values.max() + 1
+    return np.bincount(binned.values[binned.present]).tolist()
+
+
+def test_bins_narrow_towards_both_tails():
+    half = [10, 10, 20, 40, 80, 100, 120, 120]
+    assert bin_sizes(np.random.default_rng(0).lognormal(size=1000)) == half + half[::-1]
+
+
+def test_equal_values_share_a_bin_and_no_bin_is_tiny():
+    assert bin_sizes(np.repeat([0.0, 1.0, 2.0], [8, 984, 8])) == [8, 984, 8]
+    assert bin_sizes(np.ones(50)) == [50]
+    assert min(bin_sizes(np.arange(34.0))) >= 5

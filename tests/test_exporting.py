@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastfair import Embedding, writers
-from fastfair.exporting import check_export, write_columns, write_vectors
-from fastfair.vector_files import read_vectors
+from fastfair import Embedding
+from fastfair.io import writers
+from fastfair.io.export import check_export, write_columns, write_vectors
+from fastfair.io.vectors import read_vectors
 
 WITH_IDS = ["parquet", "csv", "tsv", "npz", "txt"]
 AWKWARD = ["007", "NA", "1e5", "#love", 'a"b', "x,y", "Zoë", "東京", "-5", "id", "0"]
@@ -143,7 +144,7 @@ def test_a_bad_destination_is_explained(tmp_path):
 def test_heavy_libraries_load_only_for_the_formats_that_need_them(tmp_path):
     script = f"""
 import sys, fastfair as ff
-from fastfair.vector_files import read_vectors
+from fastfair.io.vectors import read_vectors
 model = ff.Embedding(["a", "b"], [[1.0], [2.0]])
 model.save(path := {str(tmp_path / "m.npz")!r})
 ff.load(path).neighbors("a"), read_vectors(path)

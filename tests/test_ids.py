@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fastfair.ids import IdIndex, id_array, pack_ids, unpack_ids
+from fastfair._base.ids import IdIndex, id_array, pack_ids, unpack_ids
 
 
 def test_lookup():

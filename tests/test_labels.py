@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fastfair.labels import without_unlabelled
+from fastfair._base.labels import without_unlabelled
 
 
 @pytest.mark.parametrize(

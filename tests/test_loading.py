@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import fastfair as ff
-from fastfair import storage
+from fastfair.io import archive
 
 SAVED_BY_FORMAT_1 = Path(__file__).parent / "files" / "model-format-1.npz"
 
@@ -88,7 +88,7 @@ def test_a_shrunken_shape_does_not_escape_the_checksum(saved):
 @pytest.mark.parametrize(
     ("header", "arrays", "cause"),
     [
-        ({"version": storage.FORMAT_VERSION + 1}, {}, "upgrade fastfair"),
+        ({"version": archive.FORMAT_VERSION + 1}, {}, "upgrade fastfair"),
         ({"kind": "oracle"}, {}, "upgrade fastfair"),
         ({}, {"vectors": np.ones((3, 2))}, "not a whole model"),
         ({}, {"isolated": np.ones(3)}, "not a whole model"),

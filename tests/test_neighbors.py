@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from fastfair import neighbors
-from fastfair.neighbors import nearest
+from fastfair.linalg import neighbors
+from fastfair.linalg.neighbors import nearest
 
 
 def all_cosines(vectors, exclude=None):

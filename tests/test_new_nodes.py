@@ -6,7 +6,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 import fastfair as ff
-from fastfair import new_nodes
+from fastfair.embedding import new_nodes
 
 OLD, ALL = 700, 1000
 

@@ -3,7 +3,7 @@ from itertools import count, islice
 
 import pytest
 
-from fastfair.parallel import ordered_map
+from fastfair._base.parallel import ordered_map
 
 
 @pytest.mark.parametrize("threads", [1, 3])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fastfair.cli import main
-from fastfair.storage import check_outputs, load_archive, replacing, save_archive
+from fastfair.io.archive import check_outputs, load_archive, replacing, save_archive
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):

@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from fastfair.vector_files import read_vectors
+from fastfair.io.vectors import read_vectors
 
 VALUES = [[0.5, -1.25], [2.0, 0.125], [-0.75, 3.5]]
 NAMES, NUMBERS = ["a", "007", "NA"], [30, 10, 20]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfair.inputs import read_table
+from fastfair.io import read_table
 
 LIKED = 4  # the paper's code keeps only ratings of 4 and 5
 

@@ -18,7 +18,7 @@ import fastfair as ff
 from bench.papers.attacks import OTHER_ATTACKS, Attack, Attacked, load_likes
 from bench.papers.monet_tables import Runs, column, markdown, mean_table
 from fastfair.auditing.scores import unit_rows
-from fastfair.neighbors import nearest
+from fastfair.linalg.neighbors import nearest
 
 TOP = 20
 STRENGTHS = (0.25, 0.5, 0.75, 1)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastfair.parallel import ordered_map
+from fastfair._base.parallel import ordered_map
 
 _STRIP = 4096
 

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fastfair.auditing.sources import Rows
-from fastfair.ids import id_array, sample
-from fastfair.inputs import read_table
-from fastfair.inputs.files import is_path
-from fastfair.inputs.joins import joined_column
-from fastfair.inputs.matrices import checked_csr
-from fastfair.inputs.names import IDS, find_any
-from fastfair.inputs.node_tables import read_node_tables
-from fastfair.inputs.specs import is_pandas
-from fastfair.labels import without_unlabelled
+from fastfair._base.ids import id_array, sample
+from fastfair._base.labels import without_unlabelled
+from fastfair._base.names import IDS, find_any
+from fastfair.auditing.rows import Rows
+from fastfair.io import read_table
+from fastfair.io.files import is_path
+from fastfair.io.graphs.matrices import checked_csr
+from fastfair.io.joins import joined_column
+from fastfair.io.node_tables import read_node_tables
+from fastfair.io.specs import is_pandas
 
 _MOST_CLASSES = 1000
 _AS_NUMBER = {"false": "0", "true": "1"}

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfair._base.parallel import ordered_map
+from fastfair._base.runtime import serial_blas
 from fastfair.auditing.estimates import Estimate, Trial, pool, score_trial
 from fastfair.auditing.sampling import Split, even_sample
-from fastfair.neighbors import nearest
-from fastfair.parallel import ordered_map
-from fastfair.runtime import serial_blas
+from fastfair.linalg.neighbors import nearest
 
 NEIGHBORS = 10
 FEWEST_PROBED = 4

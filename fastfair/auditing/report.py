@@ -9,7 +9,7 @@ from typing import Any
 from fastfair import __version__
 from fastfair.auditing.findings import Findings, Utility
 from fastfair.auditing.verdict import Verdict
-from fastfair.storage import PathLike, check_writable, replacing
+from fastfair.io.archive import PathLike, check_writable, replacing
 
 _SUFFIXES = (".html", ".htm", ".json", ".txt")
 

@@ -5,21 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from fastfair.alignment import links_between
+from fastfair._base.checks import (
+    check_choice,
+    checked_seed,
+    whole_number,
+)
+from fastfair._base.runtime import serial_blas, thread_count
 from fastfair.auditing.examining import Examiner, with_intersection
 from fastfair.auditing.findings import Utility
 from fastfair.auditing.links import Recommendations, sampled_link_auc, sampled_recommendations
 from fastfair.auditing.notes import notes_on
 from fastfair.auditing.outcomes import Classes, prediction_ids, read_labels, read_predictions
 from fastfair.auditing.report import Report
+from fastfair.auditing.rows import Rows, fingerprint
 from fastfair.auditing.sampling import at_most
 from fastfair.auditing.scores import in_range
-from fastfair.auditing.sources import Rows, fingerprint
 from fastfair.auditing.utility import node_f1
 from fastfair.auditing.verdict import CRITERIA, judge
-from fastfair.inputs.files import is_path
-from fastfair.messages import check_choice
-from fastfair.runtime import serial_blas, thread_count, whole_number
+from fastfair.embedding.alignment import links_between
+from fastfair.io.files import is_path
 
 _MOST_LABELLED = 40_000
 
@@ -73,7 +77,7 @@ def audit(
         raise ValueError("there is nothing to audit: give vectors, predictions or both")
     if vectors is None and held_out is not None:
         raise ValueError("held-out edges need vectors to be predicted from")
-    k, seed = whole_number("k", k, 1), whole_number("seed", seed, 0, 2**64 - 1)
+    k, seed = whole_number("k", k, 1), checked_seed(seed)
     threads = thread_count(threads)
 
     rows = Rows(vectors, graph, nodes, lambda: prediction_ids(predictions, nodes))

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from fastfair.auditing.scores import auc, unit_rows
-from fastfair.neighbors import nearest
+from fastfair.linalg.neighbors import nearest
 
 
 def largest_component(adjacency: Any) -> np.ndarray:

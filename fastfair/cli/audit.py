@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from fastfair.cli.options import USUAL_READING, GraphOptions, Kind, Names, Switch
-from fastfair.storage import check_outputs
+from fastfair.io.archive import check_outputs
 
 
 def run(
@@ -67,7 +67,7 @@ def run(
     """
     from fastfair.auditing import audit
     from fastfair.auditing.report import check_destination
-    from fastfair.auditing.sources import fingerprint
+    from fastfair.auditing.rows import fingerprint
 
     if edges is None and held_out is None and reading != GraphOptions(nodes=reading.nodes):
         raise ValueError("apart from --nodes, the options for reading a graph need --edges")

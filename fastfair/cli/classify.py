@@ -7,17 +7,17 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from cyclopts import Parameter
 
+from fastfair._base.ids import IdIndex, sample
+from fastfair._base.names import find_column
 from fastfair.attributes import read_attributes
 from fastfair.cli.options import USUAL_READING, GraphOptions, Kind, Names, Output, Switch
-from fastfair.exporting import TABLE_FORMATS, check_export
 from fastfair.filters import Filter
 from fastfair.gnn import classify
 from fastfair.gnn.settings import Training
 from fastfair.graph import Graph
-from fastfair.ids import IdIndex, sample
-from fastfair.inputs.names import find_column
-from fastfair.storage import check_outputs
-from fastfair.vector_files import read_vectors
+from fastfair.io.archive import check_outputs
+from fastfair.io.export import TABLE_FORMATS, check_export
+from fastfair.io.vectors import read_vectors
 
 Several = Annotated[Names, Parameter(consume_multiple=True)]
 

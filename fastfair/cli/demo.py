@@ -33,7 +33,7 @@ def run(
     from fastfair.auditing.page import render_page
     from fastfair.auditing.terminal import table_text
     from fastfair.auditing.utility import hold_out_edges
-    from fastfair.storage import check_writable, replacing
+    from fastfair.io.archive import check_writable, replacing
     from fastfair.synthetic import planted_graph
 
     check_writable(output)

@@ -8,11 +8,11 @@ from cyclopts import Parameter
 
 from fastfair.cli.options import GraphOptions, Kind, Names
 from fastfair.embedding.checkpoints import Checkpoint
+from fastfair.embedding.distributed.workers import launched_workers
 from fastfair.embedding.job import Run
 from fastfair.embedding.pipeline import embed_graph
 from fastfair.embedding.settings import Settings
-from fastfair.embedding.workers import launched_workers
-from fastfair.storage import check_outputs
+from fastfair.io.archive import check_outputs
 
 
 def run(
@@ -65,7 +65,7 @@ def run(
         kept = None if checkpoint is None else Checkpoint(checkpoint, workers)
         read = graph.read(edges)
         if not whole_model:
-            from fastfair.exporting import check_export
+            from fastfair.io.export import check_export
 
             check_export(output, read.ids)
         how = Run(workers, threads, kept, result_for_all=False)

@@ -9,8 +9,8 @@ from cyclopts import Parameter
 from fastfair import erasure
 from fastfair.cli.options import Kind, Names
 from fastfair.erasure.arrays import Table, checked, erase_table
-from fastfair.exporting import check_export, write_vectors
-from fastfair.storage import check_outputs
+from fastfair.io.archive import check_outputs
+from fastfair.io.export import check_export, write_vectors
 
 
 def run(

@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 
 from fastfair.cli.options import USUAL_READING, GraphOptions, Kind, Names, Output, Switch
-from fastfair.exporting import check_export, write_vectors
 from fastfair.filters import Filter, design_filter
 from fastfair.filters.pictures import check_picture
-from fastfair.storage import check_outputs
-from fastfair.vector_files import read_vectors
+from fastfair.io.archive import check_outputs
+from fastfair.io.export import check_export, write_vectors
+from fastfair.io.vectors import read_vectors
 
 
 def run(

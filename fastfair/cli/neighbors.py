@@ -10,12 +10,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from fastfair._base.ids import IdIndex
 from fastfair.cli.options import USUAL_READING, GraphOptions, Output
-from fastfair.exporting import TABLE_FORMATS, check_export, write_columns
-from fastfair.ids import IdIndex
-from fastfair.model import Embedding
-from fastfair.storage import check_outputs
-from fastfair.vector_files import read_indexed_vectors
+from fastfair.embedding.model import Embedding
+from fastfair.io.archive import check_outputs
+from fastfair.io.export import TABLE_FORMATS, check_export, write_columns
+from fastfair.io.vectors import read_indexed_vectors
 
 
 def run(

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
+from fastfair._base.parallel import ordered_map
+from fastfair.embedding.distributed.workers import Workers
 from fastfair.embedding.identity import Identity, difference, digest
 from fastfair.embedding.trainer import Trainer
-from fastfair.embedding.workers import Workers
-from fastfair.parallel import ordered_map
-from fastfair.storage import PathLike, check_writable, load_archive, save_archive
+from fastfair.io.archive import PathLike, check_writable, load_archive, save_archive
 
 _KIND = "checkpoint"
 _NAME = re.compile(r"checkpoint-(?P<run>[0-9a-f]+)-epoch-(?P<epoch>\d+)-block-(?P<block>\d+)\.npz")

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from fastfair import _core
+from fastfair._base.checks import whole_number
+from fastfair._base.runtime import MAX_NODES, require_memory, thread_count
 from fastfair.embedding.settings import checked
-from fastfair.runtime import MAX_NODES, require_memory, thread_count, whole_number
 
 _BYTES_PER_ENTRY = 12
 _SURVEYED_ROWS = 256

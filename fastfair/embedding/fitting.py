@@ -5,15 +5,15 @@ from dataclasses import asdict
 
 import numpy as np
 
+from fastfair._base.progress import stages
+from fastfair.embedding.distributed.shares import Share
 from fastfair.embedding.identity import identify, require_agreement
 from fastfair.embedding.job import EpochState, Job, Run
+from fastfair.embedding.model import Embedding
 from fastfair.embedding.removal import Removal
-from fastfair.embedding.shares import Share
 from fastfair.embedding.smoothing import whiten
 from fastfair.embedding.sources import Source
 from fastfair.embedding.trainer import Trainer
-from fastfair.model import Embedding
-from fastfair.progress import stages
 
 
 def fit(job: Job, source: Source, run: Run) -> Embedding | None:

@@ -10,9 +10,9 @@ import numpy as np
 
 from fastfair import __version__, _core
 from fastfair.attributes import Attributes
+from fastfair.embedding.distributed.workers import Workers
 from fastfair.embedding.settings import TrainSettings
 from fastfair.embedding.sources import Source
-from fastfair.embedding.workers import Workers
 
 Identity = dict[str, Any]
 

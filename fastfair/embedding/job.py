@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from fastfair._base.names import matching
+from fastfair._base.runtime import require_memory
 from fastfair.attributes import Attributes, Kinds, read_attributes
 from fastfair.embedding.checkpoints import Checkpoint
+from fastfair.embedding.distributed.shares import block_bits
+from fastfair.embedding.distributed.workers import Workers
 from fastfair.embedding.settings import TrainSettings
-from fastfair.embedding.shares import block_bits
 from fastfair.embedding.trainer import row_width
-from fastfair.embedding.workers import Workers
 from fastfair.graph import Graph
-from fastfair.inputs.names import matching
-from fastfair.runtime import require_memory
 
 _BYTES_PER_ENTRY = 11  # a column, a goal, and a share of its step's header
 _COPIES_IN_ERASURE = 3.2

@@ -12,10 +12,11 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from fastfair import _core, native
+from fastfair import _core
+from fastfair._base import native
+from fastfair._base.runtime import require_memory, serial_blas
 from fastfair.attributes import Attributes
-from fastfair.lowrank import LowRank
-from fastfair.runtime import require_memory, serial_blas
+from fastfair.linalg.lowrank import LowRank
 
 MAX_COLUMNS = 20_000
 _PARTS = 32  # into which vectors are cut for sums; fixed, so that the rounding is too

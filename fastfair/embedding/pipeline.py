@@ -10,15 +10,15 @@ from scipy import sparse
 
 from fastfair.attributes import Kinds
 from fastfair.embedding.checkpoints import Checkpoint
+from fastfair.embedding.distributed.workers import process_group
 from fastfair.embedding.fitting import fit
 from fastfair.embedding.job import Callback, Job, Run
+from fastfair.embedding.model import Embedding
 from fastfair.embedding.settings import Settings, TrainSettings
 from fastfair.embedding.sources import sampled_source, stored_source, submatrix
 from fastfair.embedding.walks import walk_weights
-from fastfair.embedding.workers import process_group
 from fastfair.graph import Graph, as_graph
-from fastfair.model import Embedding
-from fastfair.storage import PathLike
+from fastfair.io.archive import PathLike
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

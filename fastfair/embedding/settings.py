@@ -4,13 +4,15 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
-from numbers import Real
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
-from fastfair.messages import check_choice
-from fastfair.runtime import whole_number
+from fastfair._base.checks import (
+    check_choice,
+    real_number,
+    whole_number,
+)
 
 # Inclusive limits. A pair of ints marks a whole number.
 _LIMITS: dict[str, tuple[float, float]] = {
@@ -61,9 +63,7 @@ def checked(name: str, value: Any) -> Any:
     least, most = _LIMITS[name]
     if isinstance(least, int):
         return whole_number(name, value, least, int(most))
-    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most:
-        raise ValueError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}")
-    return float(value)
+    return real_number(name, value, least, most)
 
 
 @dataclass(frozen=True, kw_only=True)

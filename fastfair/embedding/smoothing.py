@@ -3,9 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from fastfair import _core, native
-from fastfair.parallel import ordered_map
-from fastfair.runtime import serial_blas
+from fastfair import _core
+from fastfair._base import native
+from fastfair._base.parallel import ordered_map
+from fastfair._base.runtime import serial_blas
 from fastfair.spectral import SparseProduct
 
 _STAY = 0.15  # a node's own share of its average, which damps the swing of a bipartite graph

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastfair import _core, native
+from fastfair import _core
+from fastfair._base import native
 from fastfair.embedding.settings import Settings
 from fastfair.embedding.smoothing import Smoother
 

@@ -6,10 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from fastfair import _core, native
+from fastfair import _core
+from fastfair._base import native
+from fastfair.embedding.distributed.shares import Share
 from fastfair.embedding.metadata import Blocks, Metadata
 from fastfair.embedding.settings import TrainSettings
-from fastfair.embedding.shares import Share
 from fastfair.embedding.sources import Source
 
 _ZERO_POWER = 0.75  # zeros are drawn by degree to this power, as in word2vec

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastfair import _core, native
+from fastfair import _core
+from fastfair._base import native
+from fastfair._base.runtime import require_memory, thread_count
 from fastfair.attributes import read_attributes
 from fastfair.embedding.settings import checked
 from fastfair.graph import Graph, as_graph
-from fastfair.runtime import require_memory, thread_count
 
 
 def walk_weights(graph: Graph, fairwalk: Any, threads: int) -> sparse.csr_array:

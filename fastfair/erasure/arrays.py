@@ -1,10 +1,12 @@
 """Erasure for vectors and scores from any tool, whatever their scale and type."""
 
-from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from fastfair._base.checks import checked_seed, checked_strength
+from fastfair._base.ids import IdIndex
+from fastfair._base.runtime import serial_blas, thread_count
 from fastfair.attributes import Attributes, Kinds, read_attributes
 from fastfair.erasure.classes import without_tiny_groups
 from fastfair.erasure.extension import extend_scores, score_classes
@@ -12,10 +14,8 @@ from fastfair.erasure.guesses import vector_evidence
 from fastfair.erasure.linear import remove_linear
 from fastfair.erasure.protection import guarantee, match
 from fastfair.erasure.quantiles import match_quantiles
-from fastfair.ids import IdIndex
-from fastfair.lowrank import LowRank
-from fastfair.runtime import serial_blas, thread_count, whole_number
-from fastfair.vector_files import read_indexed_vectors
+from fastfair.io.vectors import read_indexed_vectors
+from fastfair.linalg.lowrank import LowRank
 
 # From this width up, a row of zeros means "no vector", as it does for an isolated node.
 _BLANK_WIDTH = 8
@@ -88,9 +88,7 @@ class Units(NamedTuple):
 
 def checked(strength: Any, seed: Any, threads: Any) -> tuple[float, int, int]:
     """The three settings, or a ValueError that names the wrong one."""
-    if not (isinstance(strength, Real) and 0 <= float(strength) <= 1):
-        raise ValueError(f"strength must be a number from 0 to 1, not {strength!r}")
-    return float(strength), whole_number("seed", seed, 0, 2**64 - 1), thread_count(threads)
+    return checked_strength(strength), checked_seed(seed), thread_count(threads)
 
 
 def erase_table(

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from fastfair.parallel import ordered_map
+from fastfair._base.parallel import ordered_map
 
 _DOUBT = 8  # rows for each column, at which a class's own covariance is half believed
 _ROWS_PER_COLUMN = 128  # enough for a covariance; the transport that follows mends the rest

@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from fastfair._base.runtime import serial_blas
 from fastfair.attributes import Attribute, Attributes, Kinds
 from fastfair.erasure.arrays import Table, Units, checked, erase_table
 from fastfair.erasure.extension import extend_scores, extend_vectors
-from fastfair.runtime import serial_blas
-from fastfair.storage import PathLike, load_archive, save_archive
+from fastfair.io.archive import PathLike, load_archive, save_archive
 
 # Every new vector is compared with the fitted rows of its class, so their number is bounded.
 _MOST_KEPT = 32_768

@@ -12,7 +12,7 @@ from fastfair.erasure.guesses import lift, nearest_known, vector_evidence, with_
 from fastfair.erasure.linear import remove_linear
 from fastfair.erasure.matching import ANGULAR_WIDTH
 from fastfair.erasure.quantiles import follow_quantiles, members_of
-from fastfair.neighbors import nearest
+from fastfair.linalg.neighbors import nearest
 
 _AROUND = 8
 _STIRRED = 0.15  # of their length: rows that moved less were only centred

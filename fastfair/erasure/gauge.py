@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 from scipy import linalg
 
+from fastfair._base.parallel import ordered_map
 from fastfair.erasure.guesses import lift
-from fastfair.neighbors import nearest
-from fastfair.parallel import ordered_map
+from fastfair.linalg.neighbors import nearest
 
 _LIST = 10
 _SVM_EDGE = 0.025  # of AUC: what a true SVM tends to find beyond ridge regression

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from fastfair.attributes import Attribute, Attributes
 from fastfair.erasure.classes import levels
-from fastfair.neighbors import nearest
+from fastfair.linalg.neighbors import nearest
 from fastfair.spectral import SparseProduct
 
 # Given rows and their centred targets, clues to the targets of the rows that are asked about.

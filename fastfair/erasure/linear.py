@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
+from fastfair._base.parallel import ordered_map
+from fastfair._base.runtime import require_memory
 from fastfair.attributes import Attributes
-from fastfair.parallel import ordered_map
-from fastfair.runtime import require_memory
 
 _CHUNK = 4096
 

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from fastfair._base.runtime import require_memory, serial_blas, thread_count
 from fastfair.attributes import Attribute, Attributes
 from fastfair.erasure.classes import Classes, broad_levels, matching_classes, without_tiny_groups
 from fastfair.erasure.guesses import Evidence, graph_evidence, with_guesses
 from fastfair.erasure.linear import flatten_linear, remove_linear
 from fastfair.erasure.matching import Matching
-from fastfair.runtime import require_memory, serial_blas, thread_count
 
 _MOST_TURNS = 3
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from fastfair._base.checks import checked_seed, whole_number
+from fastfair._base.runtime import serial_blas
 from fastfair.attributes import Kinds, read_attributes
 from fastfair.filters.exact import design_exact
 from fastfair.filters.filter import Filter
@@ -12,7 +14,6 @@ from fastfair.filters.lp import MAX_STEPS, design_lp
 from fastfair.filters.polynomial import MAX_ORDER, design_polynomial
 from fastfair.filters.problem import Problem, aggregation, signal_matrix
 from fastfair.graph import as_graph
-from fastfair.runtime import serial_blas, whole_number
 
 DEFAULT_REMOVE = 3
 DEFAULT_KEEP = 0.9
@@ -96,7 +97,7 @@ def design_filter(
     """
     method = _chosen_method(method, remove=remove, keep=keep, order=order, max_steps=max_steps)
     order = whole_number("order", DEFAULT_ORDER if order is None else order, 1, MAX_ORDER)
-    seed = whole_number("seed", seed, 0, 2**63 - 1)
+    seed = checked_seed(seed)
     if max_steps is not None:
         max_steps = whole_number("max_steps", max_steps, 1, MAX_STEPS)
     graph = as_graph(graph)

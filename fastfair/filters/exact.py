@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from fastfair._base.checks import counted
 from fastfair.attributes import Attributes
 from fastfair.filters.problem import Problem, Solution
-from fastfair.lowrank import LowRank
-from fastfair.messages import counted
+from fastfair.linalg.lowrank import LowRank
 from fastfair.spectral.search import NEGLIGIBLE
 from fastfair.spectral.spectrum import orthonormalizer
 

@@ -9,16 +9,16 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
+from fastfair._base.ids import SIDES, IdIndex, id_array, pack_ids, sample, unpack_ids
+from fastfair._base.runtime import require_memory, serial_blas
 from fastfair.attributes import Kinds
 from fastfair.filters.pictures import plot_filter
-from fastfair.ids import SIDES, IdIndex, id_array, pack_ids, sample, unpack_ids
-from fastfair.inputs.matrices import checked_csr
-from fastfair.inputs.specs import is_pandas
-from fastfair.lowrank import LowRank
-from fastfair.runtime import require_memory, serial_blas
+from fastfair.io.archive import PathLike, load_archive, save_archive
+from fastfair.io.graphs.matrices import checked_csr
+from fastfair.io.specs import is_pandas
+from fastfair.linalg.lowrank import LowRank
 from fastfair.spectral import SparseProduct
 from fastfair.spectral.chebyshev import Chebyshev
-from fastfair.storage import PathLike, load_archive, save_archive
 
 _ARRAY_FIELDS = ("frequencies", "response", "residuals")
 _SHOWN_FREQUENCIES = 10

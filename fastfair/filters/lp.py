@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from fastfair._base.runtime import require_memory
 from fastfair.filters.problem import Problem, Solution
-from fastfair.lowrank import LowRank
-from fastfair.runtime import require_memory
+from fastfair.linalg.lowrank import LowRank
 from fastfair.spectral.lanczos import run_starts
 from fastfair.spectral.search import NEGLIGIBLE, TIED, Found, all_frequencies, heaviest_frequencies
 from fastfair.spectral.spectrum import TINY_GRAPH, Spectrum

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastfair._base.runtime import optional_library
 from fastfair.attributes import Attributes, Kinds, read_attributes
 from fastfair.filters.problem import aggregation, signal_matrix
 from fastfair.graph import as_graph
-from fastfair.lowrank import LowRank
-from fastfair.runtime import optional_library
+from fastfair.io.archive import PathLike, check_writable, replacing
+from fastfair.linalg.lowrank import LowRank
 from fastfair.spectral import SparseProduct
 from fastfair.spectral.spectrum import TINY_GRAPH, Spectrum, dense_spectrum, signal_spectrum
-from fastfair.storage import PathLike, check_writable, replacing
 
 if TYPE_CHECKING:
     from fastfair.filters.filter import Filter

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from fastfair._base.runtime import require_memory
 from fastfair.attributes import Attribute, Attributes
 from fastfair.graph import Graph, undirected_adjacency
-from fastfair.lowrank import LowRank
-from fastfair.runtime import require_memory
+from fastfair.linalg.lowrank import LowRank
 from fastfair.spectral import SparseProduct, normalized_adjacency
 from fastfair.spectral.chebyshev import Chebyshev
 

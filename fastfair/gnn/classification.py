@@ -5,6 +5,11 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from fastfair._base.checks import (
+    check_choice,
+    checked_seed,
+)
+from fastfair._base.runtime import optional_library, require_memory, thread_count
 from fastfair.attributes import Attributes, read_attributes
 from fastfair.filters import Filter, design_filter
 from fastfair.gnn.features import read_features
@@ -14,8 +19,6 @@ from fastfair.gnn.result import Classification, audit_scores
 from fastfair.gnn.settings import FAIRNESS, METHODS, Training
 from fastfair.gnn.targets import Targets, read_targets
 from fastfair.graph import Graph, as_graph, undirected_adjacency
-from fastfair.messages import check_choice
-from fastfair.runtime import optional_library, require_memory, thread_count, whole_number
 from fastfair.spectral import normalized_adjacency
 
 _FILTERING = ("filter", "filter_scores")
@@ -94,7 +97,7 @@ def classify(
         dropout=dropout,
         penalty_weight=penalty_weight,
     )
-    seed, threads = whole_number("seed", seed, 0, 2**63 - 1), thread_count(threads)
+    seed, threads = checked_seed(seed), thread_count(threads)
     method = _choose_method(method, fairness, sensitive is not None, graph_filter is not None)
     optional_library("torch", "torch")
     from fastfair.gnn import network, penalty, training

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fastfair._base.names import matching
+from fastfair._base.runtime import require_memory
 from fastfair.attributes import Attribute, read_attributes
 from fastfair.graph import Graph
-from fastfair.inputs.matrices import checked_csr
-from fastfair.inputs.names import matching
-from fastfair.inputs.specs import is_table
-from fastfair.inputs.values import value_array
-from fastfair.runtime import require_memory
+from fastfair.io.graphs.matrices import checked_csr
+from fastfair.io.specs import is_table
+from fastfair.io.values import value_array
 
 _EMBEDDING_SIZE = 32
 _SPARSE_SHARE = 0.15

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastfair.auditing.predictions import Gap, PredictionMetrics, measure_predictions
-from fastfair.storage import PathLike
+from fastfair.io.archive import PathLike
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class Classification:
 
     def export(self, path: PathLike) -> None:
         """Write each node's id, part of the split, prediction and scores as csv, tsv or parquet."""
-        from fastfair.exporting import write_columns
+        from fastfair.io.export import write_columns
 
         parts = np.full(len(self.ids), "unlabelled", object)
         parts[self.train], parts[self.validation], parts[self.test] = "train", "validation", "test"

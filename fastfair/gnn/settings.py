@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import inf
 from numbers import Real
 
-from fastfair.runtime import whole_number
+from fastfair._base.checks import whole_number
 
 FAIRNESS = {"parity": "statistical parity", "opportunity": "equal opportunity"}
 

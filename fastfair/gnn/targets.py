@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from fastfair._base.labels import without_unlabelled
 from fastfair.attributes import read_attributes
 from fastfair.graph import Graph
-from fastfair.inputs.values import value_array
-from fastfair.labels import without_unlabelled
+from fastfair.io.values import value_array
 
 _HELD_OUT = 0.2  # the share for validation, and again for testing, where the caller names none
 

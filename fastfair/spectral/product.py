@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastfair import _core, native
-from fastfair.runtime import thread_count
+from fastfair import _core
+from fastfair._base import native
+from fastfair._base.runtime import thread_count
 
 
 def normalized_adjacency(

@@ -6,7 +6,7 @@ from scipy import sparse
 import fastfair as ff
 from bench.classification_data import generate
 from fastfair.cli import main
-from fastfair.exporting import write_vectors
+from fastfair.io.export import write_vectors
 
 pytest.importorskip("torch")
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from fastfair.cli import main
-from fastfair.exporting import write_vectors
-from fastfair.vector_files import read_vectors
+from fastfair.io.export import write_vectors
+from fastfair.io.vectors import read_vectors
 
 
 def erase(*arguments):

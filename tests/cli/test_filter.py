@@ -5,7 +5,7 @@ import pytest
 
 import fastfair as ff
 from fastfair.cli import main
-from fastfair.vector_files import read_vectors
+from fastfair.io.vectors import read_vectors
 
 DESIGN = "edges.csv --nodes nodes.csv --sensitive side"
 

@@ -6,10 +6,10 @@ import psutil
 import pytest
 
 import fastfair as ff
+from fastfair.embedding.distributed.workers import Workers
 from fastfair.embedding.job import Job, Run
 from fastfair.embedding.settings import Settings
 from fastfair.embedding.sources import sampled_source
-from fastfair.embedding.workers import Workers
 from tests.distributed.jobs import GRAPH, GROUPS
 
 

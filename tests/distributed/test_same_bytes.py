@@ -8,7 +8,7 @@ from scipy import sparse
 
 import fastfair as ff
 from fastfair import _core
-from fastfair.embedding import shares
+from fastfair.embedding.distributed import shares
 from fastfair.embedding.smoothing import Smoother
 from tests.distributed.jobs import COMMUNITIES, GRAPH, GROUPS, embed, fingerprint
 

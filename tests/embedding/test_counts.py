@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import fastfair as ff
-from fastfair import _core, native
+from fastfair import _core
+from fastfair._base import native
 
 
 def reference(walks, window, size):

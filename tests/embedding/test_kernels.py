@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import sparse, special
 
-from fastfair import _core, native
+from fastfair import _core
+from fastfair._base import native
 
 SIZE, BITS, BLOCKS = 46, 2, 4
 STEP_ENTRIES = 4

@@ -3,7 +3,8 @@ import pytest
 from scipy import sparse
 
 import fastfair as ff
-from fastfair import _core, native
+from fastfair import _core
+from fastfair._base import native
 
 
 def assert_follows(seen, weights):

@@ -15,7 +15,7 @@ import fastfair as ff
 from fastfair.attributes import read_attributes
 from fastfair.auditing.utility import hold_out_edges, link_auc
 from fastfair.erasure import matching, protect, training_attributes
-from fastfair.neighbors import nearest
+from fastfair.linalg.neighbors import nearest
 from fastfair.synthetic import planted_graph
 
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator, cg
 
 import fastfair as ff
-from fastfair.storage import load_archive, save_archive
+from fastfair.io.archive import load_archive, save_archive
 
 FILES = Path(__file__).parents[1] / "files"
 EDGES = [tuple(pair) for pair in ["ab", "bc", "ca", "cd", "de", "ef", "fd", "fg"]]

@@ -1,0 +1,1 @@
+"""Sharing one embedding among several processes."""

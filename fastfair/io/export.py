@@ -1,0 +1,94 @@
+"""Writes vectors and tables for other tools. An id comes out as it went in, or is refused."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastfair._base.checks import check_choice
+from fastfair.io.archive import PathLike, check_writable, replacing
+
+FORMATS = {
+    ".parquet": "parquet",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".npy": "npy",
+    ".npz": "npz",
+    ".txt": "word2vec",
+    ".vec": "word2vec",
+    ".w2v": "word2vec",
+    ".emb": "word2vec",
+}
+TABLE_FORMATS = ("parquet", "csv", "tsv")
+
+
+def format_of(path: PathLike, format: str | None = None, allowed: Iterable[str] = ()) -> str:
+    """The format that was asked for, or else the one that the file name ends with."""
+    kinds = list(allowed or dict.fromkeys(FORMATS.values()))
+    if format:
+        check_choice("format", format, kinds)
+    kind = format or FORMATS.get(Path(path).suffix.lower())
+    if kind in kinds:
+        return str(kind)
+    endings = ", ".join(ending for ending, kind in FORMATS.items() if kind in kinds)
+    raise ValueError(f"cannot tell which format to write {path} in: end its name with {endings}")
+
+
+def check_export(path: PathLike, ids: Any = None, allowed: Iterable[str] = ()) -> None:
+    """Raise now the error that writing these ids to `path` would raise after the work is done."""
+    kind = format_of(path, allowed=allowed)
+    check_writable(path)
+    if ids is not None and kind != "npy":
+        from fastfair.io import writers
+
+        writers.labels(ids, None, kind)
+
+
+def write_vectors(
+    path: PathLike,
+    ids: Any,
+    vectors: np.ndarray,
+    *,
+    sides: np.ndarray | None = None,
+    format: str | None = None,
+    threads: int | None = None,
+) -> None:
+    """Write vectors in the format that the name ends with. `ids` may be None.
+
+    `sides` names each row's side of a bipartite graph, and becomes a column of its own.
+    """
+    kind = format_of(path, format)
+    vectors = np.asarray(vectors)
+    if vectors.ndim not in (1, 2) or (ids is not None and len(ids) != len(vectors)):
+        raise ValueError(f"vectors need one row for each id, not the shape {vectors.shape}")
+    if kind == "npy":
+        with replacing(path) as file:
+            np.save(file, vectors, allow_pickle=False)
+        return
+    from fastfair.io import writers  # loads pyarrow
+
+    if vectors.ndim == 1:
+        vectors = vectors[:, None]
+    if kind == "word2vec" and ids is None:
+        ids = np.arange(len(vectors))
+    labels = {} if ids is None else writers.labels(ids, sides, kind)
+    with replacing(path) as file:
+        if kind == "npz":
+            named: Any = {f"{name}s": np.array(ids.to_pylist()) for name, ids in labels.items()}
+            np.savez(file, **named, vectors=vectors)
+        elif kind == "word2vec":
+            writers.write_word2vec(file, labels["id"], vectors, threads)
+        else:
+            writers.write_vector_table(file, kind, labels, vectors, threads)
+
+
+def write_columns(
+    path: PathLike, columns: Mapping[str, np.ndarray], threads: int | None = None
+) -> None:
+    """Write named columns as parquet, csv or tsv. Text is held to the same rules as ids."""
+    from fastfair.io import writers
+
+    kind = format_of(path, allowed=TABLE_FORMATS)
+    with replacing(path) as file:
+        writers.write_columns(file, kind, columns, threads)

@@ -1,0 +1,223 @@
+"""Edge lists over numbered nodes: what every source becomes on its way to a matrix."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fastfair import _core, _objects
+from fastfair._base.ids import PLAIN_INTEGER, SIDES, IdIndex, id_array, object_array, sample
+from fastfair._base.runtime import MAX_NODES, require_memory, thread_count
+from fastfair.io.joins import ColumnSet
+
+_FLOAT32 = np.finfo(np.float32)
+
+
+@dataclass
+class EdgeList:
+    """Edges as listed, with repeats. Their ends are positions in `ids`."""
+
+    ids: np.ndarray
+    sources: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray | None = None
+    sides: np.ndarray | None = None
+    side_names: tuple[str, ...] = SIDES
+    columns: list[ColumnSet] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    # Rows are in the order of their ids, unless the source has an order of its own.
+    by_id: bool = True
+    # The ids are row numbers, so a node table cannot add to them.
+    numbered: bool = False
+    # The source is undirected, whatever the caller asks for.
+    mutual: bool = False
+    # The source lists an undirected edge in both directions as a rule, so that is no repeat.
+    two_way: bool = False
+
+    def index(self) -> IdIndex:
+        return IdIndex(self.ids, self.sides, self.side_names)
+
+
+def check_size(nodes: int, edges: int) -> None:
+    """Refuse a graph that is too large to number or to build."""
+    if not 0 < nodes <= MAX_NODES:
+        raise ValueError(f"a graph has from 1 to {MAX_NODES:,} nodes, not {nodes:,}")
+    require_memory(
+        40 * nodes + 32 * edges,
+        f"a graph of {nodes:,} nodes and {edges:,} edges",
+        "use a part of the graph or a larger machine",
+    )
+
+
+def checked_weights(weights: np.ndarray, locate: Callable[[int], str]) -> np.ndarray:
+    """The weights as float32. `locate` says where the weight at a position came from."""
+    if weights.dtype.kind not in "biuf":
+        raise ValueError(f"weights must be real numbers, not {weights.dtype}")
+    if weights.dtype == np.float16:
+        weights = weights.astype(np.float32)
+    usable = (weights == 0) | ((weights >= _FLOAT32.smallest_subnormal) & (weights <= _FLOAT32.max))
+    if not usable.all():
+        place = int(np.argmin(usable))
+        weight = weights[place]
+        rule = "be finite and not negative"
+        if 0 < weight < np.inf:
+            rule = "lie between 1e-45 and 3e38, so rescale them"
+        shown = "missing or NaN" if np.isnan(weight) else f"{weight:g}"
+        raise ValueError(f"{locate(place)}: the weight is {shown}, but weights must {rule}")
+    return weights.astype(np.float32, copy=False)
+
+
+def _sort_key(ids: list[Any]) -> list[Any]:
+    """Numbers held as text sort as numbers, so that their type does not change the row order."""
+    if all(type(id_) is str and PLAIN_INTEGER.fullmatch(id_) for id_ in ids):
+        return [int(id_) for id_ in ids]
+    return ids
+
+
+def sorted_order(ids: np.ndarray) -> np.ndarray:
+    """The order of the ids, or the order that they are in if they cannot be compared."""
+    if ids.dtype != object:
+        return np.argsort(ids, kind="stable")
+    try:
+        return np.array(sorted(range(len(ids)), key=_sort_key(ids.tolist()).__getitem__), np.int64)
+    except TypeError:
+        return np.arange(len(ids))
+
+
+def ranks(order: np.ndarray) -> np.ndarray:
+    """The inverse of a permutation."""
+    inverse = np.empty(len(order), np.int32)
+    inverse[order] = np.arange(len(order), dtype=np.int32)
+    return inverse
+
+
+def number_ends(sources: np.ndarray, targets: np.ndarray) -> EdgeList:
+    """The edges between two id arrays."""
+    count = len(sources)
+    if not sources.dtype == targets.dtype == np.int64:
+        try:
+            distinct, codes = _objects.factorize(sources.tolist() + targets.tolist())
+        except TypeError as error:
+            raise ValueError(f"node ids must be hashable ({error})") from None
+        ids = id_array(distinct)
+        order = sorted_order(ids)
+        rows = ranks(order)[codes]
+        return EdgeList(ids[order], rows[:count], rows[count:])
+    low, high = int(min(sources.min(), targets.min())), int(max(sources.max(), targets.max()))
+    if high - low > 4 * count + 1024:
+        ids, rows = np.unique(np.concatenate([sources, targets]), return_inverse=True)
+        return EdgeList(ids, rows[:count], rows[count:])
+    if low:
+        sources, targets = sources - low, targets - low
+    used = np.zeros(high - low + 1, bool)
+    used[sources] = used[targets] = True
+    if not used.all():
+        rows = np.cumsum(used, dtype=np.int32) - 1
+        sources, targets = rows[sources], rows[targets]
+    return EdgeList(np.flatnonzero(used) + low, sources, targets)
+
+
+def _is_missing(id_: Any) -> bool:
+    return id_ is None or (isinstance(id_, float) and id_ != id_)
+
+
+def checked_ids(values: np.ndarray, locate: Callable[[int], str]) -> np.ndarray:
+    """One end of every edge as an id array. Whole floats are the integers that they stand for."""
+    if values.dtype.kind == "f":
+        missing = np.isnan(values)
+    elif values.dtype == object:
+        missing = np.fromiter(map(_is_missing, values), bool, len(values))
+    else:
+        return id_array(values)
+    if missing.any():
+        raise ValueError(f"{locate(int(np.argmax(missing)))}: a node id is missing")
+    if values.dtype == object or np.any(values != np.floor(values)):
+        return id_array(values)
+    inexact = np.abs(values) >= 2.0 ** (np.finfo(values.dtype).nmant + 1)
+    if inexact.any():
+        place = int(np.argmax(inexact))
+        raise ValueError(
+            f"{locate(place)}: the id {values[place]:g} is too large for {values.dtype} to tell "
+            "it from the next one; hold ids as integers or text"
+        )
+    return values.astype(np.int64)
+
+
+def split_sides(edges: EdgeList) -> EdgeList:
+    """Give sources and targets rows of their own, sources first."""
+    used = np.zeros((2, len(edges.ids)), bool)
+    used[0, edges.sources] = used[1, edges.targets] = True
+    rows = (np.cumsum(used, dtype=np.int32) - 1).reshape(used.shape)
+    sides, places = np.nonzero(used)
+    return replace(
+        edges,
+        ids=edges.ids[places],
+        sources=rows[0, edges.sources],
+        targets=rows[1, edges.targets],
+        sides=sides.astype(np.int8),
+    )
+
+
+def reordered(edges: EdgeList) -> EdgeList:
+    """The same edges with the rows in the order of their sides and ids."""
+    order = sorted_order(edges.ids)
+    if edges.sides is not None:
+        order = order[np.argsort(edges.sides[order], kind="stable")]
+    rows = ranks(order)
+    return replace(
+        edges,
+        ids=edges.ids[order],
+        sources=rows[edges.sources],
+        targets=rows[edges.targets],
+        sides=None if edges.sides is None else edges.sides[order],
+    )
+
+
+def with_nodes(edges: EdgeList, extra: Sequence[tuple[Any, int]]) -> EdgeList:
+    """Add nodes without edges, given as pairs (id, side)."""
+    ids = [*edges.ids.tolist(), *(id_ for id_, _ in extra)]
+    if edges.by_id and set(map(type, ids)) == {int, str}:
+        as_text = object_array([str(id_) for id_ in ids])  # ids are integers only if all are
+        if len(set(as_text)) == len(set(ids)):
+            ids = as_text.tolist()
+    sides = edges.sides
+    if sides is not None:
+        sides = np.append(sides, [side for _, side in extra]).astype(np.int8)
+    edges = replace(edges, ids=id_array(ids), sides=sides)
+    return reordered(edges) if edges.by_id else edges
+
+
+def canonical_matrix(starts: np.ndarray, columns: np.ndarray, values: np.ndarray) -> Any:
+    """Wrap arrays that are known to be canonical. SciPy wants one type for both index arrays."""
+    kind = np.int32 if len(columns) < 2**31 else np.int64
+    parts = (values, columns.astype(kind, copy=False), starts.astype(kind, copy=False))
+    matrix = sparse.csr_array(parts, shape=(len(starts) - 1,) * 2)
+    matrix.has_canonical_format = True
+    return matrix
+
+
+def assemble(edges: EdgeList, directed: bool) -> tuple[Any, int, int]:
+    """The adjacency matrix, its number of self-loops, and how many repeats were merged."""
+    check_size(len(edges.ids), len(edges.sources))
+    sources = np.ascontiguousarray(edges.sources, np.int32)
+    targets = np.ascontiguousarray(edges.targets, np.int32)
+    weights = edges.weights
+    if weights is not None:
+        weights = checked_weights(
+            weights, lambda at: f"edge {sample(edges.ids[[sources[at], targets[at]]])}"
+        )
+        if not weights.all():
+            kept = weights > 0
+            sources, targets, weights = sources[kept], targets[kept], weights[kept]
+    undirected = edges.mutual or not directed
+    starts, columns, values, repeats = _core.assemble_edges(
+        sources, targets, weights, len(edges.ids), undirected, thread_count(None)
+    )
+    if weights is not None and np.isinf(values).any():
+        raise ValueError("the weights of repeated edges add up to more than 3e38: rescale them")
+    loops = len(np.unique(sources[sources == targets]))
+    if undirected and not edges.two_way:
+        repeats = len(sources) - (len(columns) + loops) // 2
+    return canonical_matrix(starts, columns, values), loops, repeats

@@ -1,0 +1,136 @@
+"""Joins values that are keyed by node id to the rows of a graph."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fastfair._base.ids import IdIndex, sample
+from fastfair._base.names import find_column
+
+# Fewer matches than both of these point to a mistake, not to a labelled sample.
+_LEAST_MATCHES = 20
+_LEAST_SHARE = 0.05
+_MOST_COMPARED = 100_000
+
+
+def _implied_side(index: IdIndex, keys: np.ndarray, what: str) -> int | None:
+    """The side that `keys` belong to, or None where each key speaks for itself."""
+    found = [index.rows(keys, side) >= 0 for side in (0, 1)]
+    if not np.any(found[0] & found[1]):
+        return None
+    exact = [
+        side for side in (0, 1) if found[side].all() and len(keys) == np.sum(index.sides == side)
+    ]
+    if len(exact) == 1:
+        return exact[0]
+    first, second = index.side_names
+    raise ValueError(
+        f"the ids of {what} ({sample(keys[found[0] & found[1]])}) are on both sides of the "
+        f"bipartite graph: say which, as in {{{first!r}: ...}} or {{{second!r}: ...}}, or name "
+        f"the table's id column {first!r} or {second!r}"
+    )
+
+
+def _outline(id_: Any) -> str:
+    """What is left of an id after a spreadsheet or a typist has been at it."""
+    text = unicodedata.normalize("NFKC", str(id_)).casefold()
+    if re.fullmatch(r"\d{1,3}([,. ']\d{3})+", text):
+        return re.sub(r"\D", "", text)
+    return text.lstrip("0") if text.isdecimal() else text
+
+
+def _refuse_near_misses(strays: np.ndarray, unmatched: np.ndarray, what: str) -> None:
+    """A key without a node and a node without a key are probably one, if they are nearly alike."""
+    outlines = {_outline(id_): id_ for id_ in unmatched[:_MOST_COMPARED].tolist()}
+    for key in strays[:_MOST_COMPARED].tolist() if outlines else ():
+        if (id_ := outlines.get(_outline(key))) is not None:
+            raise ValueError(
+                f"{what} has the id {key!a} where the graph has {id_!a}: ids match only if they "
+                "are written alike, so make them the same"
+            )
+
+
+def match(index: IdIndex, keys: np.ndarray, what: str, side: int | None = None) -> np.ndarray:
+    """The row of each key, or -1. Keys that fit the graph badly are an error."""
+    if index.sides is not None and side is None:
+        side = _implied_side(index, keys, what)
+    rows = index.rows(keys, side)
+    found = rows[rows >= 0]
+    eligible = np.ones(len(index), bool)
+    if index.sides is not None and (len(found) or side is not None):
+        eligible = np.isin(index.sides, index.sides[found] if side is None else side)
+    nodes = index.ids[eligible]
+    matches = len(found)
+    if matches < min(len(keys), len(nodes)) / 2 or matches < min(
+        _LEAST_MATCHES, _LEAST_SHARE * len(nodes)
+    ):
+        strays = keys[rows < 0] if matches < len(keys) else keys
+        raise ValueError(
+            f"the {len(keys):,} ids of {what} match {f'only {matches:,}' if matches else 'none'} "
+            f"of the {len(nodes):,} nodes: it has ids like {sample(strays) or 'none'} and the "
+            f"nodes have ids like {sample(nodes)}"
+        )
+    if matches < len(keys):
+        eligible[found] = False
+        _refuse_near_misses(keys[rows < 0], index.ids[eligible], what)
+    return rows
+
+
+def spread(values: np.ndarray, rows: np.ndarray, index: IdIndex, what: str) -> np.ndarray:
+    """`values` in row order, with NaN or None for the rows that have none."""
+    if np.any(rows < 0):
+        values, rows = values[rows >= 0], rows[rows >= 0]
+    uses = np.bincount(rows, minlength=len(index))
+    if uses.all():
+        result = np.empty(len(index), values.dtype)
+    elif values.dtype.kind == "f" or (values.dtype.kind in "iu" and np.all(abs(values) < 2**53)):
+        result = np.full(len(index), np.nan)
+    else:
+        result = np.full(len(index), None)
+    result[rows] = values
+    for place in np.flatnonzero(uses[rows] > 1):
+        one, other = values[place], result[rows[place]]
+        if str(one).casefold() != str(other).casefold() and one != other:
+            raise ValueError(
+                f"{what} gives node {sample(index.ids[[rows[place]]])} two values, "
+                f"{one} and {other}: keep one"
+            )
+    return result
+
+
+@dataclass
+class ColumnSet:
+    """Named columns over some nodes. Each is converted only when it is asked for."""
+
+    where: str
+    names: list[str]
+    read: Callable[[int], np.ndarray]
+    keys: np.ndarray
+    side: int | None = None
+    rows: np.ndarray | None = field(default=None, repr=False)
+
+    def join(self, index: IdIndex) -> np.ndarray:
+        """Find, and remember, the row of each key."""
+        self.rows = match(index, self.keys, self.where, self.side)
+        return self.rows
+
+
+def joined_column(sets: list[ColumnSet], name: str, index: IdIndex) -> np.ndarray:
+    """The column `name` in row order, from all the sets that have it."""
+    if not sets:
+        raise ValueError(
+            f"there is no column {name!r} because there is no node table: "
+            "give one with nodes= (--nodes on the command line)"
+        )
+    names = list(dict.fromkeys(name for columns in sets for name in columns.names))
+    name = names[find_column(names, name, " and ".join(columns.where for columns in sets))]
+    having = [columns for columns in sets if name in columns.names]
+    parts = [columns.read(find_column(columns.names, name, columns.where)) for columns in having]
+    rows = [columns.join(index) if columns.rows is None else columns.rows for columns in having]
+    if len(parts) == 1 and parts[0].ndim > 1:
+        return parts[0]
+    return spread(np.concatenate(parts), np.concatenate(rows), index, f"column {name!r}")

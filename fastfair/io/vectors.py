@@ -1,0 +1,182 @@
+"""Reads anyone's vectors: files, data frames, arrays and our own models."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fastfair._base.ids import SIDES, IdIndex, id_array, object_array, sample
+from fastfair._base.names import IDS, find_any
+from fastfair.embedding.model import Embedding
+from fastfair.io.archive import saved_kind, verified_archive
+from fastfair.io.export import TABLE_FORMATS
+from fastfair.io.files import format_suffix, is_path, read_bytes
+from fastfair.io.graphs.matrices import checked_csr
+
+# Ids, the name of each row's side, and vectors. Either of the first two may be None.
+Parts = tuple[Any, Any, Any]
+
+_WORD2VEC_HEAD = re.compile(rb"(?:\xef\xbb\xbf)?\s*(\d+)[ \t]+(\d+)[ \t]*[\r\n]\s*([^\r\n]*)")
+
+
+def read_vectors(source: Any) -> tuple[np.ndarray | None, np.ndarray]:
+    """The ids (None if the source has none) and a finite float array with a row for each.
+
+    If an id stands on both sides of a bipartite graph, all the ids are pairs (side, id).
+
+    Args:
+        source: A path (a saved model, npz, npy, parquet, delimited text or word2vec text), an
+            `Embedding`, a data frame, a mapping from id to vector, gensim's KeyedVectors, a tensor
+            or an array.
+    """
+    index, vectors = read_indexed_vectors(source)
+    if index is None:
+        return None, vectors
+    if index.sides is None or not _repeated(index.ids):
+        return index.ids, vectors
+    sides = np.take(index.side_names, index.sides).tolist()
+    return object_array(list(zip(sides, index.ids.tolist(), strict=True))), vectors
+
+
+def read_indexed_vectors(source: Any) -> tuple[IdIndex | None, np.ndarray]:
+    """As `read_vectors`, with the ids in an index that also knows their sides."""
+    where = str(source) if is_path(source) else "the vectors"
+    found = _read_file(source) if is_path(source) else _read_object(source)
+    if isinstance(found, Embedding):
+        return found.index, _checked(found.vectors, found.ids, where)
+    ids, sides, vectors = found
+    ids = None if ids is None else id_array(ids)
+    vectors = _checked(vectors, ids, where)
+    return None if ids is None else _index(ids, sides, where), vectors
+
+
+def _read_object(source: Any) -> Embedding | Parts:
+    if isinstance(source, Embedding):
+        return source
+    if hasattr(source, "index_to_key"):
+        return source.index_to_key, None, source.vectors
+    if isinstance(source, Mapping):
+        return list(source), None, list(source.values())
+    if any(hasattr(source, name) for name in ("iloc", "collect", "columns")):
+        return _read_table(source)
+    if hasattr(source, "detach"):
+        source = source.detach().cpu()
+    return None, None, checked_csr(source).toarray() if sparse.issparse(source) else source
+
+
+def _read_table(source: Any) -> Parts:
+    from fastfair.io.vector_tables import read_vector_table  # loads pyarrow
+
+    return read_vector_table(source)
+
+
+def _read_file(path: Any) -> Embedding | Parts:
+    file, suffix = Path(path).expanduser(), format_suffix(path)
+    if suffix == ".npy":
+        try:
+            return None, None, np.lib.format.read_array(io.BytesIO(read_bytes(file)))
+        except (ValueError, EOFError) as error:
+            raise ValueError(f"{path} is not an .npy file of numbers ({error})") from None
+    if suffix[1:] in TABLE_FORMATS or not (suffix == ".npz" or file.is_file()):
+        return _read_table(path)
+    if suffix == ".npz" or (data := read_bytes(file)).startswith(b"PK\x03\x04"):
+        return _read_archive(file)
+    head = _WORD2VEC_HEAD.match(data)
+    if head and (len(head[3].split()) != 2 or int(head[2]) == 1):
+        return _read_word2vec(data[head.start(3) :], (int(head[1]), int(head[2])), str(path))
+    return _read_table(path)
+
+
+def _read_archive(path: Path) -> Embedding | Parts:
+    if saved_kind(path) is not None:
+        return Embedding.load(path)
+    with verified_archive(path) as archive:
+        try:
+            arrays = dict(archive)
+        except ValueError:
+            raise ValueError(
+                f"{path} holds Python objects, which are unsafe to load: save ids.astype(str)"
+            ) from None
+    matrices = [name for name, array in arrays.items() if np.ndim(array) == 2]
+    lists = [name for name, array in arrays.items() if np.ndim(array) == 1 and name != "sides"]
+    place = find_any(lists, ("ids", "nodes", "nodeids", "keys", *IDS))
+    if "vectors" in matrices:
+        matrices = ["vectors"]
+    if len(matrices) != 1 or (lists and place is None):
+        raise ValueError(
+            f"{path} holds the arrays {', '.join(arrays)}: name the matrix 'vectors' and its "
+            "rows' ids 'ids'"
+        )
+    ids = None if place is None else arrays[lists[place]]
+    if ids is not None and ids.dtype.kind == "S":
+        ids = np.char.decode(ids, "utf-8")
+    return ids, arrays.get("sides"), arrays[matrices[0]]
+
+
+def _read_word2vec(body: bytes, shape: tuple[int, int], where: str) -> Parts:
+    """Unlike in a table, a quotation mark or a # here is part of an id."""
+    from fastfair.io import arrow
+
+    rows = [fields for line in body.splitlines() if (fields := line.split(maxsplit=1))]
+    if len(rows) != shape[0] or not rows:
+        raise ValueError(f"{where} announces {shape[0]:,} vectors and holds {len(rows):,}")
+    try:
+        text = arrow.from_text([fields[0].decode() for fields in rows])
+        vectors = np.loadtxt([fields[1] for fields in rows], np.float32, comments=None, ndmin=2)
+        if vectors.shape != shape:
+            raise ValueError(f"its vectors have {vectors.shape[1]} numbers, not {shape[1]}")
+    except (ValueError, IndexError) as error:
+        raise ValueError(f"{where} is not word2vec text in UTF-8: {error}") from None
+    integers = arrow.plain_integers(text)
+    return arrow.to_numpy(text) if integers is None else integers, None, vectors
+
+
+def _checked(values: Any, ids: np.ndarray | None, where: str) -> np.ndarray:
+    try:
+        vectors = np.asarray(values)
+        if vectors.dtype.kind not in "biufO":
+            raise TypeError(f"their type is {vectors.dtype}")
+        if vectors.dtype not in (np.float32, np.float64):
+            vectors = vectors.astype(np.float32 if vectors.dtype.itemsize <= 2 else np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{where}: expected equally long rows of real numbers ({error})") from None
+    if vectors.ndim == 1:
+        vectors = vectors[:, None]
+    if vectors.ndim != 2 or not vectors.size or (ids is not None and len(ids) != len(vectors)):
+        count = "each node" if ids is None else f"each of {len(ids):,} ids"
+        raise ValueError(f"{where}: expected a row for {count}, not the shape {vectors.shape}")
+    if not np.isfinite([vectors.min(), vectors.max()]).all():
+        rows = np.flatnonzero(~np.isfinite(vectors).all(axis=1))
+        which = f"row {sample(rows)}" if ids is None else f"the id {sample(ids[rows])}"
+        raise ValueError(f"{where}: a value is missing, NaN or infinite for {which}")
+    return vectors
+
+
+def _repeated(ids: np.ndarray) -> list[Any]:
+    items = ids.tolist()
+    if len(set(items)) == len(items):
+        return []
+    return [id_ for id_, count in Counter(items).items() if count > 1]
+
+
+def _index(ids: np.ndarray, sides: Any, where: str) -> IdIndex:
+    names = [] if sides is None else list(dict.fromkeys(np.asarray(sides).tolist()))
+    if len(names) > 2:
+        raise ValueError(f"{where}: a graph has two sides at most, not {sample(names)}")
+    if len(names) < 2:
+        index, parts = IdIndex(ids), [ids]
+    else:
+        if names[::-1] in (list(SIDES), [0, 1]):
+            names.reverse()
+        second = np.asarray(sides) == names[1]
+        index = IdIndex(ids, second.astype(np.int8), SIDES if names == [0, 1] else names)
+        parts = [ids[~second], ids[second]]
+    for part in parts:
+        if twice := _repeated(part):
+            raise ValueError(f"{where}: the id {sample(twice)} has more than one row")
+    return index

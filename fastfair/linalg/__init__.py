@@ -1,0 +1,1 @@
+"""Linear algebra that several layers share: projections and neighbour search."""
