@@ -1,4 +1,4 @@
-"""Writes docs/api.md from the docstrings. Run it with `make docs`."""
+"""Writes docs/reference/api.md from the docstrings. Run it with `make docs`."""
 
 import inspect
 import pkgutil
@@ -10,7 +10,7 @@ from typing import Any
 
 import docstring_parser
 
-PAGE = Path(__file__).with_name("api.md")
+PAGE = Path(__file__).parent / "reference" / "api.md"
 
 # Each name is written as a user imports it, less the leading "fastfair.".
 SECTIONS = {

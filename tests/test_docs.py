@@ -16,7 +16,7 @@ from fastfair.synthetic import planted_graph
 
 ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 
 def blocks(page, language):
@@ -96,7 +96,7 @@ def test_the_api_reference_is_current_and_complete():
     script = runpy.run_path(str(ROOT / "docs" / "make_api.py"))
     assert set(ff.__all__) <= {name for names in script["SECTIONS"].values() for name in names}
     current = script["PAGE"].read_text(encoding="utf-8") == script["page"]()
-    assert current, "docs/api.md is out of date: run `make docs`"
+    assert current, "docs/reference/api.md is out of date: run `make docs`"
 
 
 def example(name):
