@@ -1,15 +1,17 @@
 """Threads, memory and optional libraries: what a run asks of the machine."""
 
+import math
 import os
+import resource
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from fastfair._base import cgroups
 from fastfair._base.checks import whole_number
 
 MAX_NODES = 2**30
@@ -17,23 +19,23 @@ MAX_THREADS = 1024
 
 
 def thread_count(threads: int | None) -> int:
-    """The number of threads to use; None means every core that this process may run on."""
+    """The number of threads to use; None means every core that this process may keep busy."""
     if threads is not None:
         return whole_number("threads", threads, 1, MAX_THREADS)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return math.ceil(min([cores or 1, *cgroups.core_limits()]))
 
 
 def require_memory(needed: float, job: str, advice: str) -> None:
-    """Refuse a job of `needed` bytes that the machine, or its container, cannot hold."""
+    """Refuse a job of `needed` bytes that the machine, its container or `ulimit -v` cannot hold."""
     if needed < 2**28:
         return
     import psutil
 
-    available = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):  # no control group, or one without a limit
-        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    left = [psutil.virtual_memory().available, *cgroups.memory_left()]
+    if (addresses := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+        left.append(addresses - psutil.Process().memory_info().vms)
+    available = max(0, min(left))
     if needed > available:
         raise ValueError(
             f"{job} needs about {needed / 1e9:,.1f} GB of memory and "
