@@ -1,41 +1,68 @@
 """Files that appear whole or not at all, and the archive format of everything we save."""
 
+import fcntl
+import glob
 import json
+import math
 import os
 import secrets
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from lzma import LZMAError
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from tokenize import TokenError
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 
+from fastfair._base.runtime import require_memory
+
 PathLike = str | os.PathLike[str]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _HEADER = "fastfair"
 # What zipfile and NumPy raise on damaged bytes, depending on where the damage falls.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, LZMAError, OSError, EOFError, RuntimeError, ValueError)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError, TokenError)
+_OPEN_FILES = Path("/proc/self/fd")
 
 
-def _open_beside(target: Path, mode: int) -> tuple[Path, BinaryIO]:
+@contextmanager
+def _draft(target: Path, mode: int) -> Iterator[tuple[Path, BinaryIO]]:
+    """A new file beside `target`, and a name for it that is free again afterwards.
+
+    Where the system allows, the file does not have that name yet, so a kill leaves nothing behind.
+    Elsewhere the next draft clears up: a writer locks its own, so an unlocked one is abandoned.
+    """
     if target.is_dir():
         raise IsADirectoryError(f"cannot write {target}: it is a folder")
-    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
+    stem = f".{target.name[:50]}."
+    for left in target.parent.glob(f"{glob.escape(stem)}{'[0-9a-f]' * 8}.partial"):
+        with suppress(OSError), left.open("r+b") as abandoned:
+            fcntl.flock(abandoned, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            left.unlink()
+    name, handle = target.with_name(f"{stem}{secrets.token_hex(4)}.partial"), None
+    if hasattr(os, "O_TMPFILE") and _OPEN_FILES.is_dir():
+        with suppress(OSError):  # not every file system has it
+            handle = os.open(target.parent, os.O_WRONLY | os.O_TMPFILE, mode)
     try:
-        return draft, os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb")
+        if handle is None:
+            handle = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     except OSError as error:
         raise type(error)(f"cannot write {target}: {error.strerror}") from None
+    try:
+        with os.fdopen(handle, "wb") as file:
+            with suppress(OSError):  # without locks, no draft is taken for abandoned either
+                fcntl.flock(file, fcntl.LOCK_EX)
+            yield name, file
+    finally:
+        name.unlink(missing_ok=True)
 
 
 def check_writable(path: PathLike) -> None:
     """Raise now the error that writing `path` would raise after the work is done."""
-    draft, file = _open_beside(Path(path).resolve(), 0o600)
-    file.close()
-    draft.unlink()
+    with _draft(Path(path).resolve(), 0o600):
+        pass
 
 
 def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
@@ -57,15 +84,13 @@ def replacing(path: PathLike, *, private: bool = False) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` once complete. A private one is owner-only."""
     target = Path(path).resolve()
     kept_mode = target.stat().st_mode & 0o777 if target.exists() else 0o666
-    draft, file = _open_beside(target, 0o600 if private else kept_mode)
-    try:
-        with file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with _draft(target, 0o600 if private else kept_mode) as (name, file):
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+        if not name.exists():  # the unused src_dir_fd makes Python follow the link, with linkat
+            os.link(_OPEN_FILES / str(file.fileno()), name, src_dir_fd=file.fileno())
+        name.replace(target)
 
 
 def save_archive(
@@ -83,33 +108,66 @@ def save_archive(
         np.savez(file, **entries)
 
 
+def array_bytes(file: IO[bytes], size: int) -> int:
+    """What reading a .npy file of `size` bytes may cost. NumPy allocates what the header claims."""
+    first = np.lib.format.read_magic(file) == (1, 0)
+    read = np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
+    shape, _, dtype = read(file)
+    if not dtype.hasobject and math.prod(shape) * dtype.itemsize > size:
+        raise ValueError(f"it claims an array of shape {shape} in {size:,} bytes")
+    # An array without bytes still has rows, for which its reader makes ids.
+    return math.prod(max(length, 1) for length in shape) * max(dtype.itemsize, 1)
+
+
+@contextmanager
+def _reporting_damage(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise ValueError(f"{path} is damaged or is not an .npz file ({error})") from None
+
+
+def bounded_archive(file: IO[bytes], path: PathLike) -> Any:
+    """The .npz archive in `file`, refused before it is unpacked if memory cannot hold it."""
+    with _reporting_damage(path):
+        archive: Any = np.lib.npyio.NpzFile(file, allow_pickle=False)
+    entries, needed, advice = archive.zip.infolist(), 0, "use a machine with more"
+    require_memory(sum(entry.file_size for entry in entries), f"unpacking {path}", advice)
+    with _reporting_damage(path):
+        for entry in entries:
+            # A damaged length in the directory turns the entries after it into a comment. NumPy
+            # uses no other compression, and zipfile unpacks the others without a bound.
+            if entry.comment or entry.compress_type not in (
+                zipfile.ZIP_STORED,
+                zipfile.ZIP_DEFLATED,
+            ):
+                raise ValueError("bad directory")
+            with archive.zip.open(entry) as member:
+                if member.peek(8).startswith(np.lib.format.MAGIC_PREFIX):
+                    needed += array_bytes(member, entry.file_size)
+    require_memory(needed, f"unpacking {path}", advice)
+    return archive
+
+
 @contextmanager
 def verified_archive(path: PathLike) -> Iterator[Any]:
-    """An .npz file whose checksums all hold.
+    """An .npz file that fits in memory and whose checksums all hold.
 
     NumPy alone is not enough: a checksum is compared at the end of an entry, and damage to an
     array's header can make NumPy stop short of it.
     """
-    with Path(path).open("rb") as file:
-        try:
-            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            entries: Any = archive.zip
-            # A damaged length in the directory turns the entries after it into a comment.
-            if any(entry.comment for entry in entries.infolist()):
-                raise ValueError("bad directory")
-            if (name := entries.testzip()) is not None:
+    with Path(path).open("rb") as file, bounded_archive(file, path) as archive:
+        with _reporting_damage(path):
+            if (name := archive.zip.testzip()) is not None:
                 raise ValueError(f"bad checksum in {name}")
-        except _DAMAGE as error:
-            raise ValueError(f"{path} is damaged or is not an .npz file ({error})") from None
-        with archive:
-            yield archive
+        yield archive
 
 
 def saved_kind(path: PathLike) -> str | None:
     """What fastfair saved in an archive, unverified; None if it cannot be told."""
     with Path(path).open("rb") as file:
         try:
-            return str(json.loads(np.lib.npyio.NpzFile(file)[_HEADER].tobytes())["kind"])
+            return str(json.loads(bounded_archive(file, path)[_HEADER].tobytes())["kind"])
         except (*_DAMAGE, KeyError, TypeError):
             return None
 
