@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -33,12 +34,9 @@ def peak_bytes():
 
 def work(folder, settings):
     """One worker, or a process on its own. Leaves its figures in `folder`."""
-    rank = 0
+    rank = int(os.environ.get("RANK", 0))
     if "RANK" in os.environ:
-        import torch.distributed as dist
-
-        dist.init_process_group("gloo")
-        rank = dist.get_rank()
+        import_module("torch.distributed")  # which counts as start-up
     graph, groups = ff.Graph(sparse.load_npz(folder / "graph.npz")), np.load(folder / "groups.npy")
     epochs = []
 
@@ -47,12 +45,10 @@ def work(folder, settings):
         epochs.append({"peak": peak_bytes(), "sent": sent, "at": time.perf_counter() - started})
 
     started = time.perf_counter()
-    model = ff.embed(graph, groups, callback=note, **settings)
+    model = ff.embed(graph, groups, callback=note, distributed=True, **settings)
     figures = {"seconds": time.perf_counter() - started, "peak": peak_bytes(), "epochs": epochs}
     figures["bytes"] = hashlib.sha256(model.vectors).hexdigest()
     (folder / f"{rank}.json").write_text(json.dumps(figures))
-    if "RANK" in os.environ:
-        dist.destroy_process_group()
 
 
 def measure(folder, workers, **settings):

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from fastfair.cli.options import GraphOptions, Kind, Names
 from fastfair.embedding.checkpoints import Checkpoint
-from fastfair.embedding.distributed.workers import launched_workers
+from fastfair.embedding.distributed.launch import joined_workers
 from fastfair.embedding.job import Run
 from fastfair.embedding.pipeline import embed_graph
 from fastfair.embedding.settings import Settings
@@ -59,7 +59,7 @@ def run(
     started = time.perf_counter()
     graph = graph or GraphOptions()
     whole_model = output.suffix.lower() in (".npz", "")
-    with launched_workers() as workers:
+    with joined_workers(shared=True) as workers:
         if workers.rank == 0:
             check_outputs([output], [edges, *graph.files])
         kept = None if checkpoint is None else Checkpoint(checkpoint, workers)

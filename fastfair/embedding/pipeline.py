@@ -10,7 +10,7 @@ from scipy import sparse
 
 from fastfair.attributes import Kinds
 from fastfair.embedding.checkpoints import Checkpoint
-from fastfair.embedding.distributed.workers import process_group
+from fastfair.embedding.distributed.launch import joined_workers
 from fastfair.embedding.fitting import fit
 from fastfair.embedding.job import Callback, Job, Run
 from fastfair.embedding.model import Embedding
@@ -27,7 +27,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def _running(
     distributed: bool, threads: int | None, folder: PathLike | None, callback: Callback | None
 ) -> Iterator[Run]:
-    with process_group(distributed) as workers:
+    with joined_workers(distributed) as workers:
         checkpoint = None if folder is None else Checkpoint(folder, workers)
         yield Run(workers, threads, checkpoint, callback)
         if checkpoint:
@@ -59,7 +59,7 @@ def embed(
     callback: Callback | None = None,
     threads: int | None = None,
     checkpoint: PathLike | None = None,
-    distributed: bool = True,
+    distributed: bool = False,
     **settings: Any,
 ) -> Embedding:
     """Learn a vector for each node, with the sensitive attributes removed.
@@ -76,8 +76,8 @@ def embed(
         threads: By default, every core. The result does not depend on it.
         checkpoint: A folder in which the weights are kept after each epoch, until the call
             returns. If the run is killed, the same call resumes from there.
-        distributed: Inside a `torch.distributed` process group, share the work among its members.
-            All of them must make the same call, and each gets the result. False works alone.
+        distributed: Share the work among the processes that torchrun started, or the members of
+            the `torch.distributed` group. All must make the same call, and each gets the result.
         **settings: The fields of `Settings`, such as `dim`, `erase`, `strength` and `seed`.
     """
     with _running(distributed, threads, checkpoint, callback) as run:
@@ -119,7 +119,7 @@ def train(
     callback: Callback | None = None,
     threads: int | None = None,
     checkpoint: PathLike | None = None,
-    distributed: bool = True,
+    distributed: bool = False,
     **settings: Any,
 ) -> Embedding:
     """Learn vectors from a square table of co-occurrence counts. The ids are 0, 1, ...

@@ -14,7 +14,7 @@ GRAPH, GROUPS, COMMUNITIES = planted_graph(4099, degree=8)  # 8 blocks, some wit
 
 def embed(**changes):
     job = {"graph": GRAPH, "sensitive": GROUPS, "dim": 16, "epochs": 3, "erase": "linear"}
-    return ff.embed(**job | changes)
+    return ff.embed(**job | {"distributed": True} | changes)
 
 
 def fingerprint(model):

@@ -3,17 +3,16 @@ import os
 import socket
 import subprocess
 import sys
-import time
 from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 from scipy import sparse
 
 import fastfair as ff
 from fastfair.cli import main
-from tests.distributed.jobs import GRAPH, GROUPS, fingerprint
+from tests.distributed.jobs import GRAPH, GROUPS, embed, fingerprint
 
 
 @pytest.fixture
@@ -62,30 +61,38 @@ def test_the_checkpoint_outlives_a_failure_to_write(command, tmp_path, monkeypat
     assert not any((tmp_path / "state").iterdir())
 
 
-def test_torchrun_restarts_a_job_whose_worker_was_killed(command, tmp_path):
+def torchrun(restarts):
     pytest.importorskip("torch")
-    command += ["--epochs", 20]
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    torchrun += ["--master-addr=127.0.0.1", f"--master-port={port}", "--max-restarts=1"]
-    flags = ["--checkpoint", tmp_path / "state", "-o", tmp_path / "shared.npz"]
-    with subprocess.Popen(
-        [*torchrun, "-m", "fastfair", *map(str, command + flags)],
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    return [
+        *launcher,
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+        f"--max-restarts={restarts}",
+    ]
+
+
+SCRIPT = """
+import os
+from tests.distributed.jobs import at_epoch, die, embed
+
+rank, restarts = int(os.environ["RANK"]), int(os.environ["TORCHELASTIC_RESTART_COUNT"])
+mishap = at_epoch(1, die) if (rank, restarts) == (1, 0) else None
+model = embed(checkpoint="{folder}/state", callback=mishap)
+if rank == 0:
+    model.save("{folder}/after-%d.npz" % restarts)
+"""
+
+
+def test_torchrun_restarts_a_script_whose_worker_was_killed(tmp_path):
+    script = ["--no-python", sys.executable, "-c", SCRIPT.format(folder=tmp_path)]
+    subprocess.run(
+        [*torchrun(restarts=1), *script],
         env=os.environ | {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)},
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as agent:
-        try:
-            deadline = time.monotonic() + 120
-            while not any(tmp_path.glob("state/checkpoint-*-epoch-[2-9]-*")):
-                assert agent.poll() is None and time.monotonic() < deadline
-                time.sleep(0.002)
-            psutil.Process(agent.pid).children()[-1].kill()
-            printed = agent.communicate(timeout=120)[0]
-        finally:
-            agent.terminate()
-    assert agent.returncode == 0 and "with 2 workers, resuming after epoch" in printed
-    run(0, [*command, "-o", tmp_path / "alone.npz"])
-    shared, alone = (ff.load(tmp_path / name) for name in ("shared.npz", "alone.npz"))
-    assert fingerprint(shared) == fingerprint(alone)
+        cwd=Path(__file__).parents[2],
+        check=True,
+        timeout=180,
+    )
+    assert fingerprint(ff.load(tmp_path / "after-1.npz")) == fingerprint(embed())

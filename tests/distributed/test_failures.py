@@ -1,9 +1,10 @@
+import ctypes
 import os
 import signal
-import time
 
 import pytest
 
+import fastfair as ff
 from tests.distributed.jobs import GRAPH, GROUPS, at_epoch, die, embed, fingerprint
 
 
@@ -45,8 +46,9 @@ def fail_in_turn(rank):
     ]
 
 
-def test_an_error_on_one_worker_ends_the_call_on_all_and_leaves_the_group_usable(launch):
-    first, second = launch(2, fail_in_turn)
+@pytest.mark.parametrize("in_a_group", [True, False])
+def test_an_error_on_one_worker_ends_the_call_on_all_and_the_next_call_works(launch, in_a_group):
+    first, second = launch(2, fail_in_turn, join=in_a_group)
     assert second[0].startswith("ValueError: dim must be")
     assert second[1].startswith("KeyboardInterrupt")
     for message in first[:2]:
@@ -60,7 +62,7 @@ def freeze():
 
 
 def linger():
-    time.sleep(4)
+    ctypes.PyDLL(None).sleep(4)  # without releasing the GIL
 
 
 def with_mishap(rank, mishap):
@@ -75,10 +77,22 @@ def test_a_lost_worker_is_an_error_on_all_the_others(launch, mishap, timeout):
     assert any("with worker 1," in answers[rank] for rank in (0, 2, 3))
 
 
-def test_a_slow_worker_is_not_a_lost_one(launch):
-    assert launch(2, with_mishap, linger, FASTFAIR_WORKER_TIMEOUT=3) == [attempt()] * 2
+def test_a_slow_worker_is_not_a_lost_one_even_if_it_holds_the_gil(launch):
+    assert launch(2, with_mishap, linger, FASTFAIR_WORKER_TIMEOUT=2) == [attempt()] * 2
 
 
 def test_a_bad_timeout_is_refused(launch):
     for answer in launch(2, with_mishap, linger, FASTFAIR_WORKER_TIMEOUT="soon"):
         assert answer.startswith("ValueError: FASTFAIR_WORKER_TIMEOUT must be")
+
+
+def embed_on_the_first_only(rank):
+    import torch.distributed as dist
+
+    rows = len(ff.embed(GRAPH, dim=4)) if rank == 0 else 0
+    dist.barrier()
+    return rows
+
+
+def test_a_call_inside_someone_elses_group_works_alone_unless_asked(launch):
+    assert launch(2, embed_on_the_first_only) == [len(GROUPS), 0]

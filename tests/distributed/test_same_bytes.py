@@ -31,7 +31,7 @@ def results():
         "one side": embed(graph=ff.Graph(edges, bipartite=True), sensitive=None, side="target"),
         "two blocks and one column": embed(graph=ring, sensitive=np.arange(20) % 2, dim=1),
         "one block": embed(graph=ring[:5], sensitive=None, dim=9),
-        "stored counts": ff.train(GRAPH, GROUPS, dim=8, epochs=2, erase="linear"),
+        "stored counts": ff.train(GRAPH, GROUPS, dim=8, epochs=2, erase="linear", distributed=True),
     }
     return {name: fingerprint(model) for name, model in models.items()}
 

@@ -1,9 +1,10 @@
 """Several workers, connected by torch.distributed's gloo backend.
 
 A worker may rightly wait for hours while another computes, so a silent peer cannot be told from a
-lost one by a timeout on the data. A thread trades heartbeats instead. It relies on a rule of
-gloo's: when one wait times out, all of the group's connections close, which ends every other wait
-on this worker and on its peers.
+lost one by a timeout on the data. Each worker collects heartbeats from the one before it instead.
+They are queued far ahead, and gloo's own thread hands them over, so a worker that holds the GIL
+still answers. When one wait times out, gloo closes all of the group's connections, which ends every
+other wait on this worker and on its peers.
 """
 
 import json
@@ -13,8 +14,9 @@ import socket
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from datetime import timedelta
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,8 @@ _FOREVER = timedelta(days=365)
 _TO_ARRIVE = timedelta(minutes=10)
 _TO_FAIL_TOGETHER = timedelta(seconds=0.5)
 _MOST_SECONDS = 86_400
+_BEATS_IN_SILENCE = 4
+_BEATS_AHEAD = 1000  # four hours' worth at the default timeout
 
 
 def _longest_silence() -> timedelta:
@@ -44,18 +48,18 @@ def _longest_silence() -> timedelta:
 
 
 class Cluster(Workers):
-    """The workers that meet in `store`, on connections that nothing else uses."""
+    """The members of a gloo group that nothing else uses."""
 
-    def __init__(self, store: Any, rank: int, count: int) -> None:
-        self.rank, self.count = rank, count
+    def __init__(self, group: Any, silence: timedelta) -> None:
+        self.rank, self.count = dist.get_rank(), dist.get_world_size()
+        self._group, self._silence = group, silence
         self._peers = [rank for rank in range(self.count) if rank != self.rank]
-        self._silence = _longest_silence()
         self._lost: int | None = None
-        with _joining():
-            store = dist.PrefixStore(_name_of_attempt(store, rank, count), store)
-            self._group = dist.ProcessGroupGloo(store, rank, count, self._silence)
+        self._beats: list[Any] = []  # a send is cancelled if nothing refers to it
+        self._started = time.monotonic()
+        self._queue_beats()
         self._closing = threading.Event()
-        self._heart = threading.Thread(target=self._beat, daemon=True)
+        self._heart = threading.Thread(target=self._listen, daemon=True)
         self._heart.start()
 
     def exchange(self, sends: Messages, receives: Messages) -> None:
@@ -85,10 +89,12 @@ class Cluster(Workers):
     def _transfer(self, sends: Messages, receives: Messages, tag: int, limit: timedelta) -> None:
         pending = []
         try:
-            for start, messages in (self._group.recv, receives), (self._group.send, sends):
+            for start, messages in (dist.irecv, receives), (dist.isend, sends):
                 for peer, array in messages.items():
                     if peer != self.rank and array.size:
-                        pending.append((peer, start([torch.from_numpy(array)], peer, tag)))
+                        pending.append(
+                            (peer, start(torch.from_numpy(array), peer, self._group, tag))
+                        )
             for peer, work in pending:  # noqa: B007  (the handler names the peer)
                 work.wait(limit)
         except RuntimeError as error:
@@ -103,11 +109,19 @@ class Cluster(Workers):
         sends, receives = ({peer: np.zeros(1, np.uint8) for peer in peers} for peers in (to, of))
         self._transfer(sends, receives, tag, limit)
 
-    def _beat(self) -> None:
-        before, after = (self.rank - 1) % self.count, (self.rank + 1) % self.count
+    def _queue_beats(self) -> None:
+        """Stay ahead of the next worker, which cannot have collected more than were due."""
+        due = (time.monotonic() - self._started) * _BEATS_IN_SILENCE / self._silence.total_seconds()
+        beat, after = torch.zeros(1, dtype=torch.uint8, device="cpu"), (self.rank + 1) % self.count
+        with suppress(RuntimeError):  # if it is lost, the worker that listens to it says so
+            while len(self._beats) < due + _BEATS_AHEAD:
+                self._beats.append(dist.isend(beat, after, self._group, _HEARTBEAT))
+
+    def _listen(self) -> None:
         try:
-            while not self._closing.wait(0.25):
-                self._signal([after], [before], _HEARTBEAT, self._silence)
+            while not self._closing.wait(self._silence.total_seconds() / _BEATS_IN_SILENCE):
+                self._queue_beats()
+                self._signal([], [(self.rank - 1) % self.count], _HEARTBEAT, self._silence)
         except ConnectionError:
             self._cut()
 
@@ -118,24 +132,13 @@ class Cluster(Workers):
                 self._signal([], [peer], _NEVER_SENT, timedelta(milliseconds=1))
 
 
-def in_process_group() -> AbstractContextManager[Workers]:
-    """The members of the default process group, whichever backend it has."""
-    with _joining():
-        dist.barrier()  # which tells at once if a member has already died
-    store = dist.distributed_c10d._get_default_store()
-    return _connected(store, dist.get_rank(), dist.get_world_size())
-
-
-def launched() -> AbstractContextManager[Workers]:
-    """The workers that the launcher's variables describe."""
-    with _joining():
-        return _connected(*next(dist.rendezvous("env://", timeout=_TO_ARRIVE)))
-
-
 @contextmanager
-def _connected(store: Any, rank: int, count: int) -> Iterator[Workers]:
-    """If one worker leaves this block early, all the others fail."""
-    cluster, wait, own_level = Cluster(store, rank, count), _TO_FAIL_TOGETHER, _core.simd_level()
+def connected() -> Iterator[Workers]:
+    """This process and its peers. If one of them leaves the block early, all the others fail."""
+    silence = _longest_silence()
+    with _joining():
+        group = _new_group(silence)
+    cluster, wait, own_level = Cluster(group, silence), _TO_FAIL_TOGETHER, _core.simd_level()
     try:
         hosts, levels = zip(*cluster.gather([socket.gethostname(), own_level]), strict=True)
         cluster.on_this_host = hosts.count(hosts[cluster.rank])
@@ -145,6 +148,25 @@ def _connected(store: Any, rank: int, count: int) -> Iterator[Workers]:
     finally:
         _core.set_simd_level(own_level)
         cluster.close(wait)
+        dist.destroy_process_group(group)
+
+
+def _new_group(timeout: timedelta) -> Any:
+    """A group beside the caller's, whichever backend that has, or else of the launched workers."""
+    if dist.is_initialized():
+        dist.barrier()  # which waits for the late, and tells at once if a member has died
+        return dist.new_group(backend="gloo", timeout=timeout)
+    store, rank, count = _launchers_store()
+    store = dist.PrefixStore(_name_of_attempt(store, rank, count), store)
+    dist.init_process_group("gloo", store=store, rank=rank, world_size=count, timeout=timeout)
+    return dist.group.WORLD
+
+
+@cache
+def _launchers_store() -> tuple[Any, int, int]:
+    """Kept for later calls: worker 0 may serve the store, and others may be a call ahead of it."""
+    store, rank, count = next(dist.rendezvous("env://", timeout=_TO_ARRIVE))
+    return store, rank, count
 
 
 @contextmanager

@@ -1,9 +1,6 @@
-"""The processes that share an embedding. Usually there is one, and torch is never loaded."""
+"""The processes that share an embedding."""
 
-import os
-import sys
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -47,23 +44,3 @@ class Workers:
             return max(1, cores // self.on_this_host), cores
         own = thread_count(asked)
         return own, max(own, min(own * self.on_this_host, cores))
-
-
-def process_group(wanted: bool) -> AbstractContextManager[Workers]:
-    """The members of torch's default process group, if the caller has started one."""
-    distributed = sys.modules.get("torch.distributed")
-    started = distributed and distributed.is_available() and distributed.is_initialized()
-    if wanted and distributed and started and distributed.get_world_size() > 1:
-        from fastfair.embedding.distributed.cluster import in_process_group
-
-        return in_process_group()
-    return nullcontext(Workers())
-
-
-def launched_workers() -> AbstractContextManager[Workers]:
-    """The processes that torchrun, or a launcher that sets its variables, started with this one."""
-    if os.environ.get("WORLD_SIZE", "1") == "1" or not {"RANK", "MASTER_ADDR"} <= set(os.environ):
-        return nullcontext(Workers())
-    from fastfair.embedding.distributed.cluster import launched
-
-    return launched()
