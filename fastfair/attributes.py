@@ -207,7 +207,7 @@ def _resolver(rows: Any, nodes: Any) -> Resolver:
             return Resolver(rows.index, rows.column_names, rows.column)
         rows = rows.index
     if not isinstance(rows, IdIndex):
-        rows = IdIndex(np.arange(int(rows)) if isinstance(rows, Integral) else rows)
+        rows = IdIndex.by_position(int(rows)) if isinstance(rows, Integral) else IdIndex(rows)
     sets = []
     if nodes is not None:
         from fastfair.io.node_tables import read_node_tables
@@ -244,7 +244,8 @@ def read_attributes(spec: Any, rows: Any, *, kinds: Kinds = None, nodes: Any = N
         spec: A column name or several, an array in row order (a column for each attribute), a
             mapping, Series or data frame keyed by id, a dict of any of these by name or by side,
             or None for no attributes.
-        rows: A Graph, an IdIndex, an array of ids, or a count of rows whose ids are 0, 1, ...
+        rows: A Graph, an IdIndex, an array of ids, or a count of rows that have no ids. For those
+            a Series or data frame goes by position, as in scikit-learn.
         kinds: "groups" or "continuous", for all attributes or as a dict by name. By default text,
             booleans and whole numbers with few values are groups.
         nodes: A node table in which to look up column names.

@@ -94,7 +94,7 @@ class Graph:
         as_it_is = not options.bipartite and options.weight is not False
         if as_it_is and (ready := ready_matrix(matrix, self.directed)):
             (self.adjacency, self._loops), self._repeats = ready, 0
-            self.index = IdIndex(np.arange(matrix.shape[0]))
+            self.index = IdIndex(np.arange(matrix.shape[0]), origin="matrix")
         else:
             edges = matrix_edges(matrix, options)
             self.adjacency, self._loops, self._repeats = assemble(edges, self.directed)

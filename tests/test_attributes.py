@@ -2,7 +2,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 
+from fastfair import Graph
 from fastfair.attributes import read_attributes
 
 IDS = [10, 20, 30, 40]
@@ -137,3 +139,29 @@ def test_equal_values_share_a_bin_and_no_bin_is_tiny():
     assert bin_sizes(np.repeat([0.0, 1.0, 2.0], [8, 984, 8])) == [8, 984, 8]
     assert bin_sizes(np.ones(50)) == [50]
     assert min(bin_sizes(np.arange(34.0))) >= 5
+
+
+def test_rows_without_ids_take_a_series_or_frame_by_position():
+    frame = pd.DataFrame({"sex": list("ffmm")}, [2, 0, 3, 1])
+    for spec in frame, frame.sex, frame.sex.set_axis([90, 7, 12, 5]):
+        assert read_attributes(spec, 4)[0].values.tolist() == [0, 0, 1, 1]
+    assert read_attributes(frame.sex, range(4))[0].values.tolist() == [0, 1, 0, 1]
+    with pytest.raises(ValueError, match="no ids"):
+        read_attributes(frame.sex.rename_axis("id"), 4)
+    with pytest.raises(ValueError, match="each of the 5"):
+        read_attributes(frame.sex, 5)
+
+
+def test_a_shuffled_index_is_not_joined_to_the_rows_of_a_matrix():
+    graph = Graph(sparse.eye_array(4, format="csr"))
+    sex = pd.Series(list("ffmm"), [2, 0, 3, 1])
+    with pytest.raises(ValueError, match="by position"):
+        read_attributes(sex, graph)
+    assert read_attributes(sex.rename_axis("id"), graph)[0].values.tolist() == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize(("rows", "first"), [(50, 1), (range(50), 1), (range(1, 51), 0)])
+@pytest.mark.parametrize("spell", [int, str])
+def test_keys_that_count_from_another_number_are_refused(rows, first, spell):
+    with pytest.raises(ValueError, match="number both alike"):
+        read_attributes({spell(first + row): row % 2 for row in range(50)}, rows)

@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import repeat
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -97,6 +97,9 @@ class IdIndex:
     In a bipartite graph one id can stand on both sides. Say which is meant with `side`, or with
     a pair such as `("target", 7)` in place of the id. A side is "source" or 0, "target" or 1, or
     one of `side_names`.
+
+    `origin` says where the ids come from: they were "given", or number the rows of a "matrix", or
+    only stand for the "positions" of rows that have no ids.
     """
 
     def __init__(
@@ -104,10 +107,17 @@ class IdIndex:
         ids: Iterable[Any],
         sides: np.ndarray | None = None,
         side_names: Sequence[str] = SIDES,
+        origin: Literal["given", "matrix", "positions"] = "given",
     ) -> None:
         self.ids = id_array(ids)
         self.sides = sides
         self.side_names = tuple(side_names)
+        self.origin = origin
+
+    @classmethod
+    def by_position(cls, count: int) -> Self:
+        """The index of rows that have no ids, such as those of a bare array."""
+        return cls(np.arange(count), origin="positions")
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fastfair._base.ids import IdIndex, sample
-from fastfair._base.names import find_column
+from fastfair._base.ids import IdIndex, id_array, other_spelling, sample
+from fastfair._base.names import IDS, find_column, plain
 
 # Fewer matches than both of these point to a mistake, not to a labelled sample.
 _LEAST_MATCHES = 20
@@ -54,6 +54,60 @@ def _refuse_near_misses(strays: np.ndarray, unmatched: np.ndarray, what: str) ->
             )
 
 
+def _refuse_other_numbering(
+    keys: np.ndarray, strays: np.ndarray, nodes: IdIndex, what: str
+) -> None:
+    """Ids that count from 1 match all but one of those that count from 0, each at another node."""
+    ids, shifted = nodes.ids, False
+    if ids.dtype == np.int64 and (keys := id_array(map(_as_number, keys))).dtype == np.int64:
+        shift = int(keys.min()) - int(ids.min())
+        shifted = {keys.min(), ids.min()} == {0, 1} and keys.max() == int(ids.max()) + shift
+    if shifted or nodes.origin != "given":
+        numbering = f"run from {ids.min()} to {ids.max()}"
+        raise ValueError(
+            f"{what} has the id {sample(strays)}, but the nodes "
+            f"{numbering if nodes.origin == 'given' else 'are rows, numbered from 0'}: "
+            "number both alike, and leave out ids that are not nodes"
+        )
+
+
+def _as_number(id_: Any) -> Any:
+    return other_spelling(id_) if isinstance(id_, str) else id_
+
+
+def index_holds_ids(labels: Any, index: IdIndex, what: str, side: int | None = None) -> bool:
+    """Whether values with this pandas index are joined by it. If not, they go by position.
+
+    pandas numbers rows by itself, and the numbers stay with the rows through a shuffle or a split.
+    So an index is never taken for the numbers of a bare array's rows.
+    """
+    keys = id_array(labels)
+    ids = index.ids if side is None else index.ids[index.sides == side]
+    in_order = keys.dtype == np.int64 and np.array_equal(keys, np.arange(len(keys)))
+    shuffled = not in_order and len(keys) == len(ids) and set(keys.tolist()) == set(range(len(ids)))
+    if index.origin == "positions":
+        named_as_id = plain(labels.name) in IDS and not labels.is_monotonic_increasing
+        if named_as_id or (shuffled and labels.name is not None):
+            raise ValueError(
+                f"{what} is keyed by {labels.name!r}, but the rows have no ids: give them with "
+                "their ids, or pass its .to_numpy() if it is in their order"
+            )
+        return False
+    if labels.name is None and shuffled and index.origin == "matrix":
+        raise ValueError(
+            f"the index of {what} ({sample(keys)}) is not in the order of the matrix's rows: pass "
+            "its .to_numpy() to go by position, or its .rename_axis('id') to go by the index"
+        )
+    if labels.name is None and in_order and np.any(IdIndex(keys).rows(ids) < 0):
+        if np.any(IdIndex(np.arange(len(ids))).rows(ids) < 0):
+            raise ValueError(
+                f"the index of {what} is the default {sample(keys)} but the nodes have ids like "
+                f"{sample(ids)}: key it by id with set_index(), or pass its .to_numpy() if it is "
+                "in the order of the graph's ids"
+            )
+    return True
+
+
 def match(index: IdIndex, keys: np.ndarray, what: str, side: int | None = None) -> np.ndarray:
     """The row of each key, or -1. Keys that fit the graph badly are an error."""
     if index.sides is not None and side is None:
@@ -75,6 +129,7 @@ def match(index: IdIndex, keys: np.ndarray, what: str, side: int | None = None) 
             f"nodes have ids like {sample(nodes)}"
         )
     if matches < len(keys):
+        _refuse_other_numbering(keys, keys[rows < 0], IdIndex(nodes, origin=index.origin), what)
         eligible[found] = False
         _refuse_near_misses(keys[rows < 0], index.ids[eligible], what)
     return rows

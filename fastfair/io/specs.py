@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fastfair._base.ids import IdIndex, id_array, sample
+from fastfair._base.ids import IdIndex, id_array
 from fastfair._base.names import IDS, find_any, matching
-from fastfair.io.joins import match, spread
+from fastfair.io.joins import index_holds_ids, match, spread
 from fastfair.io.values import value_array
 
 Named = Iterator[tuple[str, np.ndarray]]
@@ -53,7 +53,7 @@ class Resolver:
         elif is_table(spec):
             yield from self._table(spec, side)
         elif is_pandas(spec):
-            yield self._series(spec, name, side)
+            yield from self._series(spec, name, side)
         elif isinstance(spec, list | tuple):
             yield from self._sequence(spec, name, side)
         elif isinstance(spec, Iterable) and not isinstance(spec, set | frozenset | os.PathLike):
@@ -105,24 +105,14 @@ class Resolver:
                 keys = id_array(table[labels[place]])
                 yield self._by_id(keys, value_array(table[label]), name, side)
 
-    def _series(self, series: Any, name: str | None, side: int | None) -> tuple[str, np.ndarray]:
+    def _series(self, series: Any, name: str | None, side: int | None) -> Named:
         name = name or (UNNAMED if series.name is None else str(series.name))
-        keys = id_array(series.index)
         if side is None and self.index.is_side(series.index.name):
             side = self.index.side(series.index.name)
-        if series.index.name is None and np.array_equal(keys, np.arange(len(keys))):
-            # pandas numbers rows by itself, so these may be positions and not ids.
-            ids = self.index.ids[self._rows(side)]
-            numbered = np.array_equal(
-                np.sort(IdIndex(np.arange(len(ids))).rows(ids)), range(len(ids))
-            )
-            if not numbered and np.any(IdIndex(keys).rows(ids) < 0):
-                raise ValueError(
-                    f"the index of Series {name!r} is the default {sample(keys)} but the nodes "
-                    f"have ids like {sample(ids)}: key it by id with set_index(), or pass "
-                    ".to_numpy() if it is in the order of the graph's ids"
-                )
-        return self._by_id(keys, value_array(series), name, side)
+        if index_holds_ids(series.index, self.index, f"the Series {name!r}", side):
+            yield self._by_id(id_array(series.index), value_array(series), name, side)
+        else:
+            yield from self._in_row_order(value_array(series), name, side)
 
     def _by_id(
         self, keys: np.ndarray, values: np.ndarray, name: str, side: int | None

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastfair._base.ids import SIDES, IdIndex, id_array, object_array, sample
+from fastfair._base.ids import SIDES, IdIndex, id_array, object_array, sample, unpack_ids
 from fastfair._base.names import IDS, find_any
-from fastfair.embedding.model import Embedding
-from fastfair.io.archive import saved_kind, verified_archive
+from fastfair.io.archive import load_archive, saved_kind, verified_archive
 from fastfair.io.export import TABLE_FORMATS
 from fastfair.io.files import format_suffix, is_path, read_bytes
 from fastfair.io.graphs.matrices import checked_csr
@@ -46,18 +45,17 @@ def read_vectors(source: Any) -> tuple[np.ndarray | None, np.ndarray]:
 def read_indexed_vectors(source: Any) -> tuple[IdIndex | None, np.ndarray]:
     """As `read_vectors`, with the ids in an index that also knows their sides."""
     where = str(source) if is_path(source) else "the vectors"
-    found = _read_file(source) if is_path(source) else _read_object(source)
-    if isinstance(found, Embedding):
-        return found.index, _checked(found.vectors, found.ids, where)
-    ids, sides, vectors = found
+    if isinstance(index := getattr(source, "index", None), IdIndex) and hasattr(source, "vectors"):
+        return index, _checked(source.vectors, index.ids, where)
+    ids, sides, vectors = _read_file(source) if is_path(source) else _read_object(source)
+    if isinstance(ids, IdIndex):
+        return ids, _checked(vectors, ids.ids, where)
     ids = None if ids is None else id_array(ids)
     vectors = _checked(vectors, ids, where)
     return None if ids is None else _index(ids, sides, where), vectors
 
 
-def _read_object(source: Any) -> Embedding | Parts:
-    if isinstance(source, Embedding):
-        return source
+def _read_object(source: Any) -> Parts:
     if hasattr(source, "index_to_key"):
         return source.index_to_key, None, source.vectors
     if isinstance(source, Mapping):
@@ -75,7 +73,7 @@ def _read_table(source: Any) -> Parts:
     return read_vector_table(source)
 
 
-def _read_file(path: Any) -> Embedding | Parts:
+def _read_file(path: Any) -> Parts:
     file, suffix = Path(path).expanduser(), format_suffix(path)
     if suffix == ".npy":
         try:
@@ -92,9 +90,11 @@ def _read_file(path: Any) -> Embedding | Parts:
     return _read_table(path)
 
 
-def _read_archive(path: Path) -> Embedding | Parts:
+def _read_archive(path: Path) -> Parts:
     if saved_kind(path) is not None:
-        return Embedding.load(path)
+        header, arrays = load_archive(path, "embedding")
+        index = IdIndex(unpack_ids(arrays), arrays.get("sides"), header.get("side_names", SIDES))
+        return index, None, arrays.get("vectors")
     with verified_archive(path) as archive:
         try:
             arrays = dict(archive)

@@ -37,7 +37,9 @@ class EdgeList:
     two_way: bool = False
 
     def index(self) -> IdIndex:
-        return IdIndex(self.ids, self.sides, self.side_names)
+        return IdIndex(
+            self.ids, self.sides, self.side_names, "matrix" if self.numbered else "given"
+        )
 
 
 def check_size(nodes: int, edges: int) -> None:
