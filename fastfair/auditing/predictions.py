@@ -1,31 +1,33 @@
-"""Accuracy and group fairness of a classifier's predictions."""
+"""Accuracy and group fairness of predictions. `audit` and `classify` both measure them here."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from fastfair.attributes import Attribute, Attributes, read_attributes
+from fastfair.auditing.gaps import Gap, Tally, widest_gap
+from fastfair.auditing.grouping import Grouping, with_intersection
 from fastfair.auditing.scores import auc
 
-_SHUFFLES = 200
+__all__ = ["Gap", "PredictionMetrics", "Rates", "default_positive", "measure_predictions"]
+
+# Scores are cut at every percentile, and further out where a rare outcome would be.
+_SHARES = np.r_[0.1, 0.2, 0.5, 1:100, 99.5, 99.8, 99.9] / 100
+_SHUFFLED_CELLS = 10**6  # what one estimate of the noise may cost, in rows or in counts
 
 
 @dataclass(frozen=True)
-class Gap:
-    """The widest difference in a rate between two groups, over the classes.
+class Rates:
+    """How often a group gets the outcome: in all, if it is due, and if it is not."""
 
-    Attributes:
-        value: The difference; NaN if fewer than two groups have the rate.
-        shuffled: Its mean for the same predictions with the groups shuffled: what noise gives.
-        low: Lower end of a 90% interval that allows for the number of rates compared.
-        high: Its upper end.
-        complete: False if some group has nobody to measure a rate on.
-    """
-
-    value: float
-    shuffled: float
-    low: float
-    high: float
-    complete: bool
+    name: str
+    size: int
+    selected: float
+    true_positive: float
+    false_positive: float
 
 
 @dataclass(frozen=True)
@@ -36,111 +38,243 @@ class PredictionMetrics:
         accuracy: The share of labelled rows predicted correctly.
         majority: The accuracy of always answering the commonest class, which is perfectly fair.
         auc: Of the scores (the mean of one against the rest for many classes); NaN for classes.
+        positive: The favourable class; None if every class was judged as if it were.
         parity: Statistical parity gap, in P(predicted c | group).
+        ratio: The lowest of those rates over the highest, which the four-fifths rule is about.
         opportunity: Equal opportunity gap, in P(predicted c | truly c, group).
+        odds: Equalised odds gap: the wider of that and the gap in P(predicted c | not c, group).
+        rates: Each group's rates of the outcome in `parity`.
+        any_threshold: Where the scores of several classes decide, the same figures over every
+            threshold on the favourable class's score.
     """
 
     accuracy: float
     majority: float
     auc: float
+    positive: str | None
     parity: Gap
+    ratio: Gap
     opportunity: Gap | None
+    odds: Gap | None
+    rates: list[Rates]
+    any_threshold: "PredictionMetrics | None"
+
+
+class _Outcomes(NamedTuple):
+    """Rows that are predicted and labelled alike form a cell. Masks are (outcomes, cells)."""
+
+    names: list[str]
+    cells: np.ndarray
+    given: np.ndarray
+    due: np.ndarray
+    labelled: np.ndarray
+    regression: bool = False
+
+
+def default_positive(classes: Sequence[Any]) -> int | None:
+    """The place of 1 or True among the classes 0 and 1, -1 and 1, or False and True; else None."""
+    names = [str(name).casefold().removesuffix(".0") for name in classes]
+    ones = [place for place, name in enumerate(names) if name in ("1", "true")]
+    others = sum(name in ("0", "-1", "false") for name in names)
+    return ones[0] if len(ones) == others == len(names) - 1 == 1 else None
 
 
 def measure_predictions(
-    predictions: np.ndarray, labels: np.ndarray | None, groups: np.ndarray, *, seed: int = 0
+    predictions: Any,
+    labels: Any,
+    groups: Any,
+    *,
+    rows: np.ndarray | None = None,
+    classes: Sequence[Any] | None = None,
+    positive: int | None = None,
+    threshold: float | None = None,
+    seed: int = 0,
 ) -> PredictionMetrics:
-    """Accuracy, AUC, and the parity and opportunity gaps between any number of groups.
+    """Accuracy, each group's rates, and the gaps between them.
 
     Args:
-        predictions: (n, classes) scores; or (n,) floats, the probability of class 1, cut at 0.5;
-            or (n,) integer classes. With two classes, class 1 is the favourable one.
-        labels: True classes from 0 up, negative where unknown; or None.
-        groups: Group codes from 0 up, negative where unknown.
+        predictions: (n,) integer classes; (n, classes) scores, of which the highest decides; or
+            (n,) floats, which score class 1 or estimate a number, and are cut at every threshold.
+        labels: True classes from 0 up, negative where unknown; the true numbers; or None.
+        groups: An `Attribute`, codes that are negative where unknown, or `Attributes`: then each
+            gap is the widest over them and their intersection.
+        rows: The rows of `groups` that the n predictions are for; by default, all.
+        classes: The classes' names; by default 0, 1, ...
+        positive: The favourable class, by number. By default `default_positive`, and where that
+            is None every class is judged.
+        threshold: The score above which class 1 is predicted, or for several scores `positive`.
         seed: For the shuffled baseline.
     """
-    predictions, groups = np.asarray(predictions), np.asarray(groups, np.int64)
-    truth = np.full(len(groups), -1) if labels is None else np.asarray(labels, np.int64)
-    if not len(predictions) == len(truth) == len(groups):
+    if not isinstance(groups, Attribute | Attributes):
+        known = np.where(np.asarray(groups) >= 0, groups, np.nan)
+        groups = read_attributes(known, len(known), kinds="groups")
+    attributes = Attributes([groups]) if isinstance(groups, Attribute) else groups
+    rows = np.arange(attributes.row_count)[slice(None) if rows is None else rows]
+    predictions = _checked(np.asarray(predictions))
+    truth = np.full(len(rows), -1) if labels is None else np.asarray(labels)
+    truth = truth if truth.dtype.kind == "f" else truth.astype(np.int64)
+    if not len(predictions) == len(truth) == len(rows):
         raise ValueError(
             f"got {len(predictions):,} predictions, {len(truth):,} labels "
-            f"and {len(groups):,} groups: they must be of the same rows"
+            f"and {len(rows):,} groups: they must be of the same rows"
         )
-    scores, decided = _decisions(predictions)
-    labelled, grouped = truth >= 0, groups >= 0
-    classes = max(2, decided.max(initial=0) + 1, truth.max(initial=0) + 1)
-    judged = [1] if classes == 2 else np.union1d(decided, truth[labelled]).tolist()
-    names, member = np.unique(groups[grouped], return_inverse=True)
-    rng = np.random.default_rng(seed)
+    regression, scored = truth.dtype.kind == "f", predictions.dtype.kind == "f"
+    if classes is None:
+        seen = [each.max(initial=0) + 1 for each in (predictions, truth) if each.dtype.kind != "f"]
+        classes = range(max([2, *seen, *predictions.shape[1:]]))
+    names = list(map(str, classes))
+    positive = default_positive(names) if positive is None else positive
+    judged = list(range(len(names))) if positive is None else [positive]
+    groupings = [Grouping(attribute) for attribute in with_intersection(attributes)]
+    decided, score, area = predictions, None, np.nan
+    if predictions.ndim == 2:
+        decided = predictions.argmax(axis=1)
+        areas = [
+            auc(predictions[truth >= 0, c], truth[truth >= 0] == c)
+            for c in range(predictions.shape[1])
+        ]
+        area = float(np.mean([each for each in areas if not np.isnan(each)] or [np.nan]))
+        if positive is not None or len(names) == 2:
+            scoring = 1 if positive is None else positive
+            score = predictions[:, scoring]
+        elif threshold is not None:
+            raise ValueError("a threshold on one of several scores needs positive (--positive)")
+    elif scored:
+        score, scoring = predictions, 1
+        cut = 0.5 if threshold is None else threshold
+        probable = threshold is not None or np.all((score >= 0) & (score <= 1))
+        decided = (score > cut).astype(np.int64) if probable and not regression else None
+        area = np.nan if regression else auc(score[truth >= 0], truth[truth >= 0] == 1)
+    right = truth[truth >= 0] if not regression else truth[:0]
 
-    def tally(*masks: np.ndarray) -> np.ndarray:
-        return np.array([np.bincount(member[m[grouped]], minlength=len(names)) for m in masks])
+    def measured(outcomes: _Outcomes) -> PredictionMetrics:
+        found = [_compared(outcomes, grouping, rows, seed) for grouping in groupings]
+        gaps: dict[str, Any] = {
+            name: _gravest([each[name] for each in found], name == "ratio")
+            for name in ("parity", "ratio", "opportunity", "odds")
+        }
+        has_decisions = len(right) and decided is not None
+        return PredictionMetrics(
+            accuracy=float(np.mean(decided[truth >= 0] == right)) if has_decisions else np.nan,
+            majority=float(np.bincount(right).max() / len(right)) if len(right) else np.nan,
+            auc=area,
+            positive=None if positive is None else names[positive],
+            rates=max(found, key=lambda each: np.nan_to_num(each["parity"].value))["rates"],
+            any_threshold=None,
+            **gaps,
+        )
 
-    chosen = tally(*(decided == c for c in judged))
-    parity = _gap(chosen, np.broadcast_to(tally(grouped), chosen.shape), rng)
-    nan = float("nan")
-    if not labelled.any():
-        return PredictionMetrics(nan, nan, nan, parity, None)
-    deserving = tally(*(truth == c for c in judged))
-    found = tally(*((truth == c) & (decided == c) for c in judged))
-    truth = truth[labelled]
-    areas = []
-    if scores is not None:
-        present = np.intersect1d(judged, truth[truth < scores.shape[1]])
-        areas = [auc(scores[labelled, c], truth == c) for c in present]
-    return PredictionMetrics(
-        accuracy=float(np.mean(decided[labelled] == truth)),
-        majority=float(np.bincount(truth).max() / len(truth)),
-        auc=float(np.mean(areas)) if areas else nan,
-        parity=parity,
-        opportunity=_gap(found, deserving, rng),
-    )
+    if score is None:
+        return measured(_class_outcomes(decided, truth, judged, names))
+    by_score = measured(_score_outcomes(score, truth, judged, scoring, threshold))
+    if predictions.ndim == 1 or threshold is not None:
+        return by_score
+    return replace(measured(_class_outcomes(decided, truth, judged, names)), any_threshold=by_score)
 
 
-def _decisions(predictions: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
-    """Scores with a column per class, if there are any, and the predicted classes."""
+def _checked(predictions: np.ndarray) -> Any:
     if predictions.ndim == 2 and predictions.shape[1] == 1:
         predictions = predictions[:, 0]
     if predictions.ndim > 2 or predictions.dtype.kind not in "biuf":
         raise ValueError("predictions must be numbers: one per row, or one per row and class")
-    if not np.isfinite(predictions).all():
-        raise ValueError("predictions hold NaN or infinite values")
-    if predictions.ndim == 2:
-        return predictions, predictions.argmax(axis=1)
-    if predictions.dtype.kind != "f":
-        if predictions.min(initial=0) < 0:
-            raise ValueError("predicted classes must be numbered from 0 up")
-        return None, predictions.astype(np.int64)
-    if predictions.min(initial=0) < 0 or predictions.max(initial=0) > 1:
-        raise ValueError("one column of scores must hold probabilities, from 0 to 1")
-    return np.column_stack([1 - predictions, predictions]), (predictions > 0.5).astype(np.int64)
+    if not (len(predictions) and np.isfinite(predictions).all()):
+        raise ValueError("predictions are missing, or hold NaN or infinite values")
+    if predictions.ndim == 2 or predictions.dtype.kind == "f":
+        return predictions
+    if predictions.min() < 0:
+        raise ValueError("predicted classes must be numbered from 0 up")
+    return predictions.astype(np.int64)
 
 
-def _gap(hits: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> Gap:
-    """The gap in hits / sizes, two tables with a row per class and a column per group."""
-    from scipy.special import ndtri
+def _cells(levels: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's cell, and each cell's level and label."""
+    truth = truth.clip(-1) + 1
+    pairs, cells = np.unique(levels * (truth.max() + 1) + truth, return_inverse=True)
+    return cells, pairs // (truth.max() + 1), pairs % (truth.max() + 1) - 1
 
-    occurs = sizes.any(axis=1)
-    complete = bool(occurs.any() and sizes[occurs].all() and sizes.shape[1] > 1)
-    rows = [(h[n > 0], n[n > 0]) for h, n in zip(hits, sizes, strict=True) if (n > 0).sum() > 1]
-    if not rows:
-        return Gap(float("nan"), float("nan"), 0.0, 1.0, False)
-    z = -ndtri(0.05 / sum(len(n) * (len(n) - 1) / 2 for _, n in rows))
-    value = low = high = 0.0
-    shuffled = np.zeros(_SHUFFLES)
-    for hit, size in rows:
-        rate = hit / size
-        value = max(value, np.ptp(rate))
-        # Newcombe's interval for each difference, from Wilson's interval for each rate.
-        centre = (hit + z**2 / 2) / (size + z**2)
-        half = z * np.sqrt(hit * (1 - rate) + z**2 / 4) / (size + z**2)
-        down, up = rate - (centre - half), centre + half - rate
-        for group in range(len(rate)):
-            others = np.arange(len(rate)) != group
-            lead = rate[group] - rate[others]
-            low = max(low, (lead - np.hypot(down[group], up[others])).max())
-            high = max(high, (lead + np.hypot(up[group], down[others])).max())
-        # Shuffling the groups deals the same hits among groups of the same sizes.
-        dealt = rng.multivariate_hypergeometric(size, hit.sum(), _SHUFFLES)
-        shuffled = np.maximum(shuffled, np.ptp(dealt / size, axis=1))
-    return Gap(float(value), float(shuffled.mean()), float(low), float(high), complete)
+
+def _class_outcomes(
+    decided: np.ndarray, truth: np.ndarray, judged: list[int], names: list[str]
+) -> _Outcomes:
+    cells, level, label = _cells(decided, truth)
+    each, titles = np.array(judged)[:, None], [f"class {names[c]!r}" for c in judged]
+    return _Outcomes(titles, cells, level == each, label == each, label >= 0)
+
+
+def _score_outcomes(
+    score: np.ndarray, truth: np.ndarray, judged: list[int], scoring: int, threshold: float | None
+) -> _Outcomes:
+    """Being above each cut, for the class `scoring`, and not being above it for the other."""
+    cuts = np.unique(
+        np.quantile(score, _SHARES, method="lower") if threshold is None else threshold
+    )
+    if regression := truth.dtype.kind == "f":  # due to those whose true value is above the cut too
+        truth = np.where(np.isnan(truth), -1, np.searchsorted(cuts, truth))
+    cells, level, label = _cells(np.searchsorted(cuts, score), truth)
+    places = np.arange(len(cuts))[:, None]
+    above = level > places
+    due = label > places if regression else np.broadcast_to(label == scoring, above.shape)
+    lows = [c != scoring for c in judged]
+    names = [f"a score {'up to' if low else 'above'} {cut:.4g}" for low in lows for cut in cuts]
+    given, due = (np.concatenate([mask ^ low for low in lows]) for mask in (above, due))
+    return _Outcomes(names, cells, given, due & (label >= 0), label >= 0, regression)
+
+
+def _compared(
+    outcomes: _Outcomes, grouping: Grouping, rows: np.ndarray, seed: int
+) -> dict[str, Any]:
+    """The gaps and the rates of one attribute."""
+    codes, cells = grouping.codes[rows], outcomes.cells
+    codes, cells = codes[codes >= 0], cells[codes >= 0]
+    shape, rng = (len(outcomes.labelled), len(grouping.sizes)), np.random.default_rng(seed)
+    cost = max(len(codes), len(outcomes.names) * shape[1])
+    shuffles = [rng.permutation(codes) for _ in range(np.clip(_SHUFFLED_CELLS // cost, 3, 200))]
+    columns = np.array([codes, *shuffles]) + shape[1] * np.arange(len(shuffles) + 1)[:, None]
+    entries = np.ones(columns.size), (np.tile(cells, len(columns)), columns.ravel())
+    table = sparse.csr_array(entries, (shape[0], len(columns) * shape[1]))
+
+    def among(mask: np.ndarray) -> Tally:
+        counts = (each @ table for each in np.broadcast_arrays(outcomes.given & mask, mask))
+        return Tally(*(each.reshape(-1, len(columns), shape[1]).swapaxes(0, 1) for each in counts))
+
+    everyone, due = among(np.ones(shape[0], bool)), among(outcomes.due)
+    undue = among(outcomes.labelled & ~outcomes.due)
+    # Rare outcomes leave a ratio, or a regression's errors, to noise: the evenest one stands in.
+    every = np.ones(len(outcomes.names), bool)
+    unevenness = np.abs(everyone.hits[0].sum(axis=1) - len(codes) / 2)
+    central = (unevenness == unevenness.min()) | (len(every) <= 2)
+    parity = widest_gap(everyone, grouping, outcomes.names, every)
+    opportunity = odds = None
+    if outcomes.labelled.any():
+        main = central if outcomes.regression else every
+        opportunity, false_alarms = (
+            widest_gap(tally, grouping, [f"{name} {when}" for name in outcomes.names], main)
+            for tally, when in ((due, "where it is right"), (undue, "where it is wrong"))
+        )
+        odds = _gravest([opportunity, false_alarms])
+    row = outcomes.names.index(parity.outcome) if parity.outcome else 0
+    merged = [tally.merged(grouping.bounds) for tally in (everyone, due, undue)]
+    figures = zip(
+        grouping.names, merged[0].sizes[row], *(t.rates()[row] for t in merged), strict=True
+    )
+    return {
+        "parity": parity,
+        "ratio": widest_gap(everyone, grouping, outcomes.names, central, ratio=True),
+        "opportunity": opportunity,
+        "odds": odds,
+        "rates": [Rates(name, int(n), *map(float, rates)) for name, n, *rates in figures if n],
+    }
+
+
+def _gravest(gaps: Sequence[Gap | None], ratio: bool = False) -> Gap | None:
+    """The widest of several gaps, with an interval that covers them all."""
+    known = [gap for gap in gaps if gap is not None and not np.isnan(gap.value)]
+    if len(gaps) == 1 or not known:
+        return gaps[0]
+    pick = min if ratio else max
+    return replace(
+        pick(known, key=lambda gap: gap.value),
+        low=pick(gap.low for gap in known),
+        high=pick(gap.high for gap in known),
+        complete=all(gap is not None and gap.complete for gap in gaps),
+    )
