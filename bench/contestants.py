@@ -48,6 +48,21 @@ def pycleora(matrix: sparse.csr_matrix, threads: int) -> Call:
     return lambda: pycleora.embed(graph, DIM, num_workers=threads)[order]
 
 
+def fastrp(matrix: sparse.csr_matrix, threads: int) -> Call:
+    from fastrp import fit_csr
+
+    matrix = matrix.maximum(matrix.T)
+    parts = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data.astype(float)
+    return lambda: fit_csr(*parts, matrix.shape[0], DIM, seed=0, undirected=False)
+
+
+def sknetwork(matrix: sparse.csr_matrix, threads: int) -> Call:
+    from sknetwork.embedding import RandomProjection
+
+    matrix = matrix.maximum(matrix.T)
+    return lambda: RandomProjection(DIM, random_state=0).fit_transform(matrix)
+
+
 def _ensmallen_graph(matrix: sparse.csr_matrix) -> Any:
     from ensmallen import Graph
 

@@ -27,7 +27,15 @@ REAL = {
     "bail": "RECID",
     "credit": "NoDefaultNextMonth",
     "pokec_n_full": "region",
+    "facebook_ego": "gender",
+    "rice": "year",
+    "vassar": "year",
 }
+# The defaults are chosen on these graphs alone. The others are reported apart.
+TUNING = (
+    *("cora", "lastfm_asia", "blogcatalog", "polblogs", "pokec_z", "german", "bail", "rice"),
+    *("dense", "grid", "hubs", "directed", "portals"),
+)
 Labelled = tuple[sparse.csr_array, np.ndarray]
 
 
@@ -64,6 +72,25 @@ def bipartite() -> Labelled:
     return sparse.block_array([[None, ratings], [ratings.T, None]], format="csr"), labels
 
 
+def portals(pages: int = 10_000, hubs: int = 1000, count: int = 300) -> Labelled:
+    """Like an encyclopedia: the pages of a portal link to the same hubs, and seldom to each other.
+
+    A page's label is its portal's, and a hub's is its rank by degree, so links cross classes.
+    """
+    rng = np.random.default_rng(0)
+    sizes, fame = (weight / weight.sum() for weight in (1 / np.arange(3, n + 3) for n in (count, hubs)))
+    portal = rng.choice(count, pages, p=sizes)
+    lists = sparse.csr_array(rng.random((count, hubs)) < fame * rng.uniform(3, 30, (count, 1)))
+    links = lists[portal].astype(np.float32)
+    links.data *= rng.random(links.nnz) < 0.7
+    links.eliminate_zeros()
+    stray = sparse.random_array((pages, pages), density=1 / pages, rng=rng) > 0
+    upper = sparse.block_array([[stray, links], [None, sparse.csr_array((hubs, hubs))]])
+    adjacency = sparse.csr_array((upper + upper.T) > 0).astype(np.float32)
+    ranks = np.argsort(np.argsort(links.sum(axis=0), kind="stable")) * 5 // hubs
+    return adjacency, np.r_[rng.integers(5, size=count)[portal], ranks]
+
+
 GENERATED: dict[str, Callable[[], Labelled]] = {
     "dense": partial(power_law, 20_000, degree=70, cohesion=0.25),
     "grid": grid,
@@ -71,6 +98,7 @@ GENERATED: dict[str, Callable[[], Labelled]] = {
     "weighted": weighted,
     "directed": directed,
     "bipartite": bipartite,
+    "portals": portals,
     "100k": partial(power_law, 100_000),
     "1m": partial(power_law, 1_000_000),
 }
@@ -79,7 +107,7 @@ GENERATED: dict[str, Callable[[], Labelled]] = {
 def _real(data: Path, name: str) -> Labelled:
     graph = ff.Graph(data / name / "edges.csv", data / name / "nodes.csv")
     words = [str(labels).split() for labels in graph.column(REAL[name])]
-    classes = sorted({word for labels in words for word in labels})
+    classes = sorted({word for labels in words for word in labels} - {"None", "nan"})
     return graph.adjacency, np.array([[word in labels for word in classes] for labels in words])
 
 
