@@ -11,6 +11,7 @@ __all__: list[str] = [
     "Csr32",
     "Csr64",
     "Objective",
+    "Paths",
     "RowSource",
     "SampledRows",
     "StoredRows",
@@ -20,6 +21,7 @@ __all__: list[str] = [
     "advance_rows",
     "assemble_edges",
     "balance_groups",
+    "best_products",
     "best_simd_level",
     "block_nodes",
     "block_overlaps",
@@ -57,6 +59,33 @@ class Csr64:
         values: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
         column_count: typing.SupportsInt | typing.SupportsIndex,
     ) -> None: ...
+
+class Paths:
+    def __init__(
+        self,
+        links: Csr32,
+        popularity: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+        vectors: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+        path_budget: typing.SupportsInt | typing.SupportsIndex,
+        peer_count: typing.SupportsInt | typing.SupportsIndex,
+    ) -> None: ...
+    def best(
+        self,
+        queries: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+        weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float32] | None,
+        groups: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+        popular: Csr32,
+        lengths: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+        shortlist_lengths: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+        threads: typing.SupportsInt | typing.SupportsIndex,
+    ) -> tuple[numpy.typing.NDArray[numpy.int32], numpy.typing.NDArray[numpy.float32]]: ...
+    def describe(
+        self,
+        queries: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+        weights: typing.Annotated[numpy.typing.ArrayLike, numpy.float32] | None,
+        pairs: Csr32,
+        threads: typing.SupportsInt | typing.SupportsIndex,
+    ) -> numpy.typing.NDArray[numpy.float32]: ...
 
 class Walker:
     def __init__(
@@ -187,6 +216,19 @@ def balance_groups(
     groups: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> numpy.typing.NDArray[numpy.float32]: ...
+def best_products(
+    queries: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    query_rows: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+    excluded: Csr32 | None,
+    exclude_self: bool,
+    vectors: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    scales: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    cells: Csr32,
+    reaches: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    probes: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+    k: typing.SupportsInt | typing.SupportsIndex,
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> tuple[numpy.typing.NDArray[numpy.int32], numpy.typing.NDArray[numpy.float32]]: ...
 def best_simd_level() -> int: ...
 def block_nodes(
     node_count: typing.SupportsInt | typing.SupportsIndex,

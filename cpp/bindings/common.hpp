@@ -83,6 +83,7 @@ class CheckedCsr {
 
 void bind_erasure(py::module_& module);
 void bind_inputs(py::module_& module);
+void bind_recommending(py::module_& module);
 void bind_spectral(py::module_& module);
 void bind_training(py::module_& module);
 void bind_walks(py::module_& module);

@@ -31,6 +31,7 @@ PYBIND11_MODULE(_core, module) {
   bind_csr<double>(module, "Csr64");
   bind_erasure(module);
   bind_inputs(module);
+  bind_recommending(module);
   bind_spectral(module);
   bind_walks(module);
   bind_training(module);

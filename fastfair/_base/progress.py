@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+_PATIENCE = 1  # seconds before a loop gets its bar
+
 
 @contextmanager
 def stages(count: int, shown: bool = True) -> Iterator[Callable[[str], None]]:
@@ -22,3 +24,17 @@ def stages(count: int, shown: bool = True) -> Iterator[Callable[[str], None]]:
             bar.refresh()
 
         yield advance
+
+
+def blocks(count: int, size: int, name: str, shown: bool = True) -> Iterator[slice]:
+    """Cut `count` rows into slices of `size`. A slow loop over them gets a bar."""
+    slices = (slice(first, min(first + size, count)) for first in range(0, count, size))
+    if not shown or count <= size or sys.stderr is None or not sys.stderr.isatty():
+        yield from slices
+        return
+    from tqdm import tqdm
+
+    with tqdm(desc=name, total=count, leave=False, delay=_PATIENCE, unit_scale=True) as bar:
+        for block in slices:
+            yield block
+            bar.update(block.stop - block.start)

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fastfair._base.ids import IdIndex
-from fastfair.cli.options import USUAL_READING, GraphOptions, Output
+from fastfair.cli.options import USUAL_READING, GraphOptions, Output, Switch
 from fastfair.embedding.model import Embedding
 from fastfair.io.archive import check_outputs
 from fastfair.io.export import TABLE_FORMATS, check_export, write_columns
@@ -27,10 +27,13 @@ def run(
     exclude: Path | None = None,
     side: str | None = None,
     node_side: str | None = None,
+    approximate: Switch = False,
     threads: int | None = None,
     reading: GraphOptions = USUAL_READING,
 ) -> None:
     """List the nodes of largest cosine.
+
+    Example: fastfair neighbors model.npz alice -k 5
 
     Parameters
     ----------
@@ -48,6 +51,8 @@ def run(
         List only this side of a bipartite graph, such as the items for a user.
     node_side
         The side that the given ids are on; without ids, make lists for this side only.
+    approximate
+        Make many lists much faster, and miss about 3% of the neighbours.
     threads
         The number of threads; by default, every core.
     """
@@ -65,19 +70,22 @@ def run(
         asked = [(node_side, id_) for id_ in asked or on_side.tolist()]
     reading = replace(reading, bipartite=model.sides is not None)
     links = None if exclude is None else reading.read(exclude)
-    columns = model.neighbors(asked, k, exclude=links, side=side, threads=threads)
+    columns = model.neighbors(
+        asked, k, exclude=links, side=side, exact=not approximate, threads=threads
+    )
     if output is not None:
         write_columns(output, columns, threads)
         print(f"wrote {len(columns['rank']):,} neighbours to {output}")
     elif len(columns["rank"]):
-        _show(columns)
+        show_lists(columns)
     else:
         print("no neighbours: the node is isolated, or every other node was left out")
 
 
-def _show(columns: dict[str, np.ndarray]) -> None:
+def show_lists(columns: dict[str, np.ndarray]) -> None:
+    """Print a table whose last column is a score."""
     table = Table(*columns, box=None, pad_edge=False)
-    for *labels, cosine in zip(*columns.values(), strict=True):
+    for *labels, score in zip(*columns.values(), strict=True):
         shown = [text if text.isprintable() else repr(text) for text in map(str, labels)]
-        table.add_row(*map(Text, shown), f"{cosine:.4f}")
+        table.add_row(*map(Text, shown), f"{score:.4f}")
     Console(width=10_000).print(table)

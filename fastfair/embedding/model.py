@@ -172,9 +172,10 @@ class Embedding:
         *,
         exclude: Any = None,
         side: str | int | None = None,
+        exact: bool = True,
         threads: int | None = None,
     ) -> Any:
-        """The k nodes of largest cosine, exactly and in bounded memory.
+        """The k nodes of largest cosine, in bounded memory. To suggest links, use `recommend`.
 
         Isolated nodes have no neighbours and are nobody's, so a list can be shorter than k.
 
@@ -183,6 +184,7 @@ class Embedding:
             k: The length of each list.
             exclude: A graph, or anything that `Graph` takes, whose links are left off the lists.
             side: List only this side of a bipartite graph, such as the items for a user.
+            exact: False makes many lists much faster, and misses about 3% of the neighbours.
             threads: The number of threads; by default, every core.
 
         Returns:
@@ -199,6 +201,8 @@ class Embedding:
             candidates=chosen,
             exclude=None if exclude is None else links_between(self.index, exclude),
             threads=threads,
+            exact=exact,
+            progress=True,
         )
         places, ranks = np.nonzero(rows >= 0)
         queries, rows, cosines = queries[places], rows[places, ranks], cosines[places, ranks]

@@ -1,25 +1,30 @@
-"""Exact nearest neighbours by cosine, in memory that does not grow with the number of pairs.
+"""Nearest neighbours by cosine, exact or approximate.
 
-Cosines are made one tile at a time. Each query keeps its k best so far, and only a cosine that
-reaches the worst of those is looked at again, so nearly all the time goes to the matrix product.
-The best are the top of a total order (cosine, then lower row), so they do not depend on the order
-in which threads finish their tiles.
+The approximate search is an inverted file: k-means cuts the candidates into cells, and a query
+looks only in the cells nearest to it. How many is measured, on queries that are answered exactly.
 """
 
-import threading
-from collections import deque
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
+from fastfair._base import native
 from fastfair._base.checks import whole_number
 from fastfair._base.parallel import ordered_map
-from fastfair._base.runtime import require_memory, serial_blas
+from fastfair._base.progress import blocks
+from fastfair._base.runtime import require_memory, thread_count
 from fastfair.io.graphs.matrices import checked_csr
+from fastfair.linalg.products import Candidates, Ranked
 
-_TILE_SIDE = 1000  # not a power of two, whose columns would collide in the cache
 _STRIP = 32_768  # rows in one task that only streams through memory
-_NO_COSINE = -2.0
+_BLOCK = 4096  # queries for each thread between two steps of the progress bar
+_FEWEST_FOR_CELLS = 8192  # queries, and candidates: with fewer, making cells costs what it saves
+_CELLS_PER_ROOT = 3  # times the root of the candidates' number, which evens a query's two costs
+_ROWS_PER_CENTRE = 32
+_KMEANS_STEPS = 5
+_TRIAL_QUERIES = 1024
+_RECALL = 0.97  # aimed at on the trial queries: 95%, and over three of their standard errors
 
 
 def nearest(
@@ -30,15 +35,18 @@ def nearest(
     candidates: np.ndarray | None = None,
     exclude: Any = None,
     threads: int | None = None,
+    exact: bool = True,
+    progress: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each query row, the k candidate rows of largest cosine, best first, and those cosines.
 
     `queries` and `candidates` are row numbers (default: all). `exclude` is a sparse (n, n) matrix
     whose entry (i, j) keeps j off the list of i. A row is never its own neighbour, and a zero row
     neither has nor is one. Ties go to the lower row. Both results have min(k, candidates) columns,
-    and a short list is padded with row -1 and cosine NaN.
+    and a short list is padded with row -1 and cosine NaN. Unless `exact`, about 3% of the
+    neighbours are replaced by the next best.
     """
-    k = whole_number("k", k, 1)
+    k, threads = whole_number("k", k, 1), thread_count(threads)
     vectors, scales = _with_scales(np.asarray(vectors), threads)
     every_row = np.arange(len(vectors))
     asked = every_row if queries is None else every_row[queries]
@@ -51,13 +59,14 @@ def nearest(
         f"listing {k:,} neighbours of {len(asked):,} nodes",
         "lower k, or ask for fewer nodes at a time",
     )
-    best = _Best(len(asked), k)
-    if best.keys.size:
-        with serial_blas():
-            _Search(vectors, scales, asked, offered, exclude, best).run(threads)
-    cosines, places = _from_keys(best.keys[:, ::-1])
-    found = cosines > _NO_COSINE
-    return np.where(found, offered[places], -1), np.where(found, cosines.clip(-1, 1), np.nan)
+    rows, cosines = np.full((len(asked), k), -1), np.full((len(asked), k), np.nan, np.float32)
+    places, offered = np.flatnonzero(scales[asked]), offered[scales[offered] > 0]
+    search = _Search(np.ascontiguousarray(vectors), scales, offered, exclude, threads)
+    if not exact and min(len(places), len(offered)) >= _FEWEST_FOR_CELLS:
+        places = places[search.make_cells(asked[places], k)]
+    for block in blocks(len(places) if k else 0, _BLOCK * threads, "neighbours", progress):
+        rows[places[block]], cosines[places[block]] = search.best(asked[places[block]], k)
+    return rows, np.where(rows >= 0, cosines.clip(-1, 1), np.nan)
 
 
 def _with_scales(vectors: np.ndarray, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
@@ -81,137 +90,81 @@ def _with_scales(vectors: np.ndarray, threads: int | None) -> tuple[np.ndarray, 
     return _with_scales(vectors.astype(np.float32), threads)
 
 
-def _in_float_order(bits: np.ndarray) -> np.ndarray:
-    """Makes float32 bit patterns sort, as int32, like their values. It is its own inverse."""
-    return bits ^ ((bits >> 31) & 0x7FFFFFFF)
-
-
-def _to_keys(cosines: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """One integer that is larger for a larger cosine and, among equal ones, an earlier place."""
-    bits = (cosines + np.float32(0)).view(np.int32)  # adding zero turns -0 into 0
-    return _in_float_order(bits).astype(np.int64) << 32 | (0xFFFFFFFF - places)
-
-
-def _from_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return _in_float_order((keys >> 32).astype(np.int32)).view(np.float32), ~keys & 0xFFFFFFFF
-
-
-_NO_KEY = _to_keys(np.full(1, _NO_COSINE, np.float32), np.zeros(1, np.int64))[0]
-
-
-def _reached_by(cosines: np.ndarray, k: int) -> np.ndarray:
-    """For each row, a value that k of its cosines reach: the k-th largest of its groups' maxima."""
-    size = min(8, cosines.shape[1] // (3 * k))
-    groups = cosines[:, : cosines.shape[1] // size * size].reshape(len(cosines), size, -1)
-    return np.partition(groups.max(axis=1), -k, axis=1)[:, -k]
-
-
-class _Best:
-    """Each query's k largest keys so far, in rising order."""
-
-    def __init__(self, queries: int, k: int) -> None:
-        self.k = k
-        self.keys = np.full((queries, k), _NO_KEY)
-        self._lock = threading.Lock()
-
-    def offer(self, cosines: np.ndarray, first_query: int, first_place: int) -> None:
-        """Take in a (queries, candidates) tile, which may be a transposed view."""
-        keys = self.keys[first_query : first_query + len(cosines)]
-        with self._lock:
-            floors, places = _from_keys(keys[:, 0])
-        # A tie cannot displace an earlier candidate. Skipping it keeps repeated vectors cheap.
-        floors = np.where(places < first_place, np.nextafter(floors, np.float32(2)), floors)
-        hits = cosines >= floors[:, None]
-        if np.count_nonzero(hits) > 3 * self.k * len(cosines):
-            hits = cosines >= np.maximum(floors, _reached_by(cosines, self.k))[:, None]
-        if hits.flags.c_contiguous:
-            queries, places = np.divmod(np.flatnonzero(hits), hits.shape[1])
-        else:
-            places, queries = np.divmod(np.flatnonzero(hits.T), hits.shape[0])
-            order = np.argsort(queries)
-            queries, places = queries[order], places[order]
-        if len(queries):
-            self._merge(keys, queries, _to_keys(cosines[queries, places], places + first_place))
-
-    def _merge(self, keys: np.ndarray, sorted_queries: np.ndarray, new_keys: np.ndarray) -> None:
-        counts = np.bincount(sorted_queries)
-        touched = np.flatnonzero(counts)
-        counts = counts[touched]
-        pool = np.full((len(touched), self.k + counts.max()), _NO_KEY)
-        pool[:, self.k :][np.arange(counts.max()) < counts[:, None]] = new_keys
-        with self._lock:
-            pool[:, : self.k] = keys[touched]
-            pool.sort(axis=1)
-            keys[touched] = pool[:, -self.k :]
-
-
 class _Search:
-    """Cuts queries x candidates into tiles. A place is a position in one of those two lists."""
+    """Exact, until `make_cells` finds that a few cells for each query will do."""
 
     def __init__(
-        self,
-        vectors: np.ndarray,
-        scales: np.ndarray,
-        queries: np.ndarray,
-        candidates: np.ndarray,
-        exclude: Any,
-        best: _Best,
+        self, vectors: np.ndarray, scales: np.ndarray, rows: np.ndarray, exclude: Any, threads: int
     ) -> None:
-        self.vectors, self.scales, self.best = vectors, scales, best
-        self.queries, self.candidates = queries, candidates
-        self.width = max(_TILE_SIDE, 8 * best.k, min(_STRIP, _TILE_SIDE**2 // len(queries)))
-        self.height = max(1, _TILE_SIDE**2 // self.width)
-        # Among one set of rows, a tile above the diagonal also serves as its mirror image.
-        self.mirrored = self.height == self.width and np.array_equal(queries, candidates)
-        self.skipped = self._skipped_cells(exclude)
-
-    def _cell(self, query: Any, place: Any) -> Any:
-        """Numbers the pairs so that each tile's are consecutive, row by row."""
-        return (place // self.width * len(self.queries) + query) * self.width + place % self.width
-
-    def _skipped_cells(self, exclude: Any) -> np.ndarray:
-        queries, rows = np.arange(len(self.queries)), self.queries
+        self._vectors, self._scales, self._rows, self._threads = vectors, scales, rows, threads
+        self._everything = self._cells = self._centres = Candidates(vectors, scales, rows)
+        self._probe_count, self._excluded = 0, None
         if exclude is not None:
-            if exclude.shape != (len(self.vectors),) * 2:
-                raise ValueError(f"exclude has shape {exclude.shape} for {len(self.vectors)} rows")
-            pairs = checked_csr(exclude)[self.queries]
-            queries = np.concatenate([queries, np.repeat(queries, np.diff(pairs.indptr))])
-            rows = np.concatenate([rows, pairs.indices])
-        place_of_row = np.full(len(self.vectors), -1, np.int32)
-        place_of_row[self.candidates] = np.arange(len(self.candidates), dtype=np.int32)
-        places = place_of_row[rows].astype(np.int64)
-        return np.sort(self._cell(queries, places)[places >= 0])
+            if exclude.shape != (len(vectors),) * 2:
+                raise ValueError(f"exclude has shape {exclude.shape} for {len(vectors)} rows")
+            links = checked_csr(exclude)
+            self._excluded = native.csr32(
+                links if links.has_sorted_indices else links.sorted_indices()
+            )
 
-    def run(self, threads: int | None) -> None:
-        corners = (
-            (top, left)
-            for top in range(0, len(self.queries), self.height)
-            for left in range(top if self.mirrored else 0, len(self.candidates), self.width)
+    def best(self, queries: np.ndarray, k: int) -> Ranked:
+        if not self._probe_count:
+            return self._among(self._everything, queries, k)
+        probes = self._centres.best(self._units(queries), self._probe_count, self._threads).rows
+        found = self._among(self._cells, queries, k, probes)
+        short = found.rows[:, -1] < 0  # small cells, or a hub that is linked to all of them
+        found.rows[short], found.scores[short] = self._among(self._everything, queries[short], k)
+        return found
+
+    def make_cells(self, queries: np.ndarray, k: int) -> np.ndarray:
+        """Prepare to search by cells. Returns an order in which queries share their cells."""
+        rng, rows = np.random.default_rng(0), self._rows
+        count = int(_CELLS_PER_ROOT * np.sqrt(len(rows)))
+        self._centres = self._kmeans(rng.permutation(rows)[: _ROWS_PER_CENTRE * count], count)
+        cell_of = np.zeros(len(self._vectors), np.int32)
+        placed = np.union1d(rows, queries)
+        for block in blocks(len(placed), _STRIP, "cells", shown=False):
+            near = self._centres.best(self._units(placed[block]), 1, self._threads)
+            cell_of[placed[block]] = near.rows[:, 0]
+
+        trial = rng.permutation(queries)[:_TRIAL_QUERIES]
+        truth = self._among(self._everything, trial, k).rows
+        places = np.argsort(self._centres.best(self._units(trial), count, self._threads).rows)
+        needed = np.take_along_axis(places, cell_of[truth], axis=1)[truth >= 0] + 1
+        probe_count = int(np.quantile(needed, _RECALL, method="higher")) if len(needed) else 0
+        if probe_count < count / 3:  # beyond that, skipping the other cells saves too little
+            by_cell = rows[np.argsort(cell_of[rows], kind="stable")]
+            starts = np.searchsorted(cell_of[by_cell], np.arange(count + 1))
+            self._cells = Candidates(self._vectors, self._scales, by_cell, starts)
+            self._probe_count = probe_count
+        return np.argsort(cell_of[queries], kind="stable")
+
+    def _kmeans(self, sample: np.ndarray, count: int) -> Candidates:
+        points = self._units(sample)
+        sums, ones = points[:count], np.ones(len(points), np.float32)
+        for _ in range(_KMEANS_STEPS):
+            centres = Candidates(*_with_scales(sums, 1), np.arange(count))
+            cells = centres.best(points, 1, self._threads).rows[:, 0]
+            members = sparse.csc_array(
+                (ones, cells, np.arange(len(cells) + 1)), (count, len(cells))
+            )
+            sums = members @ points
+        return Candidates(*_with_scales(sums, 1), np.arange(count))
+
+    def _units(self, rows: np.ndarray) -> np.ndarray:
+        units = self._vectors[rows]
+        units *= self._scales[rows, None]
+        return units
+
+    def _among(
+        self, candidates: Candidates, queries: np.ndarray, k: int, probes: np.ndarray | None = None
+    ) -> Ranked:
+        return candidates.best(
+            self._units(queries),
+            k,
+            self._threads,
+            query_rows=queries,
+            excluded=self._excluded,
+            exclude_self=True,
+            probes=probes,
         )
-        deque(ordered_map(self._score_tile, corners, threads), maxlen=0)
-
-    def _score_tile(self, corner: tuple[int, int]) -> None:
-        top, left = corner
-        rows = self.queries[top : top + self.height]
-        columns = self.candidates[left : left + self.width]
-        unbroken = columns[-1] - columns[0] == len(columns) - 1
-        block = self.vectors[columns[0] : columns[-1] + 1] if unbroken else self.vectors[columns]
-        units = self.vectors[rows] * self.scales[rows, None]
-        if len(rows) < block.shape[1]:  # scale whichever is smaller
-            cosines = units @ block.T * self.scales[columns]
-        else:
-            cosines = units @ (block * self.scales[columns, None]).T
-        cosines[self.scales[rows] == 0] = -np.inf
-        cosines[:, np.flatnonzero(self.scales[columns] == 0)] = -np.inf
-        self._offer(cosines, top, left)
-        if self.mirrored and left != top:
-            self._offer(cosines.T, left, top)
-
-    def _offer(self, cosines: np.ndarray, top: int, left: int) -> None:
-        first = self._cell(top, left)
-        begin, end = np.searchsorted(self.skipped, [first, self._cell(top + len(cosines), left)])
-        skipped = np.divmod(self.skipped[begin:end] - first, self.width)
-        hidden = cosines[skipped]
-        cosines[skipped] = -np.inf
-        self.best.offer(cosines, top, left)
-        cosines[skipped] = hidden  # the mirror image has exclusions of its own
