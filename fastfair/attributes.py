@@ -13,7 +13,7 @@ from scipy import sparse
 
 from fastfair._base.checks import counted
 from fastfair._base.ids import IdIndex
-from fastfair._base.names import matching
+from fastfair._base.names import matching, printable
 from fastfair.graph import Graph
 from fastfair.io.joins import joined_column
 from fastfair.io.specs import Resolver
@@ -229,7 +229,7 @@ def _chosen_kinds(kinds: Kinds, names: list[str]) -> list[str | None]:
 
 
 def _read_one(name: str, raw: np.ndarray, kind: str | None, sides: np.ndarray | None) -> Attribute:
-    attribute = Attribute(name, *interpret(raw, name, kind), np.ones(len(raw), bool))
+    attribute = Attribute(printable(name), *interpret(raw, name, kind), np.ones(len(raw), bool))
     if len(raw) and not attribute.present.any():
         raise ValueError(f"attribute {name!r} is unknown for all {len(raw):,} nodes")
     if sides is None:
@@ -237,7 +237,9 @@ def _read_one(name: str, raw: np.ndarray, kind: str | None, sides: np.ndarray | 
     return replace(attribute, applies=np.isin(sides, sides[attribute.present]))
 
 
-def read_attributes(spec: Any, rows: Any, *, kinds: Kinds = None, nodes: Any = None) -> Attributes:
+def read_attributes(
+    spec: Any, rows: Any, *, kinds: Kinds = None, nodes: Any = None, either: str | None = None
+) -> Attributes:
     """Read attributes and put them in row order.
 
     Args:
@@ -249,6 +251,7 @@ def read_attributes(spec: Any, rows: Any, *, kinds: Kinds = None, nodes: Any = N
         kinds: "groups" or "continuous", for all attributes or as a dict by name. By default text,
             booleans and whole numbers with few values are groups.
         nodes: A node table in which to look up column names.
+        either: The kind of whole numbers that could be codes or amounts. By default, an error.
     """
     resolver = _resolver(rows, nodes)
     count = len(resolver.index)

@@ -24,9 +24,17 @@ _OTHER_ENDS = _pairs("""
 WEIGHTS = ("weight", "weights", "edgeweight")
 IDS = ("id", "node", "nodeid", "vertex", "vertexid")
 
+# Control codes, line separators, marks that reverse the direction of text, and lone surrogates.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
 # Patterns, for both re and Arrow, of what a spreadsheet leaves where an id should be.
 SHEET_ERROR = r"^#(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!)$"
 TOTALS = r"(?i)^(grand )?(total|sum)s?:?$"
+
+
+def printable(text: Any) -> str:
+    """Text for a terminal or a page: a control character is spelled out, as \\x1b, and not obeyed."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
 @lru_cache(maxsize=1024)
@@ -43,7 +51,8 @@ def _stem(name: str) -> str:
 
 def side_name(column: str) -> str:
     """What the nodes in a column are called: "user" for user_id or userId."""
-    return re.sub(r"[\s_.-]+(id|Id|ID)$|(?<=[a-z])(Id|ID)$", "", column.strip()).casefold()
+    stem = re.sub(r"[\s_.-]+(id|Id|ID)$|(?<=[a-z])(Id|ID)$", "", column.strip())
+    return printable(stem.casefold())
 
 
 def _find_pair(names: Sequence[str], pairs: list[list[str]]) -> tuple[int, int] | None:

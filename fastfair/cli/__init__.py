@@ -2,10 +2,13 @@
 
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
-from cyclopts import App, CycloptsError
+from cyclopts import App, ArgumentCollection, CycloptsError
 
 from fastfair import __version__
+from fastfair._base.names import printable
+from fastfair.cli.words import one_value_a_flag, with_flags
 
 _COMMANDS = {
     "embed": "Learn node vectors from a graph, with or without a sensitive attribute removed.",
@@ -20,13 +23,25 @@ _COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit with the status that it returns; 2 means bad input."""
-    app = App(name="fastfair", version=__version__, help="Fast, fair graph embeddings and filters.")
-    for name, summary in _COMMANDS.items():
-        app.command(f"fastfair.cli.{name}:run", name=name, help=summary)
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    app = App(
+        name="fastfair",
+        version=__version__,
+        help="Fast, fair graph embeddings and filters.",
+        help_format="markdown",
+    )
+    flags = ArgumentCollection()
     try:
-        app(arguments, exit_on_error=False)
+        for name, summary in _COMMANDS.items():
+            if words[:1] != [name]:  # listed without loading it
+                app.command(f"fastfair.cli.{name}:run", name=name, help=summary)
+                continue
+            app.command(import_module(f"fastfair.cli.{name}").run, name=name)
+            flags = app[name].assemble_argument_collection()
+        app(one_value_a_flag(words, flags), exit_on_error=False)
     except CycloptsError:  # already printed; its own status, 1, would read as a failed audit
         sys.exit(2)
     except (ValueError, OSError, ImportError, MemoryError) as error:
-        print(f"fastfair: {error}", file=sys.stderr)
+        lines = with_flags(str(error), flags).split("\n")
+        print("fastfair:", "\n".join(map(printable, lines)), file=sys.stderr)
         sys.exit(2)

@@ -256,17 +256,31 @@ class Embedding:
         return pandas.DataFrame(self.vectors, index, [f"v{i}" for i in range(self.dim)], copy=True)
 
     def export(
-        self, path: PathLike, *, format: str | None = None, threads: int | None = None
+        self,
+        path: PathLike,
+        *,
+        format: str | None = None,
+        verbatim: bool = False,
+        threads: int | None = None,
     ) -> None:
         """Write the vectors for other tools. An id that the format cannot hold is refused.
 
         Args:
             path: Ends with .parquet, .csv, .tsv, .npy, .npz, or .txt or .vec for word2vec text.
             format: "parquet", "csv", "tsv", "npy", "npz" or "word2vec", whatever the name.
+            verbatim: Let csv and tsv hold ids such as @ann, which a spreadsheet may run.
             threads: The number of threads; by default, every core.
         """
         sides = self.named_sides()
-        write_vectors(path, self.ids, self.vectors, sides=sides, format=format, threads=threads)
+        write_vectors(
+            path,
+            self.ids,
+            self.vectors,
+            sides=sides,
+            format=format,
+            verbatim=verbatim,
+            threads=threads,
+        )
 
     def save(self, path: PathLike) -> None:
         """Write a model file for `load`. It holds no node's attribute value."""

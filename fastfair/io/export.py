@@ -35,14 +35,16 @@ def format_of(path: PathLike, format: str | None = None, allowed: Iterable[str] 
     raise ValueError(f"cannot tell which format to write {path} in: end its name with {endings}")
 
 
-def check_export(path: PathLike, ids: Any = None, allowed: Iterable[str] = ()) -> None:
+def check_export(
+    path: PathLike, ids: Any = None, allowed: Iterable[str] = (), *, verbatim: bool = False
+) -> None:
     """Raise now the error that writing these ids to `path` would raise after the work is done."""
     kind = format_of(path, allowed=allowed)
     check_writable(path)
     if ids is not None and kind != "npy":
         from fastfair.io import writers
 
-        writers.labels(ids, None, kind)
+        writers.labels(ids, None, kind, verbatim)
 
 
 def write_vectors(
@@ -52,11 +54,13 @@ def write_vectors(
     *,
     sides: np.ndarray | None = None,
     format: str | None = None,
+    verbatim: bool = False,
     threads: int | None = None,
 ) -> None:
     """Write vectors in the format that the name ends with. `ids` may be None.
 
-    `sides` names each row's side of a bipartite graph, and becomes a column of its own.
+    `sides` names each row's side of a bipartite graph, and becomes a column of its own. With
+    `verbatim`, csv and tsv take ids that a spreadsheet would run as formulas.
     """
     kind = format_of(path, format)
     vectors = np.asarray(vectors)
@@ -72,7 +76,7 @@ def write_vectors(
         vectors = vectors[:, None]
     if kind == "word2vec" and ids is None:
         ids = np.arange(len(vectors))
-    labels = {} if ids is None else writers.labels(ids, sides, kind)
+    labels = {} if ids is None else writers.labels(ids, sides, kind, verbatim)
     with replacing(path) as file:
         if kind == "npz":
             named: Any = {f"{name}s": np.array(ids.to_pylist()) for name, ids in labels.items()}
@@ -84,11 +88,15 @@ def write_vectors(
 
 
 def write_columns(
-    path: PathLike, columns: Mapping[str, np.ndarray], threads: int | None = None
+    path: PathLike,
+    columns: Mapping[str, np.ndarray],
+    threads: int | None = None,
+    *,
+    verbatim: bool = False,
 ) -> None:
     """Write named columns as parquet, csv or tsv. Text is held to the same rules as ids."""
     from fastfair.io import writers
 
     kind = format_of(path, allowed=TABLE_FORMATS)
     with replacing(path) as file:
-        writers.write_columns(file, kind, columns, threads)
+        writers.write_columns(file, kind, columns, threads, verbatim)

@@ -178,8 +178,7 @@ def joined_column(sets: list[ColumnSet], name: str, index: IdIndex) -> np.ndarra
     """The column `name` in row order, from all the sets that have it."""
     if not sets:
         raise ValueError(
-            f"there is no column {name!r} because there is no node table: "
-            "give one with nodes= (--nodes on the command line)"
+            f"there is no column {name!r} because there is no node table: give one with nodes=..."
         )
     names = list(dict.fromkeys(name for columns in sets for name in columns.names))
     name = names[find_column(names, name, " and ".join(columns.where for columns in sets))]

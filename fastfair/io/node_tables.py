@@ -13,7 +13,7 @@ from fastfair._base.names import IDS, TOTALS, find_any, matching, plain
 from fastfair.io.files import is_path
 from fastfair.io.graphs.edges import EdgeList, with_nodes
 from fastfair.io.joins import ColumnSet
-from fastfair.io.options import ReadOptions, option
+from fastfair.io.options import NodeTable, ReadOptions, option
 from fastfair.io.tables import Table, names_an_id, open_table
 from fastfair.io.text.delimited import Rows
 from fastfair.io.text.layout import text_above_numbers
@@ -110,6 +110,8 @@ def _read_column(table: Table, places: list[int], rows: Any, place: int) -> np.n
 def _read_one(
     source: Any, index: IdIndex, side: int | None, options: ReadOptions
 ) -> list[ColumnSet]:
+    if isinstance(source, NodeTable):
+        source, options = source.source, replace(options, id_column=source.id_column)
     table = open_table(
         source, options, partial(_recognizes, index, options), partial(_has_header, index)
     )

@@ -2,36 +2,32 @@
 
 import codecs
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from fastfair._base.checks import check_choice
+
+GRAPH_FORMATS = ("csv", "parquet", "feather", "jsonl", "json", "adjlist", "mtx", "npz", "npy")
+GRAPH_FORMATS += ("mat", "graphml", "gml", "gexf", "pajek")  # type: ignore[assignment]
 
 
 def option(name: str, value: object) -> str:
-    """An option as it is written in Python and on the command line, for a message."""
-    flag = name.replace("_", "-")
-    if isinstance(value, bool):
-        return f"{name}={value} (--{'' if value else 'no-'}{flag})"
-    return f"{name}={value!r} (--{flag})" if value is not ... else f"{name}=... (--{flag})"
+    """An option as it is written in Python, for a message."""
+    return f"{name}={'...' if value is ... else repr(value)}"
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    """None always means "work it out from the data". `Graph` documents each field."""
+class TextOptions:
+    """How a table is written. None always means "work it out from the data"."""
 
-    bipartite: bool = False
-    columns: Sequence[str | int] | None = None
-    weight: str | int | bool | None = None
-    id_column: str | int | None = None
     header: bool | None = None
     separator: str | None = None
     decimal: str | None = None
     comment: str | None = None
     encoding: str | None = None
+    quotes: bool = True
 
     def __post_init__(self) -> None:
-        if self.columns is not None and (
-            not isinstance(self.columns, list | tuple) or len(self.columns) != 2
-        ):
-            raise ValueError(f"columns must be a pair (source, target), not {self.columns!r}")
         if self.header not in (None, True, False) or type(self.header) is int:
             raise ValueError(f"header must be True, False or None, not {self.header!r}")
         if self.decimal not in (None, ".", ","):
@@ -44,3 +40,47 @@ class ReadOptions:
             codecs.lookup(self.encoding or "utf-8")
         except LookupError:
             raise ValueError(f"{self.encoding!r} is not the name of an encoding") from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(TextOptions):
+    """How to read the edges. `Graph` documents each field."""
+
+    bipartite: bool = False
+    columns: Sequence[str | int] | None = None
+    weight: str | int | bool | None = None
+    format: str | None = None
+    id_column: str | int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.columns is not None and (
+            not isinstance(self.columns, list | tuple) or len(self.columns) != 2
+        ):
+            raise ValueError(f"columns must be a pair (source, target), not {self.columns!r}")
+        if self.format is not None:
+            check_choice("format", self.format, GRAPH_FORMATS)
+
+
+@dataclass(frozen=True)
+class NodeTable(TextOptions):
+    """A node table together with how to read it. Every `nodes=` takes one.
+
+    Args:
+        source: A path, a data frame or a dict of columns.
+        id_column: The id column, by name or by position from 0. False says that there is none,
+            and that the rows are in the order of the nodes.
+        unknown: The value that stands for "unknown", such as -1; a list of such values; or a dict
+            of either by column.
+        header: Whether the file's first row holds column names.
+        separator: What separates the file's fields; " " is any run of spaces and tabs.
+        decimal: The decimal mark, "." or ",".
+        comment: The characters that start a comment line, or "" for none.
+        encoding: The file's encoding, if not Unicode.
+        quotes: False if a quotation mark is an ordinary character.
+    """
+
+    source: Any
+    _: KW_ONLY
+    id_column: str | int | bool | None = None
+    unknown: Any = None

@@ -10,6 +10,7 @@ import numpy as np
 
 from fastfair import _objects
 from fastfair._base.ids import object_array
+from fastfair._base.names import printable
 
 KINDS = ("groups", "continuous")
 FEW_VALUES = 32
@@ -74,7 +75,7 @@ def _cleaned(distinct: list[Any]) -> list[Any]:
             cleaned.append(value if value == value else None)
         else:
             text = "" if value is None else str(value)
-            cleaned.append(" ".join(unicodedata.normalize("NFKC", text).split()))
+            cleaned.append(printable(" ".join(unicodedata.normalize("NFKC", text).split())))
     words = [value for value in cleaned if isinstance(value, str) and value]
     # Among two-letter codes, NA is North America or Namibia.
     coded = len(words) > 1 and all(len(word) == 2 and word.isalpha() for word in words)

@@ -22,6 +22,7 @@ _ROW_GROUP = 2**22  # values in a parquet row group
 _FORMULA = r"(^|[,;\t\r\n])[\s\p{Z}\"]*[=+\-@]"
 _SIGNED_NUMBER = r"^[+-][0-9]*\.?[0-9]+$"
 _USE_PARQUET = "write a .parquet file instead"
+_ALLOW = ", or set verbatim=True to write it as it is"
 _USE_SAVE = "relabel the nodes, or save the model as it is"
 
 
@@ -30,7 +31,7 @@ def _refuse(ids: Any, why: str, remedy: str) -> None:
         raise ValueError(f"cannot export the id {sample(ids)}: {why}; {remedy}")
 
 
-def _id_column(ids: Any, kind: str) -> pa.Array:
+def _id_column(ids: Any, kind: str, verbatim: bool) -> pa.Array:
     """The ids as integers, floats or text, once it is certain that the format holds them."""
     ids = id_array(ids)
     if ids.dtype == np.int64:
@@ -56,24 +57,24 @@ def _id_column(ids: Any, kind: str) -> pa.Array:
 
     if kind == "word2vec":
         _refuse(ids[matching(r"^$|[\s\v]")], "word2vec text splits ids at spaces", _USE_PARQUET)
-    if kind in _SEPARATORS and (risky := matching(_FORMULA)).any():
+    if kind in _SEPARATORS and not verbatim and (risky := matching(_FORMULA)).any():
         formulas = ids[risky & ~matching(_SIGNED_NUMBER)]
-        _refuse(formulas, "a spreadsheet would run it as a formula", _USE_PARQUET)
+        _refuse(formulas, "a spreadsheet would run it as a formula", _USE_PARQUET + _ALLOW)
     if kind != "parquet":
         _refuse(ids[matching(r"\x00")], "it holds a NUL character", _USE_PARQUET)
     return text
 
 
-def labels(ids: Any, sides: np.ndarray | None, kind: str) -> dict[str, pa.Array]:
+def labels(ids: Any, sides: np.ndarray | None, kind: str, verbatim: bool) -> dict[str, pa.Array]:
     """The columns that say which node a row is."""
-    columns = {"id": _id_column(ids, kind)}
+    columns = {"id": _id_column(ids, kind, verbatim)}
     if kind == "word2vec":
         names, counts = pc.value_counts(columns["id"]).flatten()
         twice = arrow.from_numpy(np.flatnonzero(arrow.to_numpy(counts) > 1))
         why = "it is on both sides, and word2vec text has no column for the side"
         _refuse(names.take(twice).to_pylist(), why, _USE_PARQUET)
     elif sides is not None:
-        columns["side"] = _id_column(sides, kind)
+        columns["side"] = _id_column(sides, kind, verbatim)
     return columns
 
 
@@ -111,10 +112,16 @@ def _write_table(
 
 
 def write_columns(
-    file: BinaryIO, kind: str, columns: Mapping[str, np.ndarray], threads: int | None
+    file: BinaryIO,
+    kind: str,
+    columns: Mapping[str, np.ndarray],
+    threads: int | None,
+    verbatim: bool,
 ) -> None:
     arrays = [
-        arrow.from_numpy(column) if column.dtype.kind in "iuf" else _id_column(column, kind)
+        arrow.from_numpy(column)
+        if column.dtype.kind in "iuf"
+        else _id_column(column, kind, verbatim)
         for column in columns.values()
     ]
     table = pa.Table.from_arrays(arrays, list(columns))
