@@ -52,7 +52,11 @@ def fastrp(matrix: sparse.csr_matrix, threads: int) -> Call:
     from fastrp import fit_csr
 
     matrix = matrix.maximum(matrix.T)
-    parts = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data.astype(float)
+    parts = (
+        matrix.indptr.astype(np.int64),
+        matrix.indices.astype(np.int64),
+        matrix.data.astype(float),
+    )
     return lambda: fit_csr(*parts, matrix.shape[0], DIM, seed=0, undirected=False)
 
 

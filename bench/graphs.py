@@ -78,7 +78,9 @@ def portals(pages: int = 10_000, hubs: int = 1000, count: int = 300) -> Labelled
     A page's label is its portal's, and a hub's is its rank by degree, so links cross classes.
     """
     rng = np.random.default_rng(0)
-    sizes, fame = (weight / weight.sum() for weight in (1 / np.arange(3, n + 3) for n in (count, hubs)))
+    sizes, fame = (
+        weight / weight.sum() for weight in (1 / np.arange(3, n + 3) for n in (count, hubs))
+    )
     portal = rng.choice(count, pages, p=sizes)
     lists = sparse.csr_array(rng.random((count, hubs)) < fame * rng.uniform(3, 30, (count, 1)))
     links = lists[portal].astype(np.float32)

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from fastfair.embedding.pipeline import embed as embed
     from fastfair.embedding.pipeline import train as train
     from fastfair.embedding.walks import random_walks as random_walks
-    from fastfair.erasure import Eraser as Eraser
-    from fastfair.erasure import erase as erase
+    from fastfair.erasure.arrays import erase as erase
+    from fastfair.erasure.eraser import Eraser as Eraser
     from fastfair.filters import Filter as Filter
     from fastfair.filters import design_filter as design_filter
     from fastfair.gnn import classify as classify
@@ -29,7 +29,7 @@ __path__ = extend_path(__path__, __name__)
 # Each name loads on first use, so a program pays only for the libraries behind what it calls.
 _HOMES = {
     "Embedding": "embedding.model",
-    "Eraser": "erasure",
+    "Eraser": "erasure.eraser",
     "Filter": "filters",
     "Graph": "graph",
     "Report": "auditing",
@@ -38,7 +38,7 @@ _HOMES = {
     "cooccurrence": "embedding.counts",
     "design_filter": "filters",
     "embed": "embedding.pipeline",
-    "erase": "erasure",
+    "erase": "erasure.arrays",
     "find_shilling": "shilling",
     "load": "loading",
     "random_walks": "embedding.walks",

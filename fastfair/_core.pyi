@@ -18,7 +18,6 @@ __all__: list[str] = [
     "Table",
     "Walker",
     "add_up",
-    "advance_rows",
     "assemble_edges",
     "balance_groups",
     "best_products",
@@ -29,9 +28,8 @@ __all__: list[str] = [
     "fill_random",
     "lanczos_steps",
     "lazy_transitions",
-    "map_rows",
+    "match_rows",
     "number_strings",
-    "partition_rows",
     "plain_integers",
     "row_multiple",
     "set_simd_level",
@@ -39,7 +37,6 @@ __all__: list[str] = [
     "sparse_product",
     "spread",
     "survey_matrix",
-    "transport_rows",
 ]
 
 class Csr32:
@@ -183,17 +180,6 @@ def add_up(
     out: numpy.typing.NDArray[numpy.float32],
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> float: ...
-def advance_rows(
-    points: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
-    moves: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
-    codes: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
-    steps: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
-    shifts: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
-    unit: bool,
-    out: numpy.typing.NDArray[numpy.float32],
-    sums: numpy.typing.NDArray[numpy.float64],
-    threads: typing.SupportsInt | typing.SupportsIndex,
-) -> None: ...
 def assemble_edges(
     sources: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
     targets: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
@@ -268,12 +254,13 @@ def lazy_transitions(
     stay: typing.SupportsFloat | typing.SupportsIndex,
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> tuple[numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.int32]]: ...
-def map_rows(
-    points: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
-    order: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+def match_rows(
+    left: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    left_list: numpy.typing.NDArray[numpy.int32],
+    right: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    right_list: numpy.typing.NDArray[numpy.int32],
     starts: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
-    maps: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
-    out: numpy.typing.NDArray[numpy.float32],
+    cell_size: typing.SupportsInt | typing.SupportsIndex,
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> None: ...
 def number_strings(
@@ -289,14 +276,6 @@ def number_strings(
     Offsets and bytes of the different strings in order, and which of them each string is.
     """
 
-def partition_rows(
-    points: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
-    order: numpy.typing.NDArray[numpy.int32],
-    starts: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
-    cell_count: typing.SupportsInt | typing.SupportsIndex,
-    key: typing.SupportsInt | typing.SupportsIndex,
-    threads: typing.SupportsInt | typing.SupportsIndex,
-) -> None: ...
 def plain_integers(
     chunks: collections.abc.Sequence[
         tuple[
@@ -346,15 +325,3 @@ def survey_matrix(
     """
     Whether the matrix is canonical, whether it is symmetric, and its diagonal entries' count.
     """
-
-def transport_rows(
-    points: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
-    order: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
-    starts: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
-    cell_count: typing.SupportsInt | typing.SupportsIndex,
-    blur: typing.SupportsFloat | typing.SupportsIndex,
-    draws: typing.SupportsInt | typing.SupportsIndex,
-    key: typing.SupportsInt | typing.SupportsIndex,
-    moves: numpy.typing.NDArray[numpy.float32],
-    threads: typing.SupportsInt | typing.SupportsIndex,
-) -> None: ...

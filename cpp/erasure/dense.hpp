@@ -16,10 +16,24 @@ constexpr int tile_rows = 6, tile_columns = 2 * lane_count;  // 12 sums, which s
 
 constexpr Offset round_up(Offset size, Offset step) { return ceil_div(size, step) * step; }
 
+// Combines the lanes by halves, in log(lanes) steps.
+template <class Lanes, class Combine>
+inline float fold(Lanes values, Combine combine) {
+  if constexpr (sizeof values == 2 * sizeof(float)) {
+    return combine(values[0], values[1]);
+  } else {
+    typename VectorOf<float, sizeof values / 2>::type halves[2];
+    std::memcpy(halves, &values, sizeof values);
+    return fold(combine(halves[0], halves[1]), combine);
+  }
+}
+
 inline float total(Floats values) {
-  float sum = 0;
-  for (int lane = 0; lane < lane_count; ++lane) sum += values[lane];
-  return sum;
+  return fold(values, [](auto a, auto b) { return a + b; });
+}
+
+inline float largest(Floats values) {
+  return fold(values, [](auto a, auto b) { return a > b ? a : b; });
 }
 
 inline float dot(const float* left, const float* right, int size) {
@@ -100,23 +114,6 @@ inline void transpose(const Block& source, Block& target) {
     for (int column = 0; column < source.columns; ++column)
       for (int row = first; row < last; ++row) target[column][row] = source[row][column];
   }
-}
-
-template <class Points>
-void gather(const Points& points, std::span<const Node> rows, Block& block) {
-  block.reset(static_cast<int>(rows.size()), points.width);
-  for (int at = 0; at < block.rows; ++at) {
-    if (at + 4 < block.rows) prefetch(points[rows[at + 4]], points.width);
-    std::copy_n(points[rows[at]], points.width, block[at]);
-  }
-}
-
-// Subtracts the mean row, and writes it to `mean`.
-inline void centre(Block& block, float* mean) {
-  std::fill_n(mean, block.columns, 0.f);
-  for (int row = 0; row < block.rows; ++row)
-    add_scaled(mean, 1.f / block.rows, block[row], block.columns);
-  for (int row = 0; row < block.rows; ++row) add_scaled(block[row], -1, mean, block.columns);
 }
 
 }  // namespace

@@ -8,6 +8,8 @@ from typing import TypeVar
 
 from fastfair._base.runtime import thread_count
 
+_CHUNK = 2048
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -34,3 +36,9 @@ def ordered_map(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def for_chunks(work: Callable[[slice], object], count: int, threads: int | None) -> None:
+    """Call `work` on slices of `count` rows that fit the cache and do not depend on `threads`."""
+    chunks = (slice(start, start + _CHUNK) for start in range(0, count, _CHUNK))
+    deque(ordered_map(work, chunks, threads), maxlen=0)

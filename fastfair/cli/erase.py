@@ -1,4 +1,4 @@
-"""`fastfair erase`: remove attributes from vectors that any tool made."""
+"""`fastfair erase`: hide attributes in vectors that any tool made."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,10 +6,11 @@ from typing import Annotated
 import numpy as np
 from cyclopts import Parameter
 
-from fastfair import erasure
-from fastfair.cli.options import Kind, Names
-from fastfair.erasure.arrays import Table, checked, erase_table
-from fastfair.io.archive import check_outputs
+import fastfair
+from fastfair.cli.options import USUAL_NODES, Kind, Names, NodeOptions, Rare, VerbatimIds
+from fastfair.erasure.arrays import erase_given
+from fastfair.erasure.given import Given
+from fastfair.io.archive import check_outputs, saved_kind
 from fastfair.io.export import check_export, write_vectors
 
 
@@ -18,31 +19,32 @@ def run(
     /,
     *,
     output: Annotated[Path, Parameter(name=["--output", "-o"])],
-    nodes: Path | None = None,
     sensitive: Names | None = None,
     kind: Kind | None = None,
     strength: float | None = None,
     save_eraser: Path | None = None,
     eraser: Path | None = None,
-    seed: int | None = None,
-    threads: int | None = None,
+    table: NodeOptions = USUAL_NODES,
+    seed: Rare[int | None] = None,
+    threads: Rare[int | None] = None,
+    verbatim_ids: VerbatimIds = False,
 ) -> None:
-    """Remove an attribute from vectors made by any tool.
+    """Hide an attribute in vectors or scores made by any tool.
+
+    Example: `fastfair erase vectors.csv --nodes nodes.csv --sensitive party -o clean.csv`
 
     Parameters
     ----------
     vectors
         A model, or an npz, npy, parquet, csv or word2vec file. One column is taken as scores.
     output
-        A .parquet, .csv, .tsv, .npy, .npz, .txt or .vec file.
-    nodes
-        A table with a node id and attributes in each row. Vectors without ids count as 0, 1, ...
+        A .parquet, .csv, .tsv, .npy, .npz, .txt or .vec file. A model stays a model in .npz.
     sensitive
-        A column of the node table to remove. Repeat it for several.
+        One or more columns of the node table to hide.
     kind
-        How to read those columns. By default text and whole numbers with few values are groups.
+        How to read those columns: groups or continuous, or COLUMN=KIND for each.
     strength
-        From 0, nothing removed, to 1, the default.
+        The share of the rows that is dealt, from 0 to 1. Only 1, the default, is proved.
     save_eraser
         Also write the fitted eraser to this .npz file. It holds attributes, so keep it private.
     eraser
@@ -52,31 +54,37 @@ def run(
     threads
         By default, every core.
     """
+    nodes = table.node_table
     if bool(nodes) != bool(sensitive) or not (sensitive or eraser):
         raise ValueError("name the attribute with --nodes TABLE --sensitive COLUMN")
     if eraser and (save_eraser or kind):
         raise ValueError("--eraser applies an earlier fit, so it takes no --save-eraser or --kind")
-    settings = checked(1.0 if strength is None else strength, seed or 0, threads)
-    check_outputs([output, save_eraser], [vectors, nodes, eraser])
-    table = Table.read(vectors)
-    ids = None if table.ids is None else table.ids.ids
-    check_export(output, ids)
+    check_outputs([output, save_eraser], [vectors, eraser, *table.files])
+    is_model = output.suffix.lower() == ".npz" and saved_kind(vectors) == "embedding" and not eraser
+    given = Given.read(fastfair.load(vectors) if is_model else vectors)
+    ids = None if given.ids is None else given.ids.ids
+    check_export(output, ids, verbatim=verbatim_ids)
 
-    if eraser or save_eraser:
-        fitted = erasure.Eraser.load(eraser) if eraser else erasure.Eraser(kinds=kind)
-        given = {"strength": strength, "seed": seed, "threads": threads}
-        fitted.set_params(**{name: value for name, value in given.items() if value is not None})
+    attributes = None if eraser else given.attributes(sensitive, kind, nodes)
+    share = 1.0 if strength is None else strength
+    if attributes and not save_eraser:  # without scikit-learn, which takes a second to load
+        erased, notes = erase_given(given, attributes, share, seed or 0, threads)
+    else:
+        fitted = fastfair.Eraser.load(eraser) if eraser else fastfair.Eraser(kinds=kind)
+        chosen = {"strength": strength, "seed": seed, "threads": threads}
+        fitted.set_params(**{name: value for name, value in chosen.items() if value is not None})
         apply = fitted.transform if eraser else fitted.fit_transform
-        erased = apply(table, sensitive=sensitive, nodes=nodes)
-        notes = [f"applied {eraser}" if eraser else fitted.summary()]
+        erased = apply(given, sensitive=sensitive, nodes=nodes)
+        notes = [f"applied {eraser}"] if eraser else fitted.summary().splitlines()
         if save_eraser:
             fitted.save(save_eraser)
-            notes.append(f"wrote {save_eraser}, which holds attributes: keep it private")
+    if is_model:
+        given.source._after_erasure(erased, attributes, share, notes).save(output)
     else:
-        erased, notes = erase_table(table, table.attributes(sensitive, kind, nodes), *settings)
-        erased = table.towards(erased, settings[0])
-    sides = None
-    if table.ids is not None and table.ids.sides is not None:
-        sides = np.take(table.ids.side_names, table.ids.sides)
-    write_vectors(output, ids, erased, sides=sides, threads=threads)
+        index, sides = given.ids, None
+        if index is not None and index.sides is not None:
+            sides = np.take(index.side_names, index.sides)
+        write_vectors(output, ids, erased, sides=sides, threads=threads, verbatim=verbatim_ids)
     print(*notes, f"wrote {len(erased):,} vectors to {output}", sep="\n")
+    if save_eraser:
+        print(f"wrote {save_eraser}, which holds attributes: keep it private")

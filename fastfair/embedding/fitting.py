@@ -27,8 +27,9 @@ def fit(job: Job, source: Source, run: Run) -> Embedding | None:
     job.require_memory(run, source.entries)
 
     settings = job.settings.at_degree(source.mean_degree)
+    sides = None if job.graph.sides is None else job.graph.sides[job.rows]
     removal = Removal(
-        job.sensitive, job.covariates, job.linked, source.links, settings, threads_alone
+        job.sensitive, job.covariates, job.linked, source.links, settings, threads_alone, sides
     )
     metadata = removal.metadata
     share = Share(workers, len(source.degrees), settings.dim)
@@ -59,7 +60,7 @@ def fit(job: Job, source: Source, run: Run) -> Embedding | None:
         graph.ids[job.rows],
         job.with_isolated(vectors),
         isolated=~job.linked,
-        sides=None if graph.sides is None else graph.sides[job.rows],
+        sides=sides,
         side_names=graph.side_names,
         importance=None if transforms is None else transforms[0] @ transforms[1].T,
         attribute_columns=metadata.names if metadata else (),

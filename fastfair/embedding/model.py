@@ -1,6 +1,7 @@
 """The result of embedding a graph: a vector for each node, and the ways to use and keep them."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from fastfair._base.ids import SIDES, IdIndex, id_array, pack_ids, sample, unpack_ids
 from fastfair._base.runtime import optional_library
-from fastfair.attributes import Kinds, read_attributes
+from fastfair.attributes import Attributes, Kinds, read_attributes
 from fastfair.embedding.alignment import links_between, rows_in_graph
 from fastfair.io.archive import PathLike, load_archive, save_archive
 from fastfair.io.export import write_vectors
@@ -246,6 +247,17 @@ class Embedding:
         from fastfair.embedding.new_nodes import extend  # loads the erasers
 
         return extend(self, graph, sensitive, kinds, threads)
+
+    def _after_erasure(
+        self, vectors: np.ndarray, attributes: Attributes, strength: float, notes: Sequence[str]
+    ) -> "Embedding":
+        """This model with the vectors that `erase` made of it, so that `extend` erases too."""
+        model = copy(self)
+        model.vectors, model.importance, model.transforms = vectors, None, None
+        model.attribute_columns = attributes.design()[1]
+        model.settings = self.settings | {"erase": "distribution", "strength": strength}
+        model.notes = (*(note for note in self.notes if "nothing was removed" not in note), *notes)
+        return model
 
     def to_frame(self) -> Any:
         """A pandas data frame indexed by id (and side), with the columns v0, v1, ..."""

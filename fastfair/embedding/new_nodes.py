@@ -18,7 +18,8 @@ from fastfair._base.runtime import require_memory, serial_blas, thread_count
 from fastfair.attributes import Attributes, Kinds, read_attributes
 from fastfair.embedding.alignment import graph_rows, graph_sides
 from fastfair.embedding.model import Embedding
-from fastfair.erasure import protect, training_attributes
+from fastfair.erasure.guesses import graph_evidence, with_guesses
+from fastfair.erasure.protection import protect
 from fastfair.linalg.lowrank import LowRank
 from fastfair.spectral import SparseProduct
 
@@ -108,7 +109,7 @@ def _erased(
     threads: int,
 ) -> np.ndarray:
     """Remove the attributes from the means of `nodes`, as they were removed from the model."""
-    filled = training_attributes(attributes, links).take(nodes)
+    filled = with_guesses(attributes, graph_evidence(links, threads)).take(nodes)
     strength = model.settings.get("strength") or 1.0
     if model.settings.get("erase") == "linear":
         design, _ = filled.design(model.settings["center"])

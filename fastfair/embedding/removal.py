@@ -6,6 +6,9 @@ from scipy import sparse
 from fastfair.attributes import Attributes
 from fastfair.embedding.metadata import Metadata
 from fastfair.embedding.settings import TrainSettings
+from fastfair.erasure.classes import refuse_ids
+from fastfair.erasure.guesses import graph_evidence, with_guesses
+from fastfair.erasure.protection import protect, zero_row_notes
 
 
 class Removal:
@@ -24,16 +27,19 @@ class Removal:
         links: sparse.csr_array,
         settings: TrainSettings,
         threads: int,
+        sides: np.ndarray | None,
     ) -> None:
         self._sensitive, self._linked, self._links = sensitive, linked, links
         self._settings, self._threads = settings, threads
         self.strength = settings.strength if sensitive and settings.erase != "none" else 0.0
-        in_training = sensitive
-        if self.strength and (settings.erase == "distribution" or sensitive.unknown.any()):
-            from fastfair.erasure import training_attributes
-
-            in_training = training_attributes(sensitive, self._links_of_all_rows())
-        self.metadata = self._model(in_training, covariates) if sensitive or covariates else None
+        self._guessed, self._sides = sensitive, sides
+        if self.strength and settings.erase == "distribution":
+            refuse_ids(sensitive.take(linked))
+        if self.strength and sensitive.unknown.any():
+            evidence = graph_evidence(self._links_of_all_rows(), threads)
+            self._guessed = with_guesses(sensitive, evidence)
+        modelled = sensitive or covariates
+        self.metadata = self._model(self._guessed, covariates) if modelled else None
 
     def _model(self, removed: Attributes, kept: Attributes) -> Metadata:
         settings = self._settings
@@ -54,7 +60,7 @@ class Removal:
                 "nothing was removed" + ("" if sensitive else ": no attribute is sensitive")
             ]
         if settings.erase == "distribution":
-            return self._match(vectors)
+            return self._deal(vectors)
 
         # Smoothing brings the attribute back along the links, so the output is projected too:
         # MONET's forward pass. The values that are known come last, and so hold exactly.
@@ -73,30 +79,19 @@ class Removal:
             notes.append(f"this is exact only for known values; {unknown:,} nodes have none")
         if any(np.isin(np.bincount(a.values + 1)[1:], (1, 2)).any() for a in sensitive if a.groups):
             notes.append(
-                "groups of one or two stand out once centred; the default erasure pools them"
+                "groups of one or two stand out once centred; the default erasure hides them"
             )
         return vectors, notes
 
-    def _match(self, vectors: np.ndarray) -> tuple[np.ndarray, list[str]]:
-        from fastfair.erasure import protect
-        from fastfair.erasure.classes import without_tiny_groups
-
-        trained = self._sensitive.take(self._linked)
+    def _deal(self, vectors: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        rows = self._linked
         vectors, notes = protect(
             vectors,
-            trained,
-            adjacency=self._links,
+            self._sensitive.take(rows),
+            sides=None if self._sides is None else self._sides[rows],
+            guessed=self._guessed.take(rows),
             strength=self.strength,
             seed=self._settings.seed,
             threads=self._threads,
         )
-        if self.strength == 1 and not self._linked.all():
-            # Beside the isolated nodes' zeros, equal means are not enough: they must be zero.
-            pooled = without_tiny_groups(self._sensitive)[0]
-            known = without_tiny_groups(trained)[0].known
-            if known.any():
-                vectors -= vectors.mean(0, np.float64, where=known[:, None]).astype(np.float32)
-            if len(pooled) > 1 and not known.all():  # then no one mean suits every attribute
-                nothing = Attributes([], pooled.row_count)
-                Metadata(pooled, nothing, self._linked, True, 0).remove(vectors, 1, self._threads)
-        return vectors, notes
+        return vectors, notes + zero_row_notes(self._sensitive, ~rows)

@@ -1,110 +1,58 @@
-"""Which rows are treated together: a group too small to hide in joins others."""
+"""The classes that the deal hides: one for each combination of groups and bins that occurs."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Iterable
 
 import numpy as np
 
-from fastfair.attributes import Attribute, Attributes
+from fastfair.attributes import Attributes
 
-# Equal means would put a group of one on the centre, and a group of two on opposite sides of it.
-FEWEST_CENTRED = 3
-FEWEST_MATCHED = 10
-MOST_CLASSES = 32
-_MOST_WHOLLY_TINY = 10  # groups; fewer make a toy example, and more a column of ids
-_MOST_BINS = 8
-_ROWS_PER_BIN = 250
+# A node can only move among the seats of its class, so a class of under five keeps nothing of its
+# rows. A handful of such classes make a toy example, and more make a column of ids.
+FEWEST_USEFUL = 5
+_MOST_TINY = 10
 
 
-def without_tiny_groups(attributes: Attributes) -> tuple[Attributes, list[str]]:
-    """Pool the groups too small to be centred or, if even the pool is, call them unknown."""
-    kept, notes = [], []
-    for attribute in attributes:
-        if attribute.kind == "groups":
-            sizes = np.bincount(attribute.values + 1, minlength=len(attribute.groups) + 1)[1:]
-            tiny = (sizes > 0) & (sizes < FEWEST_CENTRED)
-            if tiny.sum() == np.count_nonzero(sizes) > _MOST_WHOLLY_TINY:
-                raise ValueError(
-                    f"{attribute.name!r} has no value that {FEWEST_CENTRED} rows share, so there "
-                    "are no groups to hide: merge its values, or read numbers as continuous"
-                )
-            if tiny.any():
-                pooled = bool(sizes[tiny].sum() >= FEWEST_CENTRED)
-                names = [name for name, out in zip(attribute.groups, tiny, strict=True) if not out]
-                codes = np.where(tiny, len(names) if pooled else -1, np.cumsum(~tiny) - 1)
-                values = np.append(codes, -1).astype(np.int32)[attribute.values]
-                groups = (*names, *["(pooled)"] * pooled)
-                attribute = replace(attribute, values=values, groups=groups)
-                notes.append(
-                    f"{attribute.name}: {tiny.sum():,} of the groups, with {sizes[tiny].sum():,} "
-                    f"of the rows, have under {FEWEST_CENTRED} members, too small to hide in. "
-                    f"They were {'pooled into one' if pooled else 'treated as unknown'}, and the "
-                    "exact guarantee leaves them out."
-                )
-        kept.append(attribute)
-    return Attributes(kept, attributes.row_count), notes
+def combined(columns: Iterable[np.ndarray], count: int) -> np.ndarray:
+    """Codes from 0 up, without gaps, for the combinations of codes that are each -1 or more."""
+    codes = np.zeros(count, np.int64)
+    for column in columns:
+        codes = codes * (int(column.max(initial=0)) + 2) + column + 1
+        if codes.max(initial=0) < 4 * count:  # counting is many times faster than sorting
+            codes = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+        else:
+            codes = np.unique(codes, return_inverse=True)[1]
+    return codes
 
 
-def levels(attribute: Attribute, most: int, fitted: int | None = None) -> np.ndarray:
-    """At most `most` codes: quantile bins, or the largest groups and one for all the others.
-
-    The first `fitted` rows decide. A row without a value gets the last code.
-    """
-    seen = attribute.values[:fitted][attribute.present[:fitted]]
-    if attribute.kind == "groups":
-        sizes = np.bincount(seen, minlength=len(attribute.groups))
-        ranks = np.argsort(np.argsort(-sizes, kind="stable"))
-        return np.minimum(np.append(ranks, len(ranks)), most - 1)[attribute.values]
-    edges = np.quantile(seen, np.arange(1, most) / most, method="lower")
-    return np.searchsorted(np.unique(edges[edges < seen.max()]), attribute.values)
+def binned(attributes: Attributes) -> Attributes:
+    """The attributes with every number cut into bins."""
+    return Attributes((attribute.binned() for attribute in attributes), attributes.row_count)
 
 
-def broad_levels(attribute: Attribute) -> np.ndarray:
-    """The two halves of a continuous attribute, or the groups with a twentieth of the rows."""
-    if attribute.kind != "groups":
-        return levels(attribute, 2)
-    sizes = np.bincount(attribute.values[attribute.present])
-    return levels(attribute, 1 + int(np.sum(20 * sizes >= sizes.sum())))
+def classes_of(attributes: Attributes) -> np.ndarray:
+    """Each row's class. An unknown value counts as one more group."""
+    return combined((attribute.values for attribute in binned(attributes)), attributes.row_count)
 
 
-class Classes(NamedTuple):
-    """A class for every row, from 0 up, and whether it shares that class with other groups."""
+def by_class(classes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The rows sorted by class, and otherwise in the given order."""
+    codes = classes[rows].astype(np.min_scalar_type(classes.max(initial=0)))  # for a radix sort
+    return rows[np.argsort(codes, kind="stable")]
 
-    codes: np.ndarray
-    pooled: np.ndarray
 
-
-def matching_classes(
-    attributes: Attributes,
-    fitted: int | None = None,
-    *,
-    fewest: int = FEWEST_MATCHED,
-    most: int = MOST_CLASSES,
-) -> Classes:
-    """The combinations of the attributes' levels, as fine as the first `fitted` rows can fill.
-
-    When there are too many, the attribute with the most levels gives some up first, so that a
-    thousand postcodes do not cost a two-valued attribute its protection.
-    """
-    count = len(attributes[0].values[:fitted])
-    bins = int(np.clip(count // _ROWS_PER_BIN, 2, _MOST_BINS))
-    limits = [min(len(a.groups) + 1, most) if a.kind == "groups" else bins for a in attributes]
-    while True:
-        each = [levels(a, limit, fitted) for a, limit in zip(attributes, limits, strict=True)]
-        combined = each[0]
-        for codes in each[1:]:
-            combined = np.unique(combined * (codes.max() + 1) + codes, return_inverse=True)[1]
-        sizes = np.bincount(combined[:fitted], minlength=combined.max() + 1)
-        large = np.argsort(-sizes, kind="stable")[: min(most, np.sum(sizes >= fewest))]
-        left = count - sizes[large].sum()
-        if left <= count // 20 or len(attributes) == 1 or max(limits) <= 2:
-            break
-        limits[int(np.argmax(limits))] = max(2, max(limits) * 3 // 4)
-
-    classes = np.full(len(sizes), len(large) if left >= fewest else max(len(large) - 1, 0))
-    classes[large] = np.arange(len(large))
-    pooled = ~np.isin(np.arange(len(sizes)), large)[combined]
-    for attribute, codes, limit in zip(attributes, each, limits, strict=True):
-        if attribute.kind == "groups" and len(attribute.groups) > limit:
-            pooled |= codes == limit - 1
-    return Classes(classes[combined].astype(np.int32), pooled)
+def refuse_ids(attributes: Attributes) -> None:
+    """Refuse attributes that nearly identify the rows, and say what to coarsen."""
+    sizes = np.bincount(classes_of(attributes)[attributes.known])
+    sizes = sizes[sizes > 0]
+    in_tiny = int(sizes[sizes < FEWEST_USEFUL].sum())
+    if len(sizes) <= _MOST_TINY or 2 * in_tiny <= sizes.sum():
+        return
+    finest = max(binned(attributes), key=lambda attribute: len(attribute.groups))
+    raise ValueError(
+        f"the values of {', '.join(repr(a.name) for a in attributes)} are nearly ids: they make "
+        f"{len(sizes):,} classes, and {in_tiny:,} of {sizes.sum():,} rows are in classes of under "
+        f"{FEWEST_USEFUL}. Hiding them would keep nothing of the rows. Coarsen {finest.name!r} by "
+        f"merging its {len(finest.groups):,} values into fewer groups"
+        + (", or hide fewer attributes" if len(attributes) > 1 else "")
+        + "; a quantity needs the kind 'continuous'"
+    )

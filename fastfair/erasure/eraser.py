@@ -1,33 +1,44 @@
-"""A removal that is fitted once, and applied to later vectors."""
+"""An erasure that is fitted once, and applied to later rows: a scikit-learn transformer."""
 
+import traceback
+from collections.abc import Mapping, Sized
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastfair._base.runtime import serial_blas
+from fastfair._base.checks import checked_seed, checked_strength
+from fastfair._base.names import IDS, find_any
+from fastfair._base.runtime import serial_blas, thread_count
 from fastfair.attributes import Attribute, Attributes, Kinds
-from fastfair.erasure.arrays import Table, Units, checked, erase_table
-from fastfair.erasure.extension import extend_scores, extend_vectors
+from fastfair.erasure.arrays import erase_given
+from fastfair.erasure.fitted import Fitted
+from fastfair.erasure.given import Given, blank_rows
 from fastfair.io.archive import PathLike, load_archive, save_archive
 
-# Every new vector is compared with the fitted rows of its class, so their number is bounded.
-_MOST_KEPT = 32_768
+_MOST_KEPT = 32_768  # fitted rows, which bounds the file and the time for each later batch
+_FIRST_PROVED_FORMAT = 2
 
 
 class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """`erase` as a scikit-learn transformer, for vectors that arrive later.
+    """`erase` as a scikit-learn transformer, for rows that arrive later.
 
-    It keeps fitted rows together with their attributes, so it is as private as they are.
+    It keeps fitted rows together with their attributes, so it is as private as they are. With
+    scikit-learn's metadata routing on, a pipeline passes `sensitive=` to `fit` and `transform`.
 
     Args:
-        strength: From 0 (nothing removed) to 1.
+        strength: The share of the rows that is dealt, from 0 to 1. Only 1 is proved.
         kinds: "groups" or "continuous", or a dict of these by name, to override how it is read.
-        seed: The same seed gives the same bytes, on any number of threads.
+        seed: The same seed and inputs give the same bytes, on any number of threads.
         threads: By default, every core.
     """
+
+    __metadata_request__fit: ClassVar = {"sensitive": True}
+    __metadata_request__transform: ClassVar = {"sensitive": True}
 
     def __init__(
         self,
@@ -39,123 +50,188 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     ) -> None:
         self.strength, self.kinds, self.seed, self.threads = strength, kinds, seed, threads
 
-    def fit(self, X: Any, y: Any = None, *, sensitive: Any = None, nodes: Any = None) -> Self:
-        """Learn the removal. The attribute is `sensitive` or, without it, `y`.
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
 
-        In a pipeline `y` is the label, so pass `sensitive` by name. `X`, `sensitive` and `nodes`
-        are as for `erase`.
+    def fit(self, X: Any, y: Any = None, *, sensitive: Any = None, nodes: Any = None) -> Self:
+        """Learn the erasure. `X`, `sensitive` and `nodes` are as for `erase`.
+
+        Called directly, `fit(X, attribute)` will do. Among a pipeline's steps `y` is the label, so
+        `sensitive` is required there.
         """
-        self.fit_transform(X, y, sensitive=sensitive, nodes=nodes)
+        self._fit(X, y, sensitive, nodes)
         return self
 
     def fit_transform(
         self, X: Any, y: Any = None, *, sensitive: Any = None, nodes: Any = None
     ) -> np.ndarray:
-        """Learn the removal, and return what `erase` returns."""
-        strength, seed, threads = checked(self.strength, self.seed, self.threads)
-        table = Table.read(X)
-        attributes = table.attributes(y if sensitive is None else sensitive, self.kinds, nodes)
-        kept = np.flatnonzero(attributes.known & table.filled)
-        if not len(kept):
+        """Learn the erasure, and return the rows that `erase` makes, as an array."""
+        return self._fit(X, y, sensitive, nodes)
+
+    def _fit(self, X: Any, y: Any, sensitive: Any, nodes: Any) -> np.ndarray:
+        if sensitive is None and _among_other_steps():
             raise ValueError(
-                "no row has both a vector and every attribute, so nothing can be fitted"
+                "the eraser was given no attribute, and y is the pipeline's label: pass "
+                "eraser__sensitive=..., or sensitive=... with metadata routing"
             )
-        erased, self.notes_ = erase_table(table, attributes, strength, seed, threads)
-        self.n_features_in_ = table.rows.shape[1]
-        if len(kept) > _MOST_KEPT and self.n_features_in_ > 1:
-            kept = np.sort(np.random.default_rng(seed).choice(kept, _MOST_KEPT, replace=False))
-        self.before_, self.after_ = table.rows[kept], erased[kept]
-        self.attributes_ = attributes.take(kept)
-        return table.towards(erased, strength)
+        attribute = y if sensitive is None else sensitive
+        if hasattr(attribute, "__array__") and not isinstance(attribute, Sized):
+            attribute = np.asarray(attribute)
+        given = self._read(X, attribute, reset=True, flat=sensitive is not None)
+        attributes = given.attributes(attribute, self.kinds, nodes)
+        kept = np.flatnonzero(attributes.known & ~blank_rows(given.rows))
+        if not len(kept):
+            raise ValueError("no row has both a vector and every attribute: nothing can be fitted")
+        erased, self.notes_ = erase_given(given, attributes, self.strength, self.seed, self.threads)
+        if len(kept) > _MOST_KEPT and erased.shape[1] > 1:
+            kept = np.sort(np.random.default_rng(self.seed).choice(kept, _MOST_KEPT, replace=False))
+        self.fitted_ = Fitted(given.rows[kept], erased[kept], attributes.take(kept))
+        return given.as_array(erased)
 
     def transform(self, X: Any, sensitive: Any = None, *, nodes: Any = None) -> np.ndarray:
-        """Move new rows as the fitted rows that they resemble were moved.
+        """Erase later rows into the space of the fitted ones. A fitted row gets its result back.
 
-        A row without `sensitive`, or of a group that fitting did not see, goes with the group
-        that it looks like, which protects it less. The exact guarantee is for fitted rows only.
+        A batch of 100 or more rows has the proof. In a smaller one, each row's result is as likely
+        to come from any group. A row without `sensitive`, or of a group that fitting did not see,
+        goes with the group that it looks like, which protects it less.
         """
         check_is_fitted(self)
-        strength, seed, threads = checked(self.strength, self.seed, self.threads)
-        table = Table.read(X)
-        if table.rows.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"these vectors have {table.rows.shape[1]} columns, "
-                f"and the eraser was fitted on {self.n_features_in_}"
-            )
-        filled, moved = table.filled, table.rows.copy()
-        attributes = self._attributes_with(table, sensitive, nodes)
-        rows = np.concatenate([self.before_, table.rows[filled]], dtype=np.float64)
-        units = Units.of(self.before_)
-        with serial_blas():
-            if self.n_features_in_ == 1:
-                moved[:, 0] = extend_scores(rows[:, 0], attributes, self.after_[:, 0], seed)
-            elif filled.any() and units.scale.any():
-                after = units.inward(self.after_.astype(np.float64), np.float64)
-                points = extend_vectors(units.inward(rows, np.float64), attributes, after, threads)
-                moved[filled] = units.outward(points, np.float64)
-        return table.towards(moved, strength)
-
-    def _attributes_with(self, table: Table, sensitive: Any, nodes: Any) -> Attributes:
-        """The fitted rows' attributes, followed by those of the table's filled rows."""
-        fitted, filled = self.attributes_, table.filled
-        given: list[Attribute | None] = [None] * len(fitted)
-        if sensitive is not None:
-            names = [attribute.name for attribute in table.attributes(sensitive, None, nodes)]
-            if len(names) != len(fitted):
-                raise ValueError(
-                    f"the eraser was fitted on {len(fitted)} attributes "
-                    f"({', '.join(a.name for a in fitted)}), not {len(names)}"
+        given = self._read(X, sensitive, reset=False, flat=self.n_features_in_ == 1)
+        strength, seed = checked_strength(self.strength), checked_seed(self.seed)
+        filled, moved = ~blank_rows(given.rows, self.fitted_.before), given.rows.copy()
+        attributes = self._later_attributes(given, sensitive, nodes).take(filled)
+        if strength and filled.any():
+            with serial_blas():
+                moved[filled] = self.fitted_.follow(
+                    given.rows[filled], attributes, strength, seed, thread_count(self.threads)
                 )
-            if set(names) == {attribute.name for attribute in fitted}:
-                names = [attribute.name for attribute in fitted]
-            kinds = {name: attribute.kind for name, attribute in zip(names, fitted, strict=True)}
-            by_name = {a.name: a for a in table.attributes(sensitive, kinds, nodes).take(filled)}
-            given = [by_name[name] for name in names]
-        return Attributes(_joined(*pair, filled.sum()) for pair in zip(fitted, given, strict=True))
+        return given.as_array(moved)
+
+    def _read(self, X: Any, sensitive: Any, reset: bool, flat: bool) -> Given:
+        """Arrays and frames of numbers go by scikit-learn's rules, and the rest by `erase`'s."""
+        if not _is_plain(X):
+            given = Given.read(X)
+            validate_data(self, given.rows, reset=reset, skip_check_array=True)
+            return given
+        column = flat and np.ndim(np.asarray(X)) == 1
+        rows = validate_data(
+            self,
+            np.reshape(np.asarray(X), (-1, 1)) if column else X,
+            reset=reset,
+            accept_sparse="csr",
+            dtype=[np.float64, np.float32],
+        )
+        given = Given.read(rows)._replace(source=X)
+        if not hasattr(X, "iloc") or not X.index.is_unique:
+            return given
+        if hasattr(sensitive, "iloc") and sensitive.index.equals(X.index):
+            return given
+        # The index may hold ids. The reader judges it, beside a column that it cannot take for any.
+        return given._replace(ids=Given.read(X.index.to_frame()[[]].assign(v0=0.5)).ids)
+
+    def _later_attributes(self, given: Given, sensitive: Any, nodes: Any) -> Attributes:
+        """The attributes of the given rows, read as the fitted ones were, and with their codes."""
+        fitted, count = self.fitted_.attributes, len(given.rows)
+        if sensitive is None:
+            return Attributes((_like(attribute, None, count) for attribute in fitted), count)
+        names = [a.name for a in given.attributes(sensitive, "groups", nodes)]
+        if len(names) != len(fitted):
+            raise ValueError(
+                f"the eraser was fitted on {len(fitted)} attributes "
+                f"({', '.join(a.name for a in fitted)}), not {len(names)}"
+            )
+        if set(names) == {attribute.name for attribute in fitted}:
+            names = [attribute.name for attribute in fitted]
+        kinds = {name: attribute.kind for name, attribute in zip(names, fitted, strict=True)}
+        by_name = {a.name: a for a in given.attributes(sensitive, kinds, nodes)}
+        return Attributes(_like(a, by_name[n], count) for a, n in zip(fitted, names, strict=True))
 
     def summary(self) -> str:
-        """How the attributes were read, what was matched, and for whom the guarantee is exact."""
+        """How the attributes were read, what is proved, and what it cost each group."""
         check_is_fitted(self)
         return "\n".join(self.notes_)
 
     def save(self, path: PathLike) -> None:
         """Write an .npz file that only its owner can read, since it holds attributes."""
         check_is_fitted(self)
-        strength, seed, _ = checked(self.strength, self.seed, self.threads)
-        described = [[a.name, a.kind, a.groups] for a in self.attributes_]
-        header = {"strength": strength, "seed": seed, "attributes": described, "notes": self.notes_}
-        arrays = {f"attribute_{at}": a.values for at, a in enumerate(self.attributes_)}
-        arrays |= {"before": self.before_, "after": self.after_}
+        fitted = self.fitted_
+        header = {
+            "strength": checked_strength(self.strength),
+            "seed": checked_seed(self.seed),
+            "attributes": [[a.name, a.kind, a.groups] for a in fitted.attributes],
+            "notes": self.notes_,
+            "columns": list(getattr(self, "feature_names_in_", ())),
+        }
+        arrays = {f"attribute_{at}": a.values for at, a in enumerate(fitted.attributes)}
+        arrays |= {"before": fitted.before, "after": fitted.after}
         save_archive(path, "eraser", header, arrays, private=True)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Open what `save` wrote."""
+        """Open what `save` wrote. One of format 1 is fitted again on the rows that it kept."""
         header, arrays = load_archive(path, "eraser")
         try:
-            eraser = cls(header["strength"], seed=header["seed"])
-            eraser.before_, eraser.after_ = arrays["before"], arrays["after"]
-            count, eraser.n_features_in_ = eraser.before_.shape
-            eraser.notes_ = header["notes"]
-            eraser.attributes_ = Attributes(
+            eraser, before = cls(header["strength"], seed=header["seed"]), arrays["before"]
+            count, eraser.n_features_in_ = before.shape
+            attributes = Attributes(
                 Attribute(
                     name, kind, arrays[f"attribute_{at}"], tuple(groups), np.ones(count, bool)
                 )
                 for at, (name, kind, groups) in enumerate(header["attributes"])
             )
+            after, eraser.notes_ = arrays["after"].reshape(before.shape), header["notes"]
         except (KeyError, ValueError, TypeError, IndexError) as error:
             raise ValueError(f"{path} is damaged: it is not a whole eraser ({error})") from None
+        if header["version"] < _FIRST_PROVED_FORMAT:
+            given = Given.read(before)
+            after, eraser.notes_ = erase_given(
+                given, attributes, eraser.strength, eraser.seed, None
+            )
+            eraser.notes_.append(
+                "This eraser was saved by release 0.1.0, whose results leak the attribute. It now "
+                "protects by the deal. Erase again everything that it erased then."
+            )
+        if header.get("columns"):
+            eraser.feature_names_in_ = np.array(header["columns"], object)
+        eraser.fitted_ = Fitted(before, after, attributes)
         return eraser
 
 
-def _joined(fitted: Attribute, new: Attribute | None, count: int) -> Attribute:
-    """One attribute over the fitted rows and `count` new ones, with the fitted group codes."""
+def _among_other_steps() -> bool:
+    """Whether scikit-learn is calling for a pipeline, union or column transformer with more in it.
+
+    It passes the label just as a direct caller passes the attribute, so only the stack can tell.
+    """
+    return any(
+        frame.f_globals.get("__name__") == "sklearn.pipeline"
+        and len(getattr(frame.f_locals.get("self"), "steps", ())) != 1
+        for frame, _ in traceback.walk_stack(None)
+    )
+
+
+def _is_plain(X: Any) -> bool:
+    """Whether X holds features only: an array, or a frame of numbers with no id column."""
+    if hasattr(X, "columns"):
+        names = getattr(X, "column_names", X.columns)
+        numeric = all(np.asarray(X[name][:1]).dtype.kind in "biuf" for name in names)
+        return numeric and find_any([str(name) for name in names], IDS) is None
+    ours = isinstance(X, Given | Mapping | str) or hasattr(X, "__fspath__")
+    return issparse(X) or not (ours or hasattr(X, "vectors") or hasattr(X, "detach"))
+
+
+def _like(fitted: Attribute, new: Attribute | None, count: int) -> Attribute:
+    """`new` with the fitted groups' codes, and further codes for other groups."""
+    groups = fitted.groups
     if new is None:
         values = np.full(count, -1 if fitted.kind == "groups" else np.nan, fitted.values.dtype)
     elif fitted.kind == "groups":
-        codes = {fitted.groups[code].casefold(): code for code in np.unique(fitted.values)}
-        values = np.array([*(codes.get(g.casefold(), -1) for g in new.groups), -1])[new.values]
+        codes = {group.casefold(): code for code, group in enumerate(groups)}
+        groups += tuple(group for group in new.groups if group.casefold() not in codes)
+        codes = {group.casefold(): code for code, group in enumerate(groups)}
+        values = np.array([*(codes[g.casefold()] for g in new.groups), -1], np.int32)[new.values]
     else:
         values = new.values
-    values = np.concatenate([fitted.values, values], dtype=fitted.values.dtype)
-    return replace(fitted, values=values, applies=np.ones(len(values), bool))
+    return replace(fitted, values=values, groups=groups, applies=np.ones(count, bool))

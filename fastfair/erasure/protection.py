@@ -1,138 +1,186 @@
-"""The whole removal: pool, guess, match, and end on the exact linear guarantee."""
+"""The whole erasure of a set of rows: classes, seats, the deal, and what to tell the user."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastfair._base.checks import counted
+from fastfair._base.parallel import for_chunks
 from fastfair._base.runtime import require_memory, serial_blas, thread_count
-from fastfair.attributes import Attribute, Attributes
-from fastfair.erasure.classes import Classes, broad_levels, matching_classes, without_tiny_groups
-from fastfair.erasure.guesses import Evidence, graph_evidence, with_guesses
-from fastfair.erasure.linear import flatten_linear, remove_linear
-from fastfair.erasure.matching import Matching
+from fastfair.attributes import Attributes
+from fastfair.erasure.classes import FEWEST_USEFUL, binned, combined, refuse_ids
+from fastfair.erasure.deal import deal, secret_random
+from fastfair.erasure.directions import Directions
+from fastfair.erasure.guesses import graph_evidence, vector_evidence, with_guesses
+from fastfair.erasure.price import Neighbourhoods
+from fastfair.erasure.seats import blended, detrended, lengths, level
 
-_MOST_TURNS = 3
+# Below full strength, the linear removal reaches rows this many times as fast as the deal does. It
+# costs far less, and is all that a weakly tied attribute may need.
+LINEAR_LEAD = 3
+_MOST_BLENDED = 0.9  # at 1, the seats of a team would be equal
+_BARELY_SEGREGATED = 0.1  # what a sample shows by chance; blending would only blur the rows
 
 
-def training_attributes(attributes: Attributes, adjacency: Any) -> Attributes:
-    """What training should project out: tiny groups pooled, and unknown values guessed.
+class Dealt(NamedTuple):
+    """The erased rows, for each the row that its seat was made for, and lines for a summary."""
 
-    The result holds guesses, so it must be neither stored nor shown.
-    """
-    with serial_blas():
-        return with_guesses(without_tiny_groups(attributes)[0], graph_evidence(adjacency, None))
+    rows: np.ndarray
+    origins: np.ndarray
+    notes: list[str]
 
 
 def protect(
     vectors: np.ndarray,
     attributes: Attributes,
     *,
-    adjacency: Any,
+    adjacency: Any = None,
+    sides: np.ndarray | None = None,
+    guessed: Attributes | None = None,
     strength: float = 1.0,
     seed: int = 0,
     threads: int | None = None,
 ) -> tuple[np.ndarray, list[str]]:
-    """Remove attributes from a graph's float32 vectors, which may be overwritten.
+    """Erase attributes from float32 vectors, which may be overwritten. Returns them, and notes.
 
-    Returns the new vectors, and lines for the summary.
+    Unknown values are guessed from `adjacency` or else from the vectors, unless `guessed` holds
+    them already. The sides of a bipartite graph are public, so each is dealt on its own. Rows of
+    length 1 come out with length 1.
     """
     if not (len(attributes) and len(vectors) and strength):
         return vectors, []
     threads = thread_count(threads)
-    original = vectors.copy() if strength < 1 else vectors
-    pooled, notes = without_tiny_groups(attributes)
+    refuse_ids(attributes)
+    if guessed is None and adjacency is not None:
+        guessed = with_guesses(attributes, graph_evidence(adjacency, threads))
+    notes = claims(attributes, strength)
+    for rows in parts(attributes, sides):
+        points = vectors[rows]
+        known = attributes.take(rows)
+        filled = None if guessed is None else guessed.take(rows)
+        unit = have_unit_length(points)
+        dealt = deal_points(points, known, filled, strength, seed, threads)
+        if unit:
+            to_unit_length(dealt.rows, threads)
+        if isinstance(rows, slice):
+            return dealt.rows, notes + dealt.notes
+        vectors[rows] = dealt.rows
+        notes += dealt.notes
+    return vectors, notes
+
+
+def parts(attributes: Attributes, sides: np.ndarray | None) -> list[slice | np.ndarray]:
+    """The sets of rows that are dealt apart: all at once, or each side that has an attribute."""
+    marks = [attribute.applies for attribute in attributes]
+    codes = combined(marks if sides is None else [*marks, sides], attributes.row_count)
+    if not codes.any() and np.any(marks):
+        return [slice(None)]
+    return [np.flatnonzero(codes == code) for code in np.unique(codes[np.any(marks, axis=0)])]
+
+
+def have_unit_length(rows: np.ndarray) -> bool:
+    """Whether the rows are directions. Judged on a sample, since it decides utility alone."""
+    sample = rows[:: 1 + len(rows) // 1024]
+    return rows.shape[1] > 1 and bool(np.abs(lengths(sample) - 1).max() < 1e-3)
+
+
+def to_unit_length(rows: np.ndarray, threads: int) -> None:
+    """In place. The same for every row, so it may follow the deal."""
+    for_chunks(lambda at: np.divide(rows[at], lengths(rows[at]), rows[at]), len(rows), threads)
+
+
+def deal_points(
+    points: np.ndarray,
+    attributes: Attributes,
+    guessed: Attributes | None,
+    strength: float,
+    seed: int,
+    threads: int,
+    fixed: np.ndarray | None = None,
+) -> Dealt:
+    """Erase float32 rows, which are overwritten. Columns marked in `fixed` are never blended.
+
+    Below full strength a random share of the rows is dealt. The others go through one map that is
+    blind to their class, or stay as they are. So no strength writes a class into a row.
+    """
+    require_memory(1.6 * points.nbytes, "erasing the attribute", "use fewer rows or columns")
+    count, unknown = len(points), attributes.unknown
+    fixed = np.zeros(points.shape[1], bool) if fixed is None else fixed
     with serial_blas():
-        vectors, matched = match(vectors, pooled, graph_evidence(adjacency, threads), seed, threads)
-        if not _centred_by_matching(pooled):
-            remove_linear(vectors, pooled, threads)
+        guessed = guessed or with_guesses(attributes, vector_evidence(points, threads))
+        # Bins are cut by the known values alone, as the audit cuts them.
+        edges = [None if a.kind == "groups" else a.bin_edges() for a in attributes]
+        groups = combined(
+            (a.binned(cuts).values for a, cuts in zip(guessed, edges, strict=True)), count
+        )
+        # With a class of their own, the guesses take nothing from the proof for the known rows.
+        classes = combined([groups, *(a.unknown for a in attributes)], count)
+        random = secret_random(seed, points, classes, threads=threads)
+        before = Neighbourhoods(points, attributes, random, threads)
+        as_given = points[:, fixed]
+
+        draws = random.random(count)
+        left_out = np.flatnonzero(draws >= strength)
+        untouched = points[left_out]
+        if len(left_out) or unknown.any():
+            directions = Directions.telling(points, groups, random)
+            directions.remove(
+                untouched, np.flatnonzero(draws[left_out] < LINEAR_LEAD * strength), threads
+            )
+            # Inside a guessed group, these directions still show who was guessed wrongly.
+            if unknown.any():
+                directions.remove(points, np.arange(count), threads)
+        level(points, groups, threads)
+        points = detrended(points, groups, guessed)
+        segregation = 0 if fixed.all() else before.segregation(groups)
+        blend = min(_MOST_BLENDED, 2 * segregation) if segregation > _BARELY_SEGREGATED else 0
+        seats = blended(points, groups, blend, random, threads)
+        seats[left_out] = untouched
+        seats[:, fixed] = as_given
+
+        origins = deal(points, seats, classes, random, threads, np.flatnonzero(draws < strength))
+        for_chunks(lambda at: seats.take(origins[at], 0, points[at], "clip"), count, threads)
+        return Dealt(points, origins, before.notes(points))
+
+
+def claims(attributes: Attributes, strength: float) -> list[str]:
+    """What is proved, and for whom."""
+    names = " and ".join(attribute.name for attribute in attributes)
     if strength < 1:
-        vectors *= strength
-        vectors += (1 - strength) * original
-    return vectors, [*guarantee(pooled, strength), *notes, *matched]
-
-
-def _centred_by_matching(attributes: Attributes) -> bool:
-    """Whether the classes were the groups of a lone attribute, so their means agree already."""
-    first = attributes[0]
-    if len(attributes) > 1 or first.kind != "groups" or not first.present.all():
-        return False
-    return not matching_classes(attributes).pooled.any()
-
-
-def guarantee(attributes: Attributes, strength: float) -> list[str]:
-    """Says for whom the linear guarantee is exact."""
-    if strength < 1:
-        return [f"Strength {strength:g} goes part of the way: nothing is guaranteed."]
-    notes = []
+        return [
+            f"Not proved: strength {strength:g} hides {names} in a random {strength:.0%} of the "
+            "rows, and the others may still show it. Audit the result, or use strength 1."
+        ]
+    notes = [
+        f"Proved: to anyone who holds these rows, and knows {names} for any random share of them, "
+        "the rest are as if shuffled at random. That does not cover someone who also holds the "
+        "input, other facts about particular people, or a second release."
+    ]
     for attribute in attributes:
-        unknown = attribute.unknown.sum()
+        if attribute.kind != "groups":
+            bins = counted(len(attribute.bin_edges()) + 1, "bin")
+            notes.append(f"{attribute.name} is hidden as {bins}; inside a bin nothing is proved.")
+    if unknown := int(attributes.unknown.sum()):
         notes.append(
-            f"{attribute.name}: exactly uncorrelated with every column over the "
-            f"{attribute.present.sum():,} rows where it is known."
-            + f" The {unknown:,} unknown rows moved with those they resemble, which is not exact."
-            * bool(unknown)
+            f"For the {counted(unknown, 'row')} with an unknown value, a guess at it is hidden. "
+            "That protects them in part, and proves nothing."
         )
     return notes
 
 
-def pooling(classes: Classes) -> list[str]:
-    """Says who was matched as part of a pool."""
-    if not classes.pooled.any():
-        return []
-    return [
-        f"{classes.pooled.sum():,} rows are in groups, or combinations of groups, too small or too "
-        "many to match one by one. They were pooled, so nonlinear probes may still find them."
-    ]
-
-
-def match(
-    points: np.ndarray, attributes: Attributes, evidence: Evidence, seed: int, threads: int
-) -> tuple[np.ndarray, list[str]]:
-    """Give float32 rows one distribution whatever their attributes. `points` may be overwritten."""
-    require_memory(1.2 * points.nbytes, "matching the groups", "use fewer rows or columns")
-    filled = with_guesses(attributes, evidence)
-    # The two sides of a bipartite graph are never compared, so each is matched on its own.
-    sides: dict[bytes, list[tuple[Attribute, Attribute]]] = {}
-    for given, guessed in zip(attributes, filled, strict=True):
-        sides.setdefault(given.applies.tobytes(), []).append((given, guessed))
+def zero_row_notes(attributes: Attributes, zero: np.ndarray) -> list[str]:
+    """Rows of zeros are not dealt, so say if being one points to a group."""
     notes = []
-    for side in sorted(sides.values(), key=lambda side: side[0][0].applies.all()):
-        rows = side[0][0].applies
-        both = [Attributes(each) for each in zip(*side, strict=True)]
-        if rows.all():
-            points, said = _match_side(points, both[0], both[1], seed, threads)
-        else:
-            points[rows], said = _match_side(
-                points[rows], both[0].take(rows), both[1].take(rows), seed, threads
+    for attribute in binned(attributes) if zero.any() else ():
+        sizes = np.bincount(attribute.values + 1)[1:]
+        among = np.bincount(attribute.values[zero] + 1, minlength=len(sizes) + 1)[1:]
+        shares, total = sizes / max(sizes.sum(), 1), among.sum()
+        # Two standard deviations above chance, and by enough to matter.
+        margin = np.maximum(2 * np.sqrt(total * shares * (1 - shares)), 0.1 * total)
+        for code in np.flatnonzero((among - total * shares > margin) & (sizes >= FEWEST_USEFUL)):
+            notes.append(
+                f"Not hidden: {among[code] / total:.0%} of the {total:,} isolated nodes, whose "
+                f"rows are zero, have {attribute.name} {attribute.groups[code]}, against "
+                f"{shares[code]:.0%} of all. Leave those rows out of what you publish."
             )
-        notes += said
-    return points, notes
-
-
-def _match_side(
-    points: np.ndarray, given: Attributes, attributes: Attributes, seed: int, threads: int
-) -> tuple[np.ndarray, list[str]]:
-    """`attributes` are the `given` ones with their unknown values guessed."""
-    if not any(attribute.present.any() for attribute in attributes):
-        return points, []
-    classes = matching_classes(attributes)
-    count = classes.codes.max() + 1
-    if count == 1:
-        remove_linear(points, attributes, threads)
-        return points, pooling(classes)
-    views = [classes.codes]
-    if len(attributes) > 1 or attributes[0].kind != "groups":
-        views += map(broad_levels, attributes)
-    # Centring a group of a few rows undoes part of their moves, so the two take turns.
-    for turn in range(_MOST_TURNS if classes.pooled.any() else 1):
-        if classes.pooled.any() or any(a.kind != "groups" for a in attributes):
-            remove_linear(points, attributes, threads)  # what centring the classes would miss
-        matching = Matching(points, views, given.known, seed + turn, threads)
-        points, leak = matching.run()
-        if not matching.moved:
-            break
-    if matching.flattening and not _centred_by_matching(given):
-        flatten_linear(points, given, threads)  # or the last, exact step would shift the groups
-    reached = "in full" if leak is None else f"until quick probes scored AUC {leak:.2f} at most"
-    note = f"Matched the distributions of {count} classes {reached}. Check this with an audit."
-    return points, [note, *pooling(classes)]
+    return notes

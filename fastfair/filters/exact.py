@@ -6,11 +6,11 @@ from fastfair._base.checks import counted
 from fastfair.attributes import Attributes
 from fastfair.filters.problem import Problem, Solution
 from fastfair.linalg.lowrank import LowRank
+from fastfair.linalg.propagation import propagate
 from fastfair.spectral.search import NEGLIGIBLE
 from fastfair.spectral.spectrum import orthonormalizer
 
 _DEPENDENT = 1e-13  # a direction with less of the energy is rounding error
-_HOPS = 8
 
 
 def _guessed_signals(problem: Problem, attributes: Attributes) -> np.ndarray:
@@ -19,9 +19,7 @@ def _guessed_signals(problem: Problem, attributes: Attributes) -> np.ndarray:
     rho = 0 alone would leave much of the gap between the groups among those nodes.
     """
     blank = ~attributes.known[:, None] & (problem.signals == 0)
-    guess = problem.signals
-    for _ in range(_HOPS):
-        guess = np.where(blank, problem.product @ guess, problem.signals)
+    guess = propagate(problem.product.__matmul__, problem.signals, ~blank)
     unknown = blank & attributes.unknown[:, None]
     means = np.sum(guess, axis=0, where=unknown) / unknown.sum(axis=0).clip(1)
     return np.where(unknown, guess - means, 0.0)

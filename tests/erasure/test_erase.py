@@ -1,54 +1,14 @@
-import os
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
-from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVC
+from scipy.stats import rankdata, spearmanr
+from sklearn.preprocessing import normalize
 
 import fastfair as ff
-from fastfair.attributes import read_attributes
-from fastfair.auditing.utility import hold_out_edges, link_auc
-from fastfair.erasure import matching, protect, training_attributes
-from fastfair.linalg.neighbors import nearest
-from fastfair.synthetic import planted_graph
-
-
-def blobs(count=1500, width=12, shares=(0.6, 0.4), seed=0):
-    """Groups that differ in mean, spread and shape, and a label that has nothing to do with it."""
-    random = np.random.default_rng(seed)
-    groups = random.choice(len(shares), count, p=shares)
-    label = random.integers(2, size=count)
-    rows = random.normal(size=(count, width))
-    rows[:, 1 : width // 2] *= 1 + groups[:, None] % 2
-    rows[np.arange(count), -1 - groups] += random.choice([-4, 4], count)
-    rows[:, 1] += groups
-    rows[:, 0] += 6 * label
-    return rows, groups, label
-
-
-def probe(rows, member):
-    model = SVC().fit(rows[::2], member[::2])
-    return roc_auc_score(member[1::2], model.decision_function(rows[1::2]))
-
-
-def correlation(rows, columns):
-    rows, columns = (np.asarray(a, float) - np.mean(a, 0, float) for a in (rows, columns))
-    return np.abs((rows / rows.std(0)).T @ (columns / columns.std(0)) / len(rows)).max()
-
-
-def indicators(groups):
-    return groups[:, None] == np.unique(groups)
-
-
-def centred(rows, groups):
-    members = indicators(groups)
-    return rows - members @ (members.T @ rows / members.sum(axis=0)[:, None])
+from fastfair.erasure import deal, seats
+from tests.erasure.inputs import blind, blobs, centred, counts, equations, probe, spheres, trees
 
 
 @pytest.mark.parametrize("width", [4, 40])
@@ -58,121 +18,189 @@ def test_a_nonlinear_probe_is_blinded_and_the_label_stays(width, shares):
     original = rows.copy()
     erased = ff.erase(rows, groups)
     assert probe(centred(rows, groups), groups == 0) > 0.9
-    assert abs(probe(erased, groups == 0) - 0.5) < 0.1
-    assert correlation(erased, indicators(groups)) < 1e-9
-    assert probe(erased, label) > 0.95
+    assert blind(probe(erased, groups == 0))
+    assert probe(erased, label) > 0.9
     assert np.array_equal(rows, original)
 
 
-def test_the_whole_way_needs_no_gauge(monkeypatch):
-    monkeypatch.setattr(matching, "MOST_GAUGED", 0)
-    monkeypatch.setattr(matching, "cell_size", lambda count: 256)
-    rows, groups, label = blobs(3000, shares=(0.8, 0.2))
-    erased = ff.erase(rows, groups)
-    assert abs(probe(erased, groups) - 0.5) < 0.1 and probe(erased, label) > 0.95
+@pytest.mark.parametrize("strength", [0.35, 1])
+def test_the_means_are_not_equations_in_the_classes(strength):
+    rows, groups, _ = blobs(1000, 150)
+    assert equations(centred(rows, groups), groups) > 0.9
+    assert equations(ff.erase(rows, groups, strength=strength), groups) < 0.65
 
 
-def test_vectors_with_nothing_to_hide_are_only_centred():
-    rows, groups = blobs()[0], blobs(seed=1)[1]
-    eraser = ff.Eraser()
-    np.testing.assert_allclose(
-        eraser.fit_transform(rows, groups), centred(rows, groups) + rows.mean(axis=0), atol=1e-4
-    )
-    assert np.abs(eraser.transform(rows + 0.01, groups) - rows).max() < 0.3
+@pytest.mark.parametrize("strength", [0.2, 0.6, 0.9, 1])
+def test_no_strength_writes_a_mark_of_the_group(strength):
+    """The groups differ so little that only a mark could be read this well."""
+    random = np.random.default_rng(0)
+    groups = random.integers(2, size=2000)
+    unit = normalize(random.normal(size=(2000, 16)) + 0.05 * groups[:, None])
+    flags = random.random((2000, 8)) < 0.4 + 0.03 * groups[:, None]
+    tight = np.repeat(unit[:20], 100, axis=0) + 1e-5 * unit
+    for rows, attack in (unit, spheres), (flags, trees), (tight, trees):
+        assert attack(centred(rows, groups), groups) > 0.95
+        assert attack(ff.erase(rows, groups, strength=strength), groups) < 0.6
 
 
-def test_the_guarantee_holds_for_every_attribute_where_it_is_known():
-    rows, groups, _ = blobs(4000, 12)
-    random = np.random.default_rng(1)
-    postcode = random.permutation(4000) % 1000
-    age = rows[:, 2] + random.normal(size=4000) + 1e6
-    rows += random.normal(size=(1000, 12))[postcode]
-    age[::3], told = np.nan, np.where(np.arange(4000) == 7, np.nan, groups)
-    erased = ff.erase(rows.astype(np.float32), {"g": told, "postcode": postcode, "age": age})
-    assert erased.dtype == np.float32
-    assert correlation(erased, indicators(postcode)) < 1e-5
-    for values in (told, age):
-        assert correlation(erased[~np.isnan(values)], values[~np.isnan(values)]) < 1e-5
-    assert np.linalg.norm(erased[7] - erased.mean(axis=0)) > 1
-    assert abs(probe(erased[:2000], groups[:2000]) - 0.5) < 0.1
+def test_leak_and_price_follow_the_strength():
+    rows, groups, _ = blobs(2000)
+    results = [ff.erase(rows, groups, strength=s) for s in (0, 0.4, 0.7, 1)]
+    assert np.array_equal(results[0], rows)
+    assert (np.diff([probe(result, groups) for result in results]) < -0.05).all()
+    assert (np.diff([np.square(result - rows).mean() for result in results]) > 0.05).all()
+
+
+def test_a_difference_in_means_alone_goes_at_low_strength():
+    random = np.random.default_rng(0)
+    groups = random.integers(2, size=2000)
+    rows = random.normal(size=(2000, 10)) + 0.5 * groups[:, None]
+    erased = ff.erase(rows, groups, strength=0.34)
+    assert probe(rows, groups) > 0.8 and blind(probe(erased, groups))
+
+
+def test_many_groups_and_a_small_minority_are_hidden_one_by_one():
+    random = np.random.default_rng(0)
+    groups = random.integers(50, size=3000)
+    rows = random.normal(size=(3000, 8)) * (1 + 3 * np.eye(8))[groups % 8]
+    rows += 4 * random.normal(size=(50, 8))[groups]
+    for given, least, most in (rows, 0.2, 1), (ff.erase(rows, groups, kinds="groups"), 0.01, 0.035):
+        nearest = np.argsort(np.square(given[:600, None] - given[600:]).sum(axis=2))[:, 0]
+        assert least < np.mean(groups[600:][nearest] == groups[:600]) < most
 
 
 def test_an_intersection_is_hidden():
     rows, first, second = blobs()
     rows[:, 0] += 6 * (first ^ second) - 6 * second
     assert probe(rows, first ^ second) > 0.95
-    assert abs(probe(ff.erase(rows, {"a": first, "b": second}), first ^ second) - 0.5) < 0.1
+    assert blind(probe(ff.erase(rows, {"a": first, "b": second}), first ^ second))
 
 
-def test_a_continuous_attribute_is_hidden_beyond_its_correlation():
+@pytest.mark.parametrize("width", [1, 8])
+def test_a_number_is_hidden_in_its_tail_and_has_no_trend(width):
     random = np.random.default_rng(0)
-    age, rows = random.uniform(-1, 1, 2000), random.normal(size=(2000, 8))
-    rows[:, :4] *= np.exp(1.5 * age)[:, None]
-    erased = ff.erase(rows, age)
-    assert probe(rows, age > 0) > 0.9 and abs(probe(erased, age > 0) - 0.5) < 0.1
-    assert correlation(erased, age) < 1e-9
+    income = random.lognormal(size=6000)
+    rows = 0.1 * random.normal(size=(6000, width)) + np.log(income)[:, None]
+    erased, rich = ff.erase(rows, income), income > np.quantile(income, 0.96)
+    assert trees(rows, rich) > 0.95 and blind(trees(erased, rich), 0.1)
+    assert abs(spearmanr(erased[:, 0], income)[0]) < 0.05
 
 
-@pytest.mark.parametrize("tiny", [[5], [5, 5], [5, 6, 6]])
-def test_tiny_groups_are_not_exposed_by_centring(tiny):
-    rows, groups, _ = blobs(300)
-    groups[: len(tiny)] = tiny
-    eraser = ff.Eraser()
-    erased = eraser.fit_transform(rows, groups)
-    erased -= erased[len(tiny) :].mean(axis=0)
-    assert "too small to hide in" in eraser.summary()
-    assert np.linalg.norm(erased[groups == 5].sum(axis=0)) > 0.5
-    assert correlation(erased[len(tiny) :], groups[len(tiny) :]) < 1e-9
+def test_known_rows_are_hidden_exactly_and_unknown_ones_in_part():
+    rows, groups, label = blobs(3000)
+    unknown = np.arange(3000) >= 1800
+    erased = ff.erase(rows, np.where(unknown, np.nan, groups))
+    assert blind(probe(erased[~unknown], groups[~unknown]))
+    assert probe(erased[unknown], groups[unknown]) < 0.62 < 0.9 < probe(rows, groups)
+    assert probe(erased, label) > 0.95
 
 
-def test_strength_runs_from_nothing_to_everything():
-    rows, groups, _ = blobs(600)
-    results = [ff.erase(rows, groups, strength=s) for s in (0, 0.5, 1)]
-    assert np.array_equal(results[0], rows)
-    np.testing.assert_allclose(results[1], (rows + results[2]) / 2)
-    assert probe(results[0], groups) > probe(results[1], groups) > probe(results[2], groups)
+def test_counts_and_flags_stay_valid_rows():
+    rows, groups = counts()
+    rows[:200] = 0
+    erased = ff.erase(rows, groups)
+    assert sorted(map(tuple, erased)) == sorted(map(tuple, rows))
+    assert trees(rows, groups) > 0.8 and blind(trees(erased, groups))
+    mixed = ff.erase(np.column_stack([blobs()[0], rows / 7]), groups)
+    assert sorted(map(tuple, mixed[:, 12:])) == sorted(map(tuple, rows / 7))
+
+
+@pytest.mark.parametrize("strength", [0.5, 1])
+def test_scores_keep_their_order_in_each_group(strength):
+    random = np.random.default_rng(0)
+    groups = np.arange(4000) // 2 % 2
+    scores = random.normal(size=4000) + 3 * groups
+    erased = ff.erase(scores, groups, strength=strength)
+    assert erased.shape == scores.shape
+    for group in 0, 1:
+        assert (np.diff(erased[groups == group][np.argsort(scores[groups == group])]) >= 0).all()
+
+
+def test_a_scores_rank_says_nothing_and_it_moves_no_further_than_needed():
+    random = np.random.default_rng(0)
+    groups = np.arange(4000) // 2 % 2
+    scores = random.normal(size=4000) + 3 * groups
+    erased = ff.erase(scores, groups)
+    on_a_grid = np.empty(4000)
+    for group in 0, 1:
+        on_a_grid[groups == group] = rankdata(scores[groups == group]) + group / 2
+    alternating = [np.mean(np.diff(groups[np.argsort(s)]) != 0) for s in (on_a_grid, erased)]
+    assert alternating[0] == 1 and blind(alternating[1], 0.03)
+    assert np.std(erased - (scores - 3 * groups)) < 0.1
 
 
 def test_same_bytes_on_any_thread_count(monkeypatch):
-    monkeypatch.setattr(matching, "cell_size", lambda count: 300)
+    for module in deal, seats:
+        monkeypatch.setattr(module, "cell_size", lambda count: 300)
     rows, groups, _ = blobs(4200, 33)
     groups = np.where(np.arange(4200) % 4, groups, np.nan)
     one, three = (ff.erase(rows, groups, threads=threads) for threads in (1, 3))
     assert one.tobytes() == three.tobytes() != ff.erase(rows, groups, seed=1).tobytes()
 
 
-def test_odd_scales_constants_and_zero_rows():
-    rows, groups, _ = blobs(800)
-    odd = rows * np.logspace(-100, 100, 12) + 1e3 * np.logspace(-100, 100, 12)
+def test_odd_scales_and_constants():
+    rows, groups, _ = blobs()
+    scales = np.logspace(-100, 100, 12)
+    odd = (rows + 1e3) * scales
     odd[:, 3] = 7
     erased = ff.erase(odd, groups)
     assert (erased[:, 3] == 7).all()
-    varying = np.delete(erased / np.logspace(-100, 100, 12), 3, axis=1)
-    assert abs(probe(varying - varying.mean(axis=0), groups) - 0.5) < 0.12
-    rows[np.flatnonzero(groups)[:50]] = 0
-    erased = ff.erase(rows, groups)
-    assert np.array_equal(erased.any(axis=1), rows.any(axis=1))
-    assert correlation(erased, groups) < 1e-9
+    varying = np.delete(erased / scales, 3, axis=1) - 1e3
+    assert blind(probe(varying, groups)) and np.corrcoef(varying[:, 0], rows[:, 0])[0, 1] > 0.5
+
+
+def test_zero_rows_stay_and_are_reported_if_they_point_to_a_group(recwarn):
+    rows, groups, _ = blobs(800)
+    rows[:40] = 0
+    assert np.array_equal(ff.erase(rows, groups).any(axis=1), rows.any(axis=1))
+    assert not recwarn
+    rows[np.flatnonzero(groups)[:80]] = 0
+    with pytest.warns(UserWarning, match="isolated nodes, whose rows are zero, have attribute 1"):
+        ff.erase(rows, groups)
 
 
 @pytest.mark.parametrize("shape", [(1, 3), (2, 1), (7, 50), (25, 200), (40, 2)])
-def test_small_and_repeated_inputs_stay_finite(shape):
+@pytest.mark.parametrize("strength", [0.5, 1])
+def test_small_and_repeated_inputs_stay_finite(shape, strength):
     groups = np.arange(shape[0]) % 2
     for rows in (np.random.default_rng(0).normal(size=shape), np.ones(shape) * groups[:, None] + 1):
-        eraser = ff.Eraser()
+        eraser = ff.Eraser(strength)
         assert np.isfinite(eraser.fit_transform(rows, groups)).all()
         assert np.isfinite(eraser.transform(rows + 1)).all()
+
+
+def test_frames_come_back_with_their_ids_and_types():
+    pd, pl, pa = (pytest.importorskip(name) for name in ("pandas", "polars", "pyarrow"))
+    rows, groups, _ = blobs(300, 4)
+    ids = [f"n{row}" for row in range(300)]
+    columns = {"v2": rows[:, 2], "id": ids, "v0": rows[:, 0], "v1": rows[:, 1].round().astype(int)}
+    group_of = dict(zip(ids[::-1], groups[::-1], strict=True))
+    frames = [pd.DataFrame(columns), pl.DataFrame(columns), pa.table(columns)]
+    for frame in frames:
+        erased = ff.erase(frame, group_of)
+        assert type(erased) is type(frame) and np.asarray(erased["id"]).tolist() == ids
+        assert sorted(np.asarray(erased["v1"])) == sorted(columns["v1"])
+        assert np.asarray(erased["v1"]).dtype.kind == "i"
+        assert 0.8 < np.corrcoef(erased["v0"], columns["v0"])[0, 1] < 1
+        assert np.mean(np.asarray(erased["v2"]) == columns["v2"]) < 0.05
+    indexed = frames[0].set_index("id")
+    assert ff.erase(indexed, group_of).equals(ff.erase(frames[0], group_of).set_index("id"))
+    series = ff.erase(indexed["v2"], group_of)
+    assert series.name == "v2" and series.index.equals(indexed.index)
+    assert np.array_equal(series, ff.erase(rows[:, 2], groups))
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"strength": 1.5}, "strength"),
-        ({"strength": float("nan")}, "strength"),
-        ({"seed": -1}, "seed"),
+        ({"strength": 1.5}, "strength must be a number from 0 to 1"),
+        ({"strength": float("nan")}, "strength must be"),
+        ({"strength": True}, "strength must be"),
+        ({"seed": -1}, "seed must be"),
         ({"sensitive": None}, "nothing to erase"),
-        ({"sensitive": [0, 1]}, "2"),
+        ({"sensitive": [0, 1]}, "one value for each of the 4 nodes"),
         ({"vectors": np.full((4, 2), np.nan)}, "NaN"),
+        ({"vectors": np.eye(40), "sensitive": [f"g{i // 2}" for i in range(40)]}, "nearly ids"),
     ],
 )
 def test_bad_input(change, message):
@@ -180,117 +208,8 @@ def test_bad_input(change, message):
         ff.erase(**{"vectors": np.eye(4), "sensitive": [0, 0, 1, 1]} | change)
 
 
-@pytest.fixture(scope="module")
-def fitted():
-    rows, groups, _ = blobs()
-    names = np.array(["x", "y"])[groups]
-    return ff.Eraser().fit(rows, names), rows, names
-
-
-def test_an_eraser_treats_new_rows_with_or_without_labels(fitted):
-    eraser, rows, names = fitted
-    np.testing.assert_allclose(eraser.transform(rows, names), ff.erase(rows, names), atol=1e-6)
-    new, groups, label = blobs(seed=1)
-    for given in (np.array(["x", "y"])[groups], None):
-        moved = eraser.transform(new, given)
-        assert probe(moved, groups) < 0.68 and probe(moved, label) > 0.95
-    np.testing.assert_allclose(eraser.transform(new[5:6]), moved[5:6], atol=1e-6)
-    only_y = eraser.transform(new[groups == 1], ["y"] * groups.sum())
-    both = eraser.transform(new, np.array(["x", "y"])[groups])
-    np.testing.assert_allclose(only_y, both[groups == 1], atol=1e-6)
-    with pytest.raises(ValueError, match="fitted on 12"):
-        eraser.transform(new[:, :5])
-
-
-def test_a_saved_eraser_is_private_and_holds_no_guess(tmp_path):
-    rows, groups, _ = blobs(400)
-    eraser = ff.Eraser().fit(rows, np.where(np.arange(400) < 100, np.nan, groups))
-    eraser.save(tmp_path / "eraser.npz")
-    assert os.name != "posix" or (tmp_path / "eraser.npz").stat().st_mode & 0o777 == 0o600
-    assert np.array_equal(ff.load(tmp_path / "eraser.npz").transform(rows), eraser.transform(rows))
-    assert np.array_equal(np.load(tmp_path / "eraser.npz")["before"], rows[100:])
-
-
-def test_it_is_a_scikit_learn_transformer():
-    rows, groups, label = blobs(400)
-    with pytest.raises(NotFittedError):
-        ff.Eraser().transform(rows)
-    pipeline = clone(make_pipeline(ff.Eraser(seed=3), LogisticRegression()))
-    assert pipeline.fit(rows, label, eraser__sensitive=groups).score(rows, label) > 0.9
-
-
-@pytest.fixture(scope="module")
-def planted():
-    adjacency, groups, _ = planted_graph(1500, groups=[2, 1], communities=6)
-    return *hold_out_edges(adjacency), groups
-
-
-def test_the_default_embedding_mixes_neighbours_and_keeps_links(planted):
-    training, held, groups = planted
-    linear, fair = (ff.embed(training, groups, erase=e) for e in ("linear", "distribution"))
-    chance = np.sum((np.bincount(groups) / len(groups)) ** 2)
-    own = [(groups[nearest(m.vectors, 10)[0]] == groups[:, None]).mean() for m in (linear, fair)]
-    assert own[0] > chance + 0.2 and abs(own[1] - chance) < 0.06
-    before, after = (probe(m.vectors / m.vectors.std(axis=0), groups) for m in (linear, fair))
-    assert before > 0.8 and abs(after - 0.5) < 0.1
-    assert probe(linear.vectors, groups) > 0.9 and abs(probe(fair.vectors, groups) - 0.5) < 0.1
-    assert link_auc(fair.vectors, held) > link_auc(linear.vectors, held) - 0.04
-    assert correlation(fair.vectors, groups) < 1e-5
-
-
-def test_nodes_of_unknown_group_are_protected(planted):
-    training, _, groups = planted
-    hidden = np.random.default_rng(7).random(len(groups)) < 0.4
-    told = np.where(hidden, np.nan, groups)
-    model = ff.embed(training, told, dim=32)
-    assert probe(ff.embed(training, dim=32).vectors[hidden], groups[hidden]) > 0.95
-    assert abs(probe(model.vectors[hidden], groups[hidden]) - 0.5) < 0.15
-    assert correlation(model.vectors[~hidden], groups[~hidden]) < 1e-5
-    assert f"{hidden.sum()} unknown rows" in model.summary()
-
-
-def test_guesses_learn_that_groups_link_across():
-    groups = np.arange(600) % 2
-    ends = np.random.default_rng(0).integers(300, size=(3000, 2)) * 2 + [0, 1]
-    graph = ff.Graph(ends)
-    groups = groups[graph.ids]
-    told = read_attributes(np.where(np.arange(len(graph)) % 3, groups, np.nan), graph)
-    assert (training_attributes(told, graph.adjacency)[0].values == groups).mean() > 0.98
-
-
-def test_the_side_without_the_attribute_stays_as_it_is():
-    rows, groups, _ = blobs(900)
-    graph = ff.Graph(np.column_stack([np.arange(600), np.arange(600) % 300]), bipartite=True)
-    users = graph.sides == 0
-    attributes = read_attributes(np.where(users, groups, np.nan), graph)
-    erased, _ = protect(rows.astype(np.float32), attributes, adjacency=graph.adjacency)
-    assert np.array_equal(erased[~users], rows[~users].astype(np.float32))
-    assert probe(erased[users], groups[users]) < 0.62 < 0.9 < probe(rows[users], groups[users])
-
-
 def test_erasing_does_not_load_scikit_learn():
     code = (
         "import sys, fastfair as f; f.erase([1, 2], 2 * ['a']); assert 'sklearn' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
-
-
-def test_the_default_passes_its_audit_on_political_blogs(shared):
-    folder = shared / "data" / "polblogs"
-    graph = ff.Graph(folder / "edges.csv", nodes=folder / "nodes.csv")
-    for erase, verdict in [("linear", "fail"), ("distribution", "pass")]:
-        assert (
-            ff.audit(ff.embed(graph, "party", erase=erase), "party", graph=graph).verdict == verdict
-        )
-
-
-def test_zero_rows_beside_attributes_unknown_on_different_rows():
-    rng = np.random.default_rng(0)
-    group = np.r_[np.zeros(100), rng.integers(2, size=600)]
-    income, rows = group + rng.normal(size=700), group[:, None] + rng.normal(size=(700, 16))
-    rows[:100], group[::3], income[::4] = 0, np.nan, np.nan
-    erased = ff.erase(rows, {"group": group, "income": income})
-    assert not erased[:100].any()
-    for values in group, income:
-        known = ~np.isnan(values)
-        assert np.abs(np.corrcoef(values[known], erased[known].T)[0, 1:]).max() < 1e-5

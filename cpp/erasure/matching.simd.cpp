@@ -1,0 +1,131 @@
+#include "erasure/matching.hpp"
+
+#include <utility>
+
+#include "core/random.hpp"
+#include "erasure/auction.hpp"
+
+namespace fastfair::erasure {
+namespace {
+
+// Equally many rows of both sets, to be paired with each other.
+struct Problem {
+  Rows left, right;
+
+  Offset size() const { return left.size(); }
+  Problem part(Offset begin, Offset end) const {
+    return {left.part(begin, end), right.part(begin, end)};
+  }
+};
+
+// One thread's working memory.
+class Matcher {
+ public:
+  // Moves the rows that lie low along the main axis to the front of both lists.
+  std::pair<Problem, Problem> halve(Problem problem) {
+    const Offset middle = problem.size() / 2;
+    find_axis(problem);
+    for (const Rows rows : {problem.left, problem.right}) {
+      heights_.resize(rows.size());
+      for (Offset at = 0; at < rows.size(); ++at) {
+        if (at + ahead < rows.size()) prefetch(rows[at + ahead], rows.width);
+        const float height = dot(rows[at], axis_.data(), rows.width);
+        heights_[at] = {std::isnan(height) ? 0 : height, static_cast<Node>(at)};
+      }
+      ranked_ = heights_;
+      std::nth_element(ranked_.begin(), ranked_.begin() + middle, ranked_.end());
+      // Each half keeps the order of the list, so that order alone decides between equal rows.
+      const auto median = ranked_[middle];
+      list_.assign(rows.list.begin(), rows.list.end());
+      Offset next[] = {0, middle};
+      for (Offset at = 0; at < rows.size(); ++at)
+        rows.list[next[heights_[at] >= median]++] = list_[at];
+    }
+    return {problem.part(0, middle), problem.part(middle, problem.size())};
+  }
+
+  void solve(Problem problem, int cell_size) {
+    if (problem.size() > cell_size) {
+      const auto [low, high] = halve(problem);
+      solve(low, cell_size);
+      solve(high, cell_size);
+    } else if (problem.size() > 1) {
+      // Lengths add the same to every pairing, so the least distances are the largest products.
+      gather_centred(problem.left, 1, left_);
+      gather_centred(problem.right, 1, right_);
+      transpose(right_, across_);
+      multiply(left_, across_, gains_);
+      list_.assign(problem.left.list.begin(), problem.left.list.end());
+      std::ranges::transform(auction_.solve(gains_), problem.left.list.begin(),
+                             [&](int row) { return list_[row]; });
+    }
+  }
+
+ private:
+  static constexpr int ahead = 6;  // rows to prefetch
+  Block left_, right_, across_, gains_;
+  Auction auction_;
+  std::vector<float> axis_, next_;
+  std::vector<std::pair<float, Node>> heights_, ranked_;
+  std::vector<Node> list_;
+
+  void gather_centred(Rows rows, Offset stride, Block& block) {
+    block.reset(static_cast<int>(rows.size() / stride), rows.width);
+    next_.assign(rows.width, 0);
+    for (int at = 0; at < block.rows; ++at) {
+      if (at + ahead < block.rows) prefetch(rows[(at + ahead) * stride], rows.width);
+      std::copy_n(rows[at * stride], rows.width, block[at]);
+      add_scaled(next_.data(), 1.f / block.rows, block[at], rows.width);
+    }
+    for (int at = 0; at < block.rows; ++at) add_scaled(block[at], -1, next_.data(), rows.width);
+  }
+
+  // Power iteration on a sample. Each set is centred alone: along the axis that separates the
+  // two, their halves would have nothing in common.
+  void find_axis(Problem problem) {
+    const int width = problem.left.width;
+    const Offset stride = 1 + static_cast<Offset>(std::sqrt(problem.size()) / 6);
+    gather_centred(problem.left, stride, left_);
+    gather_centred(problem.right, stride, right_);
+    axis_.resize(width);
+    for (int k = 0; k < width; ++k) axis_[k] = random_fraction(random_bits(stride, k)) - 0.5f;
+    for (int iteration = 0; iteration < 5; ++iteration) {
+      next_.assign(width, 0);
+      for (const Block* sample : {&left_, &right_})
+        for (int row = 0; row < sample->rows; ++row)
+          add_scaled(next_.data(), dot((*sample)[row], axis_.data(), width), (*sample)[row], width);
+      const float length = std::sqrt(dot(next_.data(), next_.data(), width));
+      if (!(length > 1e-15f)) break;
+      for (int k = 0; k < width; ++k) axis_[k] = next_[k] / length;
+    }
+  }
+};
+
+}  // namespace
+
+template <>
+void match<this_level>(const Team& team, Rows left, Rows right, std::span<const Offset> starts,
+                       int cell_size) {
+  // One task finishes a problem of this size, whose rows stay in the cache meanwhile. The halves
+  // are the same whoever makes them, so this has no bearing on the result.
+  const Offset task_size =
+      std::max<Offset>(cell_size, std::min<Offset>(left.size() / team.threads / 2, 8192));
+  std::vector<Matcher> matchers(team.threads);
+  std::vector<Problem> large, small;
+  const auto file = [&](Problem problem) {
+    (problem.size() > task_size ? large : small).push_back(problem);
+  };
+  for (std::size_t at = 1; at < starts.size(); ++at)
+    file(Problem{left, right}.part(starts[at - 1], starts[at]));
+  while (!large.empty()) {
+    std::vector<std::pair<Problem, Problem>> halves(large.size());
+    team.for_each(large.size(),
+                  [&](Offset at, int worker) { halves[at] = matchers[worker].halve(large[at]); });
+    large.clear();
+    for (const auto& [low, high] : halves) file(low), file(high);
+  }
+  team.for_each(small.size(),
+                [&](Offset at, int worker) { matchers[worker].solve(small[at], cell_size); });
+}
+
+}  // namespace fastfair::erasure

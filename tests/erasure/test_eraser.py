@@ -1,0 +1,173 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sklearn
+from scipy.spatial.distance import cdist
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import fastfair as ff
+from tests.erasure.inputs import blind, blobs, counts, probe, trees
+
+FILES = Path(__file__).parents[1] / "files"
+NAMES = np.array(["x", "y"])
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    rows, groups, _ = blobs()
+    eraser = ff.Eraser()
+    return eraser, rows, groups, eraser.fit_transform(rows, sensitive=NAMES[groups])
+
+
+def in_batches(eraser, rows, groups, size):
+    starts = range(0, len(rows), size)
+    return np.concatenate(
+        [eraser.transform(rows[s : s + size], groups[s : s + size]) for s in starts]
+    )
+
+
+def test_fitted_rows_get_their_results_back(fitted):
+    eraser, rows, groups, released = fitted
+    assert np.array_equal(released, ff.erase(rows, NAMES[groups]))
+    assert np.array_equal(eraser.transform(rows, NAMES[groups]), released)
+    assert np.array_equal(eraser.transform(rows[::-3]), released[::-3])
+
+
+@pytest.mark.parametrize("size", [50, 100, 1000])
+def test_later_rows_are_hidden_useful_and_no_copies(fitted, size):
+    eraser, _, old_groups, released = fitted
+    rows, groups, label = blobs(1000, seed=1)
+    moved = in_batches(eraser, rows, NAMES[groups], size)
+    assert probe(rows, groups) > 0.9 and blind(probe(moved, groups), 0.09)
+    assert probe(moved, label) > 0.9
+    distances = cdist(moved, released)
+    assert distances.min() > 0.01
+    assert abs(np.corrcoef(old_groups[distances.argmin(axis=1)], groups)[0, 1]) < 0.1
+
+
+def test_a_row_of_a_small_batch_does_not_depend_on_the_others(fitted):
+    rows, groups, _ = blobs(20, seed=1)
+    together, alone = (in_batches(fitted[0], rows, NAMES[groups], size) for size in (20, 1))
+    assert np.array_equal(together, alone)
+
+
+def test_batches_of_one_group_each_do_not_show_it(fitted):
+    rows, groups, _ = blobs(seed=1)
+    moved = np.empty_like(rows)
+    for code in 0, 1:
+        moved[groups == code] = fitted[0].transform(
+            rows[groups == code], NAMES[groups[groups == code]]
+        )
+    assert blind(probe(moved, groups))
+
+
+@pytest.mark.parametrize("stated", [None, "never seen"])
+def test_later_rows_without_a_known_group_go_with_the_one_they_resemble(fitted, stated):
+    rows, groups, label = blobs(seed=1)
+    moved = fitted[0].transform(rows, stated and [stated] * len(rows))
+    assert probe(moved, groups) < 0.62 and probe(moved, label) > 0.95
+
+
+@pytest.mark.parametrize("width", [4, 10])
+def test_later_counts_stay_valid_and_equal_rows_do_not_get_one_result(width):
+    (rows, groups), (later, later_groups) = counts(width=width), counts(800, width, seed=1)
+    eraser = ff.Eraser().fit(rows, groups)
+    moved = in_batches(eraser, later, later_groups, 2)
+    assert set(map(tuple, moved)) <= set(map(tuple, rows))
+    assert trees(later, later_groups) > 0.65 and blind(trees(moved, later_groups), 0.09)
+
+
+@pytest.mark.parametrize("size", [90, 2000])
+def test_later_scores_are_hidden_and_keep_their_order(size):
+    random = np.random.default_rng(0)
+    groups = random.integers(2, size=4000)
+    scores = random.normal(size=4000) + 2 * groups
+    eraser = ff.Eraser().fit(scores[:2000], sensitive=groups[:2000])
+    scores, groups = scores[2000:], groups[2000:]
+    moved = in_batches(eraser, scores, groups, size)
+    assert blind(trees(moved[:, None], groups)) and blind(probe(moved[:, None], groups))
+    assert (np.diff(moved[groups == 1][np.argsort(scores[groups == 1])]) >= 0).all()
+
+
+def test_a_saved_eraser_is_private_and_holds_no_guess(tmp_path):
+    rows, groups, _ = blobs(400)
+    eraser = ff.Eraser().fit(rows, np.where(np.arange(400) < 100, np.nan, groups))
+    eraser.save(tmp_path / "eraser.npz")
+    assert os.name != "posix" or (tmp_path / "eraser.npz").stat().st_mode & 0o777 == 0o600
+    assert np.array_equal(ff.load(tmp_path / "eraser.npz").transform(rows), eraser.transform(rows))
+    assert np.array_equal(np.load(tmp_path / "eraser.npz")["before"], rows[100:])
+
+
+@pytest.mark.parametrize("name", ["eraser-format-1", "eraser-scores-format-1", "eraser-format-2"])
+def test_saved_erasers_open_and_protect_by_the_deal(name):
+    eraser, random = ff.load(FILES / f"{name}.npz"), np.random.default_rng(1)
+    assert np.array_equal(eraser.fitted_.before, np.load(FILES / f"{name}.npz")["before"])
+    assert "Proved" in eraser.summary() and ("leak" in eraser.summary()) == name.endswith("1")
+    groups = random.integers(2, size=1500)
+    rows = random.normal(size=(1500, eraser.n_features_in_))
+    rows[:, 0] += 3 * (groups == 0)
+    moved = eraser.transform(rows, np.array(["a", "b"])[groups])
+    assert trees(rows, groups) > 0.9 and blind(trees(moved, groups))
+
+
+def test_the_summary_says_what_is_proved_and_what_it_cost_each_group(fitted):
+    summary = fitted[0].summary()
+    assert "Proved" in summary and "% for attribute x" in summary and "% for attribute y" in summary
+    assert "Not proved" in ff.Eraser(0.9).fit(*blobs(200)[:2]).summary()
+    rows, groups = np.random.default_rng(0).normal(size=(1000, 64)), np.arange(1000) % 25
+    assert "close to random" in ff.Eraser(kinds="groups").fit(rows, groups).summary()
+    assert "close to random" not in summary
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_learns_own_checks():
+    assert sum(result["status"] == "passed" for result in check_estimator(ff.Eraser())) > 40
+
+
+def test_the_label_is_never_taken_for_the_attribute():
+    rows, groups, label = blobs(400)
+    inner = make_column_transformer((ff.Eraser(), [0, 1]))
+    for steps in [ff.Eraser(), LogisticRegression()], [StandardScaler(), ff.Eraser()], [inner]:
+        with pytest.raises(ValueError, match="eraser__sensitive"):
+            make_pipeline(*steps).fit(rows, label)
+    pipeline = make_pipeline(ff.Eraser(), LogisticRegression())
+    assert pipeline.fit(rows, label, eraser__sensitive=groups).score(rows, label) > 0.9
+
+
+def test_a_pipeline_routes_shuffled_series_to_fit_and_transform():
+    pd = pytest.importorskip("pandas")
+    rows, groups, _ = blobs(2000)
+    frame = pd.DataFrame(rows).add_prefix("c").assign(group=groups)
+    train, test = train_test_split(frame, test_size=0.5, random_state=0)
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(StandardScaler(), ff.Eraser())
+        fitted = pipeline.fit_transform(train.iloc[:, :-1], sensitive=train.group)
+        later = pipeline.transform(test.iloc[:, :-1], sensitive=test.group)
+    assert blind(probe(fitted, train.group.to_numpy()), 0.09)
+    scaled = pipeline[0].transform(test.iloc[:, :-1])
+    assert np.array_equal(later, pipeline[1].transform(scaled, test.group.to_numpy()))
+
+
+def test_a_frames_columns_are_all_kept_in_their_order(tmp_path):
+    pd = pytest.importorskip("pandas")
+    rows, groups, _ = blobs(300, 3)
+    frame = pd.DataFrame(
+        {"income": np.arange(300) + 20_000, "v2": rows[:, 0] + 50, "v1": rows[:, 1]}
+    )
+    eraser = ff.Eraser().set_output(transform="pandas")
+    erased = eraser.fit_transform(frame, sensitive=groups)
+    assert erased.columns.tolist() == frame.columns.tolist()
+    assert np.allclose(erased.mean(), frame.mean(), atol=0.5)
+    eraser.save(tmp_path / "eraser.npz")
+    with pytest.raises(ValueError, match="same order"):
+        ff.load(tmp_path / "eraser.npz").transform(frame[frame.columns[::-1]], groups)
+    named = frame.set_axis([f"n{row}" for row in range(300)])
+    by_id = pd.Series(groups, named.index)[::-1]
+    assert np.array_equal(eraser.fit_transform(named, sensitive=by_id), erased)
