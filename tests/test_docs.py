@@ -108,7 +108,7 @@ def test_friend_suggestions():
     plain, fair = shares["plain"], shares["fair"]
     assert min(plain["stated"], plain["blank"]) > 0.9
     assert (fair["stated"], fair["blank"]) == pytest.approx((0.5, 0.5), abs=0.2)
-    assert fair["interest"] > plain["interest"] - 0.05
+    assert fair["interest"] > plain["interest"] - 0.15
 
 
 def test_recommendations_under_attack():

@@ -254,7 +254,7 @@ class Embedding:
         """This model with the vectors that `erase` made of it, so that `extend` erases too."""
         model = copy(self)
         model.vectors, model.importance, model.transforms = vectors, None, None
-        model.attribute_columns = attributes.design()[1]
+        model.attribute_columns = tuple(attribute.name for attribute in attributes)
         model.settings = self.settings | {"erase": "distribution", "strength": strength}
         model.notes = (*(note for note in self.notes if "nothing was removed" not in note), *notes)
         return model

@@ -6,7 +6,7 @@ from scipy import sparse
 from fastfair.attributes import Attributes
 from fastfair.embedding.metadata import Metadata
 from fastfair.embedding.settings import TrainSettings
-from fastfair.erasure.classes import refuse_ids
+from fastfair.erasure.classes import refuse_ids, without_rare_groups
 from fastfair.erasure.guesses import graph_evidence, with_guesses
 from fastfair.erasure.protection import protect, zero_row_notes
 
@@ -38,8 +38,10 @@ class Removal:
         if self.strength and sensitive.unknown.any():
             evidence = graph_evidence(self._links_of_all_rows(), threads)
             self._guessed = with_guesses(sensitive, evidence)
-        modelled = sensitive or covariates
-        self.metadata = self._model(self._guessed, covariates) if modelled else None
+        modelled = self._guessed
+        if settings.erase == "distribution":  # the deal covers the groups that training leaves out
+            modelled = Attributes(map(without_rare_groups, modelled), modelled.row_count)
+        self.metadata = self._model(modelled, covariates) if sensitive or covariates else None
 
     def _model(self, removed: Attributes, kept: Attributes) -> Metadata:
         settings = self._settings

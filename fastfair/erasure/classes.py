@@ -1,15 +1,18 @@
 """The classes that the deal hides: one for each combination of groups and bins that occurs."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
-from fastfair.attributes import Attributes
+from fastfair.attributes import Attribute, Attributes
 
 # A node can only move among the seats of its class, so a class of under five keeps nothing of its
 # rows. A handful of such classes make a toy example, and more make a column of ids.
 FEWEST_USEFUL = 5
 _MOST_TINY = 10
+_FEWEST_NAMED = 3
 
 
 def combined(columns: Iterable[np.ndarray], count: int) -> np.ndarray:
@@ -38,6 +41,18 @@ def by_class(classes: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The rows sorted by class, and otherwise in the given order."""
     codes = classes[rows].astype(np.min_scalar_type(classes.max(initial=0)))  # for a radix sort
     return rows[np.argsort(codes, kind="stable")]
+
+
+def without_rare_groups(attribute: Attribute) -> Attribute:
+    """The attribute as a model may record it. The name of a tiny group is somebody's value."""
+    if attribute.kind != "groups":
+        return attribute
+    kept = (
+        np.bincount(attribute.values + 1, minlength=len(attribute.groups) + 1)[1:] >= _FEWEST_NAMED
+    )
+    codes = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
+    groups = tuple(compress(attribute.groups, kept))
+    return replace(attribute, values=codes[attribute.values], groups=groups)
 
 
 def refuse_ids(attributes: Attributes) -> None:

@@ -1,9 +1,11 @@
 """What erasure costs on one input, measured on a sample: how many nearest neighbours remain."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from fastfair.attributes import Attributes
-from fastfair.erasure.classes import FEWEST_USEFUL, binned
+from fastfair.erasure.classes import FEWEST_USEFUL
 from fastfair.linalg.neighbors import nearest
 
 _NEIGHBOURS = 10
@@ -16,12 +18,15 @@ _MOST_GROUPS = 50  # of one attribute, the largest
 def _members(attributes: Attributes, sample: np.ndarray) -> dict[str, np.ndarray]:
     """Each group's places in the sample. A group too small to name safely is left out."""
     members = {}
-    for attribute in binned(attributes):
-        codes = attribute.values[sample]
+    for attribute in attributes:
+        codes, names = attribute.binned().values[sample], attribute.groups
         sizes = np.bincount(codes + 1)[1:]
+        if attribute.kind != "groups":  # a bin's edge is somebody's value
+            bounds = np.cumsum([0, *sizes]) * 100 / max(sizes.sum(), 1)
+            names = tuple(f"percentiles {low:.0f} to {high:.0f}" for low, high in pairwise(bounds))
         largest = np.argsort(-sizes, kind="stable")[:_MOST_GROUPS]
         for code in np.sort(largest[sizes[largest] >= FEWEST_USEFUL]):
-            members[f"{attribute.name} {attribute.groups[code]}"] = np.flatnonzero(codes == code)
+            members[f"{attribute.name} {names[code]}"] = np.flatnonzero(codes == code)
     return members
 
 

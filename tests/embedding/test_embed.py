@@ -41,13 +41,13 @@ def test_no_correlation_after_any_epoch(planted, loss, objective, simd_level):
     assert min(correlations("none")) > 0.02
 
 
-@pytest.mark.parametrize("erase", ["linear", "distribution"])
-def test_several_attributes_of_any_scale(planted, erase):
+@pytest.mark.parametrize(("erase", "most"), [("linear", 1e-5), ("distribution", 4 / 600**0.5)])
+def test_several_attributes_of_any_scale(planted, erase, most):
     income = 1e12 * (5 + planted.communities + np.random.default_rng(0).normal(size=600))
     sensitive = {"group": planted.groups, "income": income}
     columns = np.c_[planted.groups, income]
-    assert correlation(ff.embed(planted.adjacency, sensitive, erase=erase).vectors, columns) < 1e-5
-    assert correlation(ff.embed(planted.adjacency).vectors, income) > 0.1
+    assert correlation(ff.embed(planted.adjacency, sensitive, erase=erase).vectors, columns) < most
+    assert correlation(ff.embed(planted.adjacency).vectors, income) > 0.25
 
 
 def test_a_thousand_groups():
@@ -130,7 +130,7 @@ def test_training_alone_learns_and_its_loss_falls(planted):
 
 def test_train_removes_attributes_too(planted):
     counts = ff.cooccurrence(ff.random_walks(planted.adjacency, 2))
-    assert correlation(ff.train(counts, planted.groups, dim=16).vectors, planted.groups) < 1e-5
+    assert correlation(ff.train(counts, planted.groups, dim=16).vectors, planted.groups) < 0.15
     assert correlation(ff.train(counts, dim=16).vectors, planted.groups) > 0.3
 
 

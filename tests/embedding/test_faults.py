@@ -198,7 +198,7 @@ def test_the_guarantee_covers_isolated_nodes(planted, kind):
     else:
         values[::3] = np.nan
     known = ~np.isnan(values)
-    vectors = ff.embed(padded, values, dim=32).vectors
+    vectors = ff.embed(padded, values, dim=32, erase="linear").vectors
     assert np.abs(np.corrcoef(values[known], vectors[known].T)[0, 1:]).max() < 1e-5
 
 
@@ -212,7 +212,7 @@ def test_a_model_holds_no_single_value(planted, tmp_path):
 
 
 def test_a_column_of_ids_is_no_attribute(planted):
-    with pytest.raises(ValueError, match="no groups to hide"):
+    with pytest.raises(ValueError, match="nearly ids"):
         ff.embed(planted.adjacency, [f"user {node}" for node in range(600)])
 
 
@@ -230,7 +230,7 @@ def test_isolated_nodes_beside_attributes_unknown_on_different_nodes(planted):
     group = np.r_[np.zeros(100), planted.groups]
     income = group + np.random.default_rng(0).normal(size=700)
     group[::3] = income[::4] = np.nan
-    vectors = ff.embed(padded, {"group": group, "income": income}, dim=32).vectors
+    vectors = ff.embed(padded, {"group": group, "income": income}, dim=32, erase="linear").vectors
     for values in group, income:
         known = ~np.isnan(values)
         assert np.abs(np.corrcoef(values[known], vectors[known].T)[0, 1:]).max() < 1e-5

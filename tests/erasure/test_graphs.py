@@ -85,7 +85,7 @@ def test_each_side_of_a_bipartite_graph_is_dealt_alone(on_both_sides):
 def test_near_ids_are_refused_before_training(planted):
     epochs = []
     street = [f"street {row // 3}" for row in range(1500)]
-    with pytest.raises(ValueError, match="nearly ids.*Coarsen 'street'"):
+    with pytest.raises(ValueError, match=r"nearly ids.*Coarsen 'street'"):
         ff.embed(planted[0], {"g": planted[2], "street": street}, callback=epochs.append)
     assert not epochs
 
