@@ -24,6 +24,7 @@ SECTIONS = {
         "Embedding",
         "load",
     ],
+    "Recommendations": ["recommend", "score_links"],
     "Erasure": ["erase", "Eraser"],
     "Audit": [
         "audit",

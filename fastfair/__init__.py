@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from fastfair.gnn import classify as classify
     from fastfair.graph import Graph as Graph
     from fastfair.loading import load as load
+    from fastfair.recommending.lists import recommend as recommend
+    from fastfair.recommending.lists import score_links as score_links
     from fastfair.shilling import find_shilling as find_shilling
 
 __version__ = "0.1.0"
@@ -42,6 +44,8 @@ _HOMES = {
     "find_shilling": "shilling",
     "load": "loading",
     "random_walks": "embedding.walks",
+    "recommend": "recommending.lists",
+    "score_links": "recommending.lists",
     "train": "embedding.pipeline",
 }
 __all__ = list(_HOMES)

@@ -19,7 +19,7 @@ _SURE_ENDS = _pairs("""
 """)
 _OTHER_ENDS = _pairs("""
     head/tail subject/object parent/child ego/alter user/product user/friend 1/2 a/b u/v i/j
-    row/col row/column
+    row/col row/column node/neighbor
 """)
 WEIGHTS = ("weight", "weights", "edgeweight")
 IDS = ("id", "node", "nodeid", "vertex", "vertexid")

@@ -10,8 +10,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from fastfair._base.checks import counted
 from fastfair._base.ids import IdIndex
-from fastfair.cli.options import USUAL_READING, GraphOptions, Output, Switch
+from fastfair._base.names import printable
+from fastfair.cli.options import USUAL_READING, GraphOptions, Output, Rare, Switch, VerbatimIds
 from fastfair.embedding.model import Embedding
 from fastfair.io.archive import check_outputs
 from fastfair.io.export import TABLE_FORMATS, check_export, write_columns
@@ -28,12 +30,13 @@ def run(
     side: str | None = None,
     node_side: str | None = None,
     approximate: Switch = False,
-    threads: int | None = None,
     reading: GraphOptions = USUAL_READING,
+    threads: Rare[int | None] = None,
+    verbatim_ids: VerbatimIds = False,
 ) -> None:
     """List the nodes of largest cosine.
 
-    Example: fastfair neighbors model.npz alice -k 5
+    Example: `fastfair neighbors model.npz alice -k 5`
 
     Parameters
     ----------
@@ -63,7 +66,7 @@ def run(
     index = index or IdIndex(np.arange(len(values)))
     model = Embedding(index.ids, values, sides=index.sides, side_names=index.side_names)
     if output is not None:
-        check_export(output, None if node else model.ids, TABLE_FORMATS)
+        check_export(output, None if node else model.ids, TABLE_FORMATS, verbatim=verbatim_ids)
     asked: list | None = list(node) or None
     if node_side is not None:
         on_side = model.ids[model.sides == index.side(node_side)]
@@ -73,19 +76,21 @@ def run(
     columns = model.neighbors(
         asked, k, exclude=links, side=side, exact=not approximate, threads=threads
     )
+    deliver(columns, output, threads, verbatim_ids)
+
+
+def deliver(
+    columns: dict[str, np.ndarray], output: Path | None, threads: int | None, verbatim: bool
+) -> None:
+    """Write a table whose last column is a score, or print it."""
+    count = len(columns["node"])
     if output is not None:
-        write_columns(output, columns, threads)
-        print(f"wrote {len(columns['rank']):,} neighbours to {output}")
-    elif len(columns["rank"]):
-        show_lists(columns)
+        write_columns(output, columns, threads, verbatim=verbatim)
+        print(f"wrote {counted(count, 'row')} to {output}")
+    elif count:
+        table = Table(*columns, box=None, pad_edge=False)
+        for *labels, score in zip(*columns.values(), strict=True):
+            table.add_row(*(Text(printable(label)) for label in labels), f"{score:.4f}")
+        Console(width=10_000).print(table)
     else:
-        print("no neighbours: the node is isolated, or every other node was left out")
-
-
-def show_lists(columns: dict[str, np.ndarray]) -> None:
-    """Print a table whose last column is a score."""
-    table = Table(*columns, box=None, pad_edge=False)
-    for *labels, score in zip(*columns.values(), strict=True):
-        shown = [text if text.isprintable() else repr(text) for text in map(str, labels)]
-        table.add_row(*map(Text, shown), f"{score:.4f}")
-    Console(width=10_000).print(table)
+        print("nothing to list: the node has no vector, or every other node was left out")
