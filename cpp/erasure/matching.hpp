@@ -26,7 +26,8 @@ struct Rows {
 };
 
 // Reorders both lists so that equal places hold partners. Each stretch between two `starts` is a
-// problem of its own. In a cell, the sum of squared distances is close to the least possible.
+// problem of its own. In a cell, with each set centred, the sum of the distances is close to the
+// least possible.
 template <Level>
 void match(const Team& team, Rows left, Rows right, std::span<const Offset> starts, int cell_size);
 

@@ -50,11 +50,11 @@ class Matcher {
       solve(low, cell_size);
       solve(high, cell_size);
     } else if (problem.size() > 1) {
-      // Lengths add the same to every pairing, so the least distances are the largest products.
       gather_centred(problem.left, 1, left_);
       gather_centred(problem.right, 1, right_);
       transpose(right_, across_);
       multiply(left_, across_, gains_);
+      products_to_gains();
       list_.assign(problem.left.list.begin(), problem.left.list.end());
       std::ranges::transform(auction_.solve(gains_), problem.left.list.begin(),
                              [&](int row) { return list_[row]; });
@@ -68,6 +68,21 @@ class Matcher {
   std::vector<float> axis_, next_;
   std::vector<std::pair<float, Node>> heights_, ranked_;
   std::vector<Node> list_;
+
+  // A gain is minus a distance. Squared distances would spread the harm over all the rows, which
+  // keeps fewer of their nearest neighbours.
+  void products_to_gains() {
+    const int size = gains_.rows, width = left_.columns;
+    next_.resize(size);
+    for (int at = 0; at < size; ++at) next_[at] = dot(right_[at], right_[at], width);
+    const float* __restrict squares = next_.data();
+    for (int row = 0; row < size; ++row) {
+      const float own = dot(left_[row], left_[row], width);
+      float* __restrict gains = gains_[row];
+      for (int at = 0; at < size; ++at)
+        gains[at] = -std::sqrt(std::abs(own + squares[at] - 2 * gains[at]));
+    }
+  }
 
   void gather_centred(Rows rows, Offset stride, Block& block) {
     block.reset(static_cast<int>(rows.size() / stride), rows.width);

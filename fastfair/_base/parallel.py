@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from fastfair._base.runtime import thread_count
 
-_CHUNK = 2048
+_CHUNK = 2048  # rows
+_FEWEST_SHARED = 8 * _CHUNK  # for fewer, starting threads takes longer than it saves
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -41,4 +42,4 @@ def ordered_map(
 def for_chunks(work: Callable[[slice], object], count: int, threads: int | None) -> None:
     """Call `work` on slices of `count` rows that fit the cache and do not depend on `threads`."""
     chunks = (slice(start, start + _CHUNK) for start in range(0, count, _CHUNK))
-    deque(ordered_map(work, chunks, threads), maxlen=0)
+    deque(ordered_map(work, chunks, threads if count > _FEWEST_SHARED else 1), maxlen=0)

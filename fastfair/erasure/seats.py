@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from fastfair._base.native import aligned_floats
 from fastfair._base.parallel import for_chunks
 from fastfair.attributes import Attributes
 from fastfair.erasure.classes import by_class
@@ -89,23 +90,29 @@ def blended(
     rows = np.split(by_class(classes, random.permutation(count)), np.cumsum(sizes[:-1]))
     rows.sort(key=len, reverse=True)
     centre = points[rows[0][:_TURNING_ROWS]].mean(axis=0)
-    seats = points - centre
+    seats, own = aligned_floats(*points.shape), np.empty((count, 1), np.float32)
+
+    def centred(at: slice) -> None:
+        own[at] = lengths(np.subtract(points[at], centre, seats[at]))
+
+    for_chunks(centred, count, threads)
     for others in rows[1:_MOST_TURNED]:
         _turn(seats, rows[0], others, threads)
     teams = _teams(seats, rows, random, threads)
 
     weights = (sizes[classes[teams.members]] ** _WEIGHT_POWER).astype(np.float32)
-    weights /= np.bincount(teams.numbers, weights)[teams.numbers]
+    weights *= blend / np.bincount(teams.numbers, weights)[teams.numbers]
     averaging = sparse.csr_array((weights, (teams.numbers, teams.members)), (len(rows[0]), count))
     means = SparseProduct(averaging, threads) @ points
-    own = np.empty((count, 1), np.float32)
-    for_chunks(lambda at: np.copyto(own[at], lengths(points[at] - centre)), count, threads)
-    reach = (1 - blend) * own + blend * (averaging @ own)[teams.of_row]
+    reach = (1 - blend) * own + (averaging @ own)[teams.of_row]
 
     def mix(at: slice) -> None:
-        mixed = blend * means[teams.of_row[at]] + (1 - blend) * points[at] - centre
+        mixed = means[teams.of_row[at]]
+        mixed += (1 - blend) * points[at]
+        mixed -= centre
         # A mean is shorter than its parts, and models downstream expect the usual spread.
-        np.add(mixed * (reach[at] / lengths(mixed)), centre, seats[at])
+        mixed *= reach[at] / lengths(mixed)
+        np.add(mixed, centre, seats[at])
 
     for_chunks(mix, count, threads)
     return seats
@@ -132,9 +139,11 @@ def _turn(points: np.ndarray, leaders: np.ndarray, others: np.ndarray, threads: 
         left, _, right = np.linalg.svd(cross)
         turn = left @ right
     ordered = np.sort(others)
-    for_chunks(
-        lambda at: points.__setitem__(ordered[at], points[ordered[at]] @ turn), len(others), threads
-    )
+
+    def apply(at: slice) -> None:
+        points[ordered[at]] = points[ordered[at]] @ turn
+
+    for_chunks(apply, len(others), threads)
 
 
 def _teams(

@@ -21,7 +21,7 @@ def clouds(count, width):
 @pytest.mark.parametrize(("count", "width"), [(1, 3), (2, 1), (17, 5), (100, 33), (257, 130)])
 def test_one_cell_is_as_good_as_the_exact_assignment(simd_level, count, width):
     left, right = clouds(count, width)
-    costs = cdist(left, right, "sqeuclidean")
+    costs = cdist(left - left.mean(axis=0), right - right.mean(axis=0))
     best, ours = costs[linear_sum_assignment(costs)].mean(), paired(left, right, [count], 512)
     assert costs[np.arange(count), ours].mean() - best <= 0.01 * (costs.mean() - best) + 1e-4
 
