@@ -55,7 +55,7 @@ def later_picks(
         random = secret_random(
             seed, new.points, classes, earlier.points[:_MOST_POOLED], threads=threads
         )
-        picks = _picks(new, earlier, released, random, threads)
+        picks = pooled_picks(new, earlier, released, random, threads)
         return picks[deal(new.points, released[picks[:, 0]], classes, random, threads)]
     randoms = row_randoms(new.points if identities is None else identities, earlier.points, seed)
 
@@ -65,14 +65,15 @@ def later_picks(
         peers = randoms[row].choice(peers, min(len(peers) // 2, _MOST_POOLED), replace=False)
         one = Classed(new.points[[row]], np.zeros(1, int))
         pool = Classed(earlier.points[peers], np.zeros(len(peers), int))
-        return _picks(one, pool, released, randoms[row], 1)[0]
+        return pooled_picks(one, pool, released, randoms[row], 1)[0]
 
     return np.array(list(ordered_map(alone, range(count), threads)), int).reshape(count, 3)
 
 
-def _picks(
+def pooled_picks(
     new: Classed, earlier: Classed, released: np.ndarray, random: np.random.Generator, threads: int
 ) -> np.ndarray:
+    """The picks that the pooling alone gives, for all the new rows at once."""
     count, peers = len(new.points), np.isin(earlier.classes, new.classes)
     points = np.concatenate([new.points, earlier.points[peers]])
     classes = np.concatenate([new.classes, earlier.classes[peers]])
