@@ -1,16 +1,17 @@
 """torch modules for models of your own: a designed filter, and the MONET unit.
 
-Each is a fixed linear map over the nodes, held in buffers, and none forms an n x n matrix.
+Each is a linear map over the nodes, held in buffers, and none forms an n x n matrix.
 """
 
 import warnings
 from collections.abc import Callable
-from numbers import Real
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 
+from fastfair._base.checks import checked_strength, real_number
 from fastfair._base.runtime import optional_library, require_memory, serial_blas
 from fastfair.attributes import read_attributes
 from fastfair.filters import Filter
@@ -30,6 +31,7 @@ __all__ = ["MONET", "GraphFilter", "SparseMatrix"]
 Map = Callable[[torch.Tensor], torch.Tensor]
 
 _KERNEL_DEVICE = "cpu"  # where fastfair's sparse product runs; elsewhere torch's does
+_PRIOR_NODES = 8  # in a batch, the running estimate counts as this many nodes
 
 
 class SparseMatrix(torch.nn.Module):
@@ -134,16 +136,14 @@ class GraphFilter(torch.nn.Module):
         if not isinstance(designed, Filter):
             raise ValueError(f"expected a Filter from design_filter, not {designed!r:.60}")
         self.nodes = designed.shape[0]
-        operator = designed.converted(
-            lambda array: torch.tensor(np.ascontiguousarray(array), dtype=dtype),
-            lambda matrix: SparseMatrix(matrix, threads, dtype),
-        )
-        self.matrix = None if isinstance(operator, LowRank) else operator.matrix
+        operator, self.matrix = designed.operator, None
         if isinstance(operator, LowRank):
-            self.register_buffer("basis", operator.basis)
-            self.register_buffer("weights", operator.core)
+            basis, weights = np.ascontiguousarray(operator.basis), operator.core
+            self.register_buffer("basis", torch.tensor(basis, dtype=dtype))
         else:
-            self.register_buffer("weights", torch.tensor(operator.coefficients, dtype=dtype))
+            self.matrix = SparseMatrix(operator.matrix.matrix, threads, dtype)
+            weights = operator.coefficients
+        self.register_buffer("weights", torch.tensor(np.array(weights), dtype=dtype))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         operator: Any = (
@@ -151,14 +151,14 @@ class GraphFilter(torch.nn.Module):
             if self.matrix is None
             else Chebyshev(self.matrix, self.weights.tolist())
         )
-        return _over_nodes(operator, x, self.nodes, self.weights.dtype)
+        return _over_nodes(operator.__matmul__, x, self.nodes, self.weights.dtype)
 
 
 class MONET(torch.nn.Module):
     """The MONET unit: x -> (I - strength * Q Q') x, where Q spans the attributes.
 
-    It suits any layer with one row for each node. The map is symmetric, so the gradient that
-    flows back through it is projected as well. Stored weights are never overwritten, so a
+    It suits any layer with a row for each node of the graph, or of a mini-batch. The gradient
+    that flows back through it is projected as well. Stored weights are never overwritten, so a
     strength below 1 does not compound from step to step. The module's state reveals the attributes.
 
     Args:
@@ -168,11 +168,13 @@ class MONET(torch.nn.Module):
         strength: The paper's lambda, from 0 (no change) to 1 (no linear trace of the attributes).
         center: Project out the constant too, so that correlations vanish, not only inner products.
         kinds: "groups" or "continuous", to override how the attributes are read.
+        momentum: How far each training batch moves the running estimate, as in batch norm.
         dtype: The precision of the projection.
     """
 
     basis: torch.Tensor
     strength: torch.Tensor
+    running: torch.Tensor  # the estimate of Q' x over all nodes; empty until a training call
 
     def __init__(
         self,
@@ -182,45 +184,94 @@ class MONET(torch.nn.Module):
         strength: float = 1.0,
         center: bool = True,
         kinds: Any = None,
+        momentum: float = 0.1,
         dtype: torch.dtype = torch.float32,
     ) -> None:
         super().__init__()
-        if not (isinstance(strength, Real) and 0 <= strength <= 1):
-            raise ValueError(f"strength must be from 0 to 1, not {strength!r}")
+        strength, self.momentum = (
+            checked_strength(strength),
+            real_number("momentum", momentum, 0, 1),
+        )
         self.center: bool = center
         basis = np.zeros((0, 0))
         if sensitive is not None:
             if graph is None and isinstance(sensitive, str):
                 raise ValueError(f"pass the graph that has the column {sensitive!r}")
             rows = _row_count(sensitive) if graph is None else as_graph(graph)
-            basis = _orthonormal(read_attributes(sensitive, rows, kinds=kinds).design(center)[0])
+            design = read_attributes(sensitive, rows, kinds=kinds).design(center)[0]
+            job = f"projecting out {design.shape[1]:,} columns"
+            require_memory(16 * design.shape[0] * design.shape[1], job, "use fewer groups")
+            basis = design @ _orthonormalizer(design)
         self.register_buffer("basis", torch.tensor(basis, dtype=dtype))
-        self.register_buffer("strength", torch.tensor(float(strength), dtype=dtype))
+        self.register_buffer("strength", torch.tensor(strength, dtype=dtype))
+        self.register_buffer("running", torch.zeros(0, dtype=dtype))
+        self.register_load_state_dict_pre_hook(_make_room)
 
-    def forward(self, x: torch.Tensor, metadata: torch.Tensor | None = None) -> torch.Tensor:
+    def forward(
+        self, x: torch.Tensor, metadata: torch.Tensor | None = None, *, nodes: Any = None
+    ) -> torch.Tensor:
         """Project x, of shape (nodes, ...).
 
-        `metadata` is the paper's Z, a (nodes, d) tensor that may change from step to step. Its
-        span is removed along with the attributes, and no gradient flows to it.
+        Args:
+            x: A row for each node of the graph, or for each of `nodes`.
+            metadata: The paper's Z, a (nodes, d) tensor that may change from step to step. Its
+                span is removed along with the attributes, and no gradient flows to it.
+            nodes: The row numbers of a mini-batch, such as PyTorch Geometric's `batch.n_id`.
+                Training then removes what the attributes explain in the batch. `eval()` removes
+                the running estimate of that, so a node's output does not depend on its batch.
         """
-        basis = self.basis
-        if metadata is not None:
-            basis = self._widened(metadata.detach().reshape(len(metadata), -1))
-        elif not len(basis):
+        if metadata is not None and nodes is not None:
+            raise ValueError("metadata needs a row for every node, so it cannot go with nodes=")
+        basis = self.basis if metadata is None else self._widened(metadata.detach())
+        if not len(basis):
             raise ValueError("this unit was made without attributes, so each call needs metadata")
-        return _over_nodes(LowRank(basis, self.strength[None]), x, len(basis), basis.dtype)
+        if nodes is not None:
+            nodes = torch.as_tensor(nodes, device=basis.device)
+            if nodes.ndim != 1 or nodes.dtype not in (torch.int32, torch.int64):
+                raise ValueError(f"nodes must be row numbers, not {nodes.dtype} {[*nodes.shape]}")
+            if len(nodes) and not (nodes.min() >= 0 and nodes.max() < len(basis)):
+                raise ValueError(f"nodes must be row numbers from 0 to {len(basis) - 1:,}")
+            return _over_nodes(partial(self._batch, basis[nodes]), x, len(nodes), basis.dtype)
+
+        def project(rows: torch.Tensor) -> torch.Tensor:
+            if self.training and metadata is None:
+                self.running = basis.T @ rows.detach()
+            return LowRank(basis, self.strength[None]) @ rows
+
+        return _over_nodes(project, x, len(basis), basis.dtype)
+
+    def _batch(self, basis: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+        known = self.running
+        if known.shape != (basis.shape[1], rows.shape[1]):
+            if known.numel() or not self.training:
+                raise ValueError(
+                    f"this unit has no running estimate for {rows.shape[1]} columns: give each "
+                    "layer its own unit, and call it in training mode first"
+                )
+            known = rows.new_zeros(basis.shape[1], rows.shape[1])
+        if self.training:
+            # Least squares, drawn towards the estimate: a few rows cannot explain themselves away.
+            prior = torch.eye(len(known)).to(known) * (_PRIOR_NODES / len(self.basis))
+            change = torch.linalg.solve(basis.T @ basis + prior, basis.T @ (rows - basis @ known))
+            self.running = known + (self.momentum if self.running.numel() else 1) * change.detach()
+            known = known + change
+        return rows - self.strength * (basis @ known)
 
     def _widened(self, metadata: torch.Tensor) -> torch.Tensor:
-        columns = [metadata.to(self.basis.dtype)]
+        columns = [metadata.reshape(len(metadata), -1).double()]
         if len(self.basis):
             _check_rows(metadata, len(self.basis))
             columns.append(self.basis)
-        if self.center:
-            columns.append(torch.ones_like(columns[0][:, :1]))
-        # On unit columns the rank decision does not depend on anyone's units.
-        units = torch.nn.functional.normalize(torch.cat(columns, 1), dim=0, eps=1e-30)
-        left, singular, _ = torch.linalg.svd(units, full_matrices=False)
-        return left * (singular > 100 * torch.finfo(units.dtype).eps * singular[0])
+        joined = torch.cat([*columns, torch.ones_like(columns[0][:, : int(self.center)])], 1)
+        # R has the same inner products as the columns, and is small enough to leave the device.
+        turn = _orthonormalizer(torch.linalg.qr(joined, mode="r").R.cpu().numpy())
+        return (joined @ joined.new_tensor(turn)).to(self.basis.dtype)
+
+
+def _make_room(module: MONET, state: dict[str, Any], prefix: str, *_: Any) -> None:
+    """The running estimate takes its shape from the first call, or from the state to be loaded."""
+    saved = state.setdefault(prefix + "running", torch.zeros(0))
+    module.running = module.running.new_empty(saved.shape)
 
 
 def _row_count(sensitive: Any) -> int:
@@ -229,31 +280,30 @@ def _row_count(sensitive: Any) -> int:
     return len(first) if first is not None and np.ndim(first) else len(sensitive)
 
 
-def _orthonormal(design: sparse.csr_array) -> np.ndarray:
-    """Q with Q Q' the projection on the design's columns, which keeps float32 accurate."""
-    rows, width = design.shape
-    require_memory(16 * rows * width, f"projecting out {width:,} columns", "use fewer groups")
-    core = LowRank.projection(design).core
+def _orthonormalizer(columns: Any) -> np.ndarray:
+    """T such that Q = columns @ T has Q Q' their projection, which keeps float32 accurate."""
+    core = LowRank.projection(columns).core
     if core.ndim == 1:
-        return design.toarray() * np.sqrt(core)
-    with serial_blas():
-        weights, directions = np.linalg.eigh(core)
-    return design @ (directions * np.sqrt(weights.clip(0)))
+        return np.diag(np.sqrt(core))
+    sizes = np.sqrt(core.diagonal())
+    with serial_blas():  # scaled, since the columns' units may differ by any amount
+        weights, directions = np.linalg.eigh(core / np.maximum(np.outer(sizes, sizes), 1e-300))
+    return np.asarray(sizes[:, None] * directions * np.sqrt(weights.clip(0)))
 
 
 def _check_rows(signal: torch.Tensor, nodes: int) -> None:
     if signal.ndim == 0 or len(signal) != nodes:
         raise ValueError(
             f"expected a row for each of the {nodes:,} nodes, not shape {tuple(signal.shape)}: "
-            "apply this layer to all nodes, and select a batch afterwards"
+            "a filter takes all nodes at once, and MONET takes a batch with nodes="
         )
 
 
 def _over_nodes(
-    operator: Any, signal: torch.Tensor, nodes: int, dtype: torch.dtype
+    operator: Map, signal: torch.Tensor, nodes: int, dtype: torch.dtype
 ) -> torch.Tensor:
     """Apply an operator along the first axis, in its own precision even under autocast."""
     _check_rows(signal, nodes)
     with torch.autocast(signal.device.type, enabled=False):
-        result = (operator @ signal.reshape(nodes, -1).to(dtype)).reshape(signal.shape)
+        result = operator(signal[..., None].flatten(1).to(dtype)).reshape(signal.shape)
     return result.to(signal.dtype) if signal.is_floating_point() else result

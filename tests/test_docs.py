@@ -117,6 +117,13 @@ def test_recommendations_under_attack():
     assert pushed_in["caught accounts deleted"] > pushed_in["campaign removed"] == 0
 
 
+def test_sampled_batches():
+    pytest.importorskip("torch")
+    results = example("sampled_batches").results
+    assert results["with MONET"]["gap"] < 0.08 < 0.2 < results["plain"]["gap"]
+    assert results["with MONET"]["accuracy"] > 0.7
+
+
 def test_audit_of_other_vectors():
     ran = example("audit_of_other_vectors")
     assert (ran.before.verdict, ran.after.verdict) == ("fail", "pass")

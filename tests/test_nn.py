@@ -134,6 +134,61 @@ def test_metadata_that_changes_is_algorithm_one(device):
         unit(x)
 
 
+def batches(count, size, nodes, seed=0):
+    rng = np.random.default_rng(seed)
+    return [torch.tensor(rng.choice(nodes, size, replace=False)) for _ in range(count)]
+
+
+def test_batches_teach_monet_the_whole_graphs_projection(device):
+    groups = np.arange(3000) % 3
+    x = torch.tensor(np.random.default_rng(0).normal(size=(3000, 4)) + 5 * groups[:, None]).float()
+    x, unit = x.to(device), nn.MONET(groups).to(device)
+    for nodes in batches(40, 200, 3000):
+        assert unit(x[nodes], nodes=nodes).std() < 1.1 < 3.5 < x[nodes].std()
+    unit.eval()
+    everyone = unit(x, nodes=torch.arange(3000))
+    torch.testing.assert_close(everyone, unit(x), atol=0.12, rtol=0)
+    for nodes in ([7], [7, 7, 2], np.arange(0, 3000, 3), torch.zeros(0, dtype=torch.int64)):
+        torch.testing.assert_close(unit(x[nodes], nodes=nodes), everyone[nodes])
+    restored = nn.MONET(groups).to(device).eval()
+    restored.load_state_dict(unit.state_dict())
+    assert torch.equal(restored(x[:1], nodes=[0]), unit(x[:1], nodes=[0]))
+
+
+def test_a_training_batch_of_one_keeps_its_row_and_a_large_one_projects_the_gradient():
+    unit, x = nn.MONET(GROUPS), signal(3).float().requires_grad_()
+    exact = unit(x).detach()  # a full pass sets the running estimate
+    torch.testing.assert_close(unit.eval()(x[:1], nodes=[0]), exact[:1])
+    assert (unit.train()(x[:1], nodes=[0]) / exact[:1]).min() > 0.7
+    nodes = np.tile(np.arange(NODES), 20)
+    (unit(x[nodes], nodes=nodes)[GROUPS[nodes] == 1].sum() / 20).backward()
+    assert x.grad.abs().max() < 0.02  # 1 without the unit
+
+
+def test_a_state_without_a_running_estimate_loads():
+    state = {
+        name: value for name, value in nn.MONET(GROUPS).state_dict().items() if name != "running"
+    }
+    unit = nn.MONET(np.roll(GROUPS, 7))
+    unit.load_state_dict(state)
+    assert torch.equal(unit(signal(2)), nn.MONET(GROUPS)(signal(2)))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "message"),
+    [
+        ([0, 60], "from 0 to 59"),
+        ([0, -1], "from 0 to 59"),
+        ([0.0, 1.0], "row numbers"),
+        ([0], "a row for each"),
+        ([0, 1], "no running estimate"),
+    ],
+)
+def test_bad_batches(nodes, message):
+    with pytest.raises(ValueError, match=message):
+        nn.MONET(GROUPS).eval()(signal(3)[:2], nodes=nodes)
+
+
 def test_no_layer_holds_a_square_matrix():
     adjacency, groups, _ = planted_graph(100_000, degree=2)
     for module in (nn.MONET(groups), nn.GraphFilter(ff.design_filter(adjacency, groups))):
