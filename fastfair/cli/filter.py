@@ -1,11 +1,21 @@
 """`fastfair filter`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from fastfair.cli.options import USUAL_READING, GraphOptions, Kind, Names, Output, Switch
+from fastfair.cli.options import (
+    USUAL_READING,
+    GraphOptions,
+    Kind,
+    Names,
+    Output,
+    Rare,
+    Switch,
+    VerbatimIds,
+)
+from fastfair.erasure.columns import discrete_columns
 from fastfair.filters import Filter, design_filter
 from fastfair.filters.pictures import check_picture
 from fastfair.io.archive import check_outputs
@@ -23,27 +33,31 @@ def run(
     remove: float | None = None,
     keep: float | None = None,
     order: int | None = None,
-    center: bool = True,
     self_loops: Switch = False,
-    max_steps: int | None = None,
     output: Output = None,
     saved: Path | None = None,
     apply: Path | None = None,
     filtered: Path | None = None,
     plot: Path | None = None,
     labels: str | None = None,
-    seed: int = 0,
-    threads: int | None = None,
+    allow_discrete: Rare[Switch] = False,
+    center: Rare[bool] = True,
+    max_steps: Rare[int | None] = None,
+    seed: Rare[int] = 0,
+    threads: Rare[int | None] = None,
+    verbatim_ids: VerbatimIds = False,
     reading: GraphOptions = USUAL_READING,
 ) -> None:
     """Design a fairness-aware graph filter, and apply it to features or predictions.
+
+    Example: `fastfair filter edges.csv --nodes nodes.csv --sensitive region -o filter.npz`
 
     Parameters
     ----------
     edges
         The graph's edge file.
     sensitive
-        The node table's column to filter out; repeat the flag for several.
+        The node table's columns to filter out.
     kind
         How to read those columns; by default it follows from their values.
     method
@@ -72,6 +86,8 @@ def run(
         Draw the spectra, response and topology to this .png, .svg or .pdf file.
     labels
         A column whose spectrum is drawn beside the attribute's.
+    allow_discrete
+        Filter flags, counts and codes too, though that can write the attribute into them.
     seed
         For the polynomial's estimate of how the eigenvalues are spread.
     threads
@@ -94,6 +110,11 @@ def run(
     if apply and filtered:
         ids, values = read_vectors(apply)
         check_export(filtered)
+        if not allow_discrete and (discrete := discrete_columns(values)).any():
+            raise ValueError(
+                f"value column {discrete.argmax() + 1} of {apply} is discrete, and a filter can "
+                "write the attribute into it: use fastfair erase, or give --allow-discrete"
+            )
 
     if saved:
         h = Filter.load(saved)
@@ -119,17 +140,11 @@ def run(
         h.save(output)
         print(f"wrote {output}")
     if filtered:
-        _write_filtered(filtered, h, ids, values, threads)
+        rows = np.arange(len(h.ids)) if ids is None else h.rows(ids)  # in the input's order
+        sides = None if h.index.sides is None else np.take(h.index.side_names, h.index.sides[rows])
+        how: dict[str, Any] = {"sides": sides, "threads": threads, "verbatim": verbatim_ids}
+        write_vectors(filtered, h.ids[rows], h.apply(values, ids), **how)
         print(f"wrote {filtered}")
     if plot:
         h.plot(graph, sensitive, labels, path=plot, kinds=kind)
         print(f"wrote {plot}")
-
-
-def _write_filtered(
-    path: Path, h: Filter, ids: np.ndarray | None, values: np.ndarray, threads: int | None
-) -> None:
-    """Keep the input's row order, so that the output can take its place."""
-    rows = np.arange(len(h.ids)) if ids is None else h.rows(ids)
-    sides = None if h.index.sides is None else np.take(h.index.side_names, h.index.sides[rows])
-    write_vectors(path, h.ids[rows], h.apply(values, ids), sides=sides, threads=threads)

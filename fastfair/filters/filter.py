@@ -1,6 +1,5 @@
 """A designed filter: how it is applied, what it reports, and its file."""
 
-from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, fields
 from functools import cached_property
 from typing import Any, Self
@@ -13,6 +12,7 @@ from fastfair._base.ids import SIDES, IdIndex, id_array, pack_ids, sample, unpac
 from fastfair._base.runtime import require_memory, serial_blas
 from fastfair.attributes import Kinds
 from fastfair.filters.pictures import plot_filter
+from fastfair.graph import as_graph
 from fastfair.io.archive import PathLike, load_archive, save_archive
 from fastfair.io.graphs.matrices import checked_csr
 from fastfair.io.specs import is_pandas
@@ -71,23 +71,11 @@ class Filter(LinearOperator):
         """The node of each row."""
         return self.index.ids
 
-    def converted(
-        self, as_array: Callable[[np.ndarray], Any], as_product: Callable[[sparse.csr_array], Any]
-    ) -> LowRank | Chebyshev:
-        """The same map for another array library, such as torch: apply the result with `@`.
-
-        `as_array` converts a NumPy array, and `as_product` makes of a SciPy matrix something
-        that multiplies the library's arrays with `@`.
-        """
-        if isinstance(self.operator, LowRank):
-            return LowRank(as_array(self.operator.basis), as_array(self.operator.core))
-        return Chebyshev(as_product(self.operator.matrix.matrix), self.operator.coefficients)
-
     @cached_property
     def _single_precision(self) -> LowRank | Chebyshev:
         if isinstance(self.operator, Chebyshev):  # its product follows the signal's type
             return self.operator
-        return self.converted(lambda array: array.astype(np.float32), SparseProduct)
+        return LowRank(*(a.astype(np.float32) for a in (self.operator.basis, self.operator.core)))
 
     def _matmat(self, signal: Any) -> np.ndarray:
         signal = _numbers(signal, self.shape[0])
@@ -197,7 +185,13 @@ class Filter(LinearOperator):
         Returns:
             A matplotlib Figure.
         """
-        return plot_filter(self, graph, sensitive, labels, path, kinds)
+        graph = as_graph(graph)
+        if not np.array_equal(graph.ids, self.ids):
+            raise ValueError("this graph does not have the nodes that the filter was designed for")
+        title = (
+            f'Filter "{self.method}" leaves {self.bias_left:.0%} of rho = {self.bias_before:.4g}'
+        )
+        return plot_filter(self, title, graph, sensitive, labels, path, kinds)
 
     def save(self, path: PathLike) -> None:
         """Write an .npz file that only its owner may read, since it reveals the attribute."""

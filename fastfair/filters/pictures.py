@@ -1,25 +1,36 @@
 """What a filter does, drawn: the spectra, the response and the effective topology."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from fastfair._base.runtime import optional_library
 from fastfair.attributes import Attributes, Kinds, read_attributes
 from fastfair.filters.problem import aggregation, signal_matrix
-from fastfair.graph import as_graph
+from fastfair.graph import Graph
 from fastfair.io.archive import PathLike, check_writable, replacing
 from fastfair.linalg.lowrank import LowRank
 from fastfair.spectral import SparseProduct
 from fastfair.spectral.spectrum import TINY_GRAPH, Spectrum, dense_spectrum, signal_spectrum
 
-if TYPE_CHECKING:
-    from fastfair.filters.filter import Filter
-
 _FORMATS = (".png", ".svg", ".pdf")
 _BLUE, _GREEN, _ORANGE, _GREY = "#0072b2", "#009e73", "#d55e00", "#555555"
 _FREQUENCY_AXIS = {"xlabel": "frequency (eigenvalue of L)", "xlim": (-0.04, 2.04)}
+
+
+class Drawn(Protocol):
+    """What the pictures read of a Filter."""
+
+    operator: Any
+    method: str
+    center: bool
+    self_loops: bool
+    converged: bool | None
+    frequencies: np.ndarray
+    response: np.ndarray
+
+    def __matmul__(self, signal: Any) -> Any: ...
 
 
 def check_picture(path: PathLike) -> None:
@@ -30,19 +41,7 @@ def check_picture(path: PathLike) -> None:
     check_writable(path)
 
 
-def _memberships(attributes: Attributes) -> np.ndarray:
-    """Indicators of the first attribute's groups; a number is cut in two at its median."""
-    attribute = attributes[0]
-    if attribute.kind == "groups":
-        return attribute.values[:, None] == np.unique(attribute.values[attribute.present])
-    middle = np.nanmedian(attribute.values)
-    high = attribute.values > middle
-    if not high.any():
-        high = attribute.values == middle
-    return np.column_stack([attribute.present & ~high, high])
-
-
-def group_weights(h: "Filter", product: SparseProduct, members: np.ndarray) -> np.ndarray:
+def _group_weights(h: Drawn, product: SparseProduct, members: np.ndarray) -> np.ndarray:
     """Sums of the entries of Ahat, then of Ahat H: rows (before, after) by (inside, between)."""
     members = members.astype(np.float64)
     aggregated = product @ members
@@ -57,7 +56,7 @@ def _spectrum(product: SparseProduct, signals: np.ndarray) -> Spectrum:
     return signal_spectrum(product, signals, int(steps))
 
 
-def _draw_spectrum(axes: Any, product: SparseProduct, attributes: Attributes, h: "Filter") -> None:
+def _draw_spectrum(axes: Any, product: SparseProduct, attributes: Attributes, h: Drawn) -> None:
     spectrum = _spectrum(product, signal_matrix(attributes, h.center))
     heights = spectrum.amplitudes / np.linalg.norm(spectrum.amplitudes)
     axes.vlines(1 - spectrum.values, 0, heights, color=_BLUE, linewidth=1.2)
@@ -67,7 +66,7 @@ def _draw_spectrum(axes: Any, product: SparseProduct, attributes: Attributes, h:
     axes.set(ylabel="amplitude, for a signal of norm 1", **_FREQUENCY_AXIS)
 
 
-def _draw_response(axes: Any, product: SparseProduct, h: "Filter") -> None:
+def _draw_response(axes: Any, product: SparseProduct, h: Drawn) -> None:
     title, frequencies, response = "Response", h.frequencies, h.response
     if not isinstance(h.operator, LowRank):
         axes.plot(frequencies, response, color=_BLUE)
@@ -85,9 +84,10 @@ def _draw_response(axes: Any, product: SparseProduct, h: "Filter") -> None:
     axes.set(title=title, ylabel="share that passes", ylim=(-0.05, 1.05), **_FREQUENCY_AXIS)
 
 
-def _draw_topology(axes: Any, product: SparseProduct, attributes: Attributes, h: "Filter") -> None:
-    members = _memberships(attributes)
-    weights = group_weights(h, product, members)
+def _draw_topology(axes: Any, product: SparseProduct, attributes: Attributes, h: Drawn) -> None:
+    groups = attributes[0].binned().values
+    members = groups[:, None] == np.unique(groups[groups >= 0])
+    weights = _group_weights(h, product, members)
     places = np.arange(2)
     for column, (name, color) in enumerate([("inside groups", _GREEN), ("between", _ORANGE)]):
         bars = axes.bar(places + 0.36 * column - 0.18, weights[:, column], 0.34, color=color)
@@ -102,15 +102,18 @@ def _draw_topology(axes: Any, product: SparseProduct, attributes: Attributes, h:
 
 
 def plot_filter(
-    h: "Filter", graph: Any, sensitive: Any, labels: Any, path: PathLike | None, kinds: Kinds
+    h: Drawn,
+    title: str,
+    graph: Graph,
+    sensitive: Any,
+    labels: Any,
+    path: PathLike | None,
+    kinds: Kinds,
 ) -> Any:
     """The work of `Filter.plot`."""
     figures = optional_library("matplotlib.figure", "plot")
     if path is not None:
         check_picture(path)
-    graph = as_graph(graph)
-    if not np.array_equal(graph.ids, h.ids):
-        raise ValueError("this graph does not have the nodes that the filter was designed for")
     product = aggregation(graph, h.self_loops, None)
     attributes = read_attributes(sensitive, graph, kinds=kinds)
     signals = [attributes] if labels is None else [attributes, read_attributes(labels, graph)]
@@ -124,7 +127,7 @@ def plot_filter(
     spectra[0].set_ylim(bottom=0)
     _draw_response(response, product, h)
     _draw_topology(topology, product, attributes, h)
-    figure.suptitle(f'Filter "{h.method}" leaves {h.bias_left:.0%} of rho = {h.bias_before:.4g}')
+    figure.suptitle(title)
     if path is not None:
         with replacing(path) as file:
             figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=130)

@@ -15,7 +15,7 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Path("edges.csv").write_text("source,target\na,b\nb,c\nc,a\nc,d\nd,e\n")
     Path("nodes.csv").write_text("node,side,job\na,L,0\nb,L,1\nc,,0\nd,R,1\ne,R,0\n")
-    Path("scores.csv").write_text("node,score\ne,5\na,1\nc,3\nb,2\nd,4\n")
+    Path("scores.csv").write_text("node,score\ne,.5\na,.1\nc,.3\nb,.2\nd,.4\n")
 
     def command(line):
         with pytest.raises(SystemExit) as stop:
@@ -33,7 +33,19 @@ def test_designs_saves_draws_and_applies(run):
     h = ff.design_filter(ff.Graph("edges.csv", "nodes.csv"), "side", remove=1, center=False)
     ids, values = read_vectors("fair.csv")
     assert ids.tolist() == list("eacbd")
-    np.testing.assert_allclose(values[:, 0], (h @ np.arange(1, 6))[[4, 0, 2, 1, 3]], atol=1e-6)
+    np.testing.assert_allclose(
+        values[:, 0], (h @ (np.arange(1, 6) / 10))[[4, 0, 2, 1, 3]], atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("column", ["01001", "03072", [0.5, 0.5, 0.5, 0.1, 0.1]])
+def test_discrete_columns_are_refused_unless_allowed(run, column):
+    rows = (f"{node},{row / 7},{column[row]}\n" for row, node in enumerate("abcde"))
+    Path("x.csv").write_text("node,score,flag\n" + "".join(rows))
+    status, text = run(f"{DESIGN} --apply x.csv --filtered fair.csv")
+    assert status == 2 and "column 2" in text and "fastfair erase" in text
+    assert not Path("fair.csv").exists()
+    assert run(f"{DESIGN} --apply x.csv --filtered fair.csv --allow-discrete")[0] == 0
 
 
 @pytest.mark.parametrize(

@@ -72,11 +72,6 @@ def test_bad_signals_are_explained(h, signal, message):
         h @ signal
 
 
-def test_another_array_library_gets_the_same_map(h):
-    operator = h.converted(np.longdouble, lambda matrix: matrix.toarray().astype(np.longdouble))
-    np.testing.assert_allclose(operator @ X, h @ X, atol=1e-10)
-
-
 def test_the_file_is_private_and_restores_everything(h, tmp_path):
     path = tmp_path / "filter.npz"
     path.touch(0o644)
