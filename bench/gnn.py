@@ -1,17 +1,19 @@
 """ff.classify: how fair and accurate each method is, and its speed beside PyTorch Geometric.
 
-python -m bench.gnn --data ../shared/data [--parts fairness match speed gpu] [--graphs ...]
+python -m bench.gnn --data FOLDER [--parts fairness later match speed gpu] [--graphs ...]
 """
 
 import argparse
-import warnings
 from collections import defaultdict
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import torch
+from scipy import sparse
 
+import fastfair as ff
 from bench.classification_data import COLUMNS, Problem, figures, generate, load
 from bench.tables import print_header, print_row
 from bench.timing import best_seconds
@@ -35,24 +37,24 @@ def geometric_scores(
 ) -> np.ndarray:
     """The same model from the same starting weights, in PyTorch Geometric at its fastest.
 
-    It has a CSR adjacency, cached normalisation, fused Adam, and one pass for both losses.
+    The first aggregation and the normalisation are cached, Adam is fused, and one pass gives
+    both losses.
     """
-    from torch_geometric.nn import GCNConv
+    from torch_geometric.nn import GCNConv, SGConv
 
-    matrix = problem.graph.adjacency
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sparse ")
-        parts = (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data)
-        adjacency = torch.sparse_csr_tensor(*parts, matrix.shape).to(device)
+    adjacency = torch.tensor(np.array(problem.graph.adjacency.nonzero()), dtype=torch.int64).to(
+        device
+    )
     x = torch.from_numpy(problem.features).to(device)
     x = (x - x.mean(0)) / x.std(0, correction=0).clamp(min=1e-12)
     y = torch.from_numpy(problem.labels).to(device)
     train, validation, _ = (torch.from_numpy(rows).to(device) for rows in problem.split(seed))
 
     start = Weights(x.shape[1], settings.hidden, 2, np.random.default_rng(seed))
-    first = GCNConv(x.shape[1], settings.hidden, cached=True)
+    first = SGConv(x.shape[1], settings.hidden, K=1, cached=True)
     second = GCNConv(settings.hidden, 2, cached=True)
     first.lin.weight.data.copy_(start.first.data[:, :-1])
+    first.lin.bias.data.zero_()
     second.lin.weight.data.copy_(start.second.data)
     model = torch.nn.ModuleList([first, second]).to(device)
     adam = torch.optim.Adam(
@@ -87,6 +89,43 @@ def fairness(problems: list[Problem], repeats: int, methods: list[str]) -> None:
             print_row(problem.name, method, accuracy, mean["balanced"], mean["AUC"], *gaps)
 
 
+def later(problems: list[Problem], repeats: int) -> None:
+    """Train without some of the people, add them, and score them with `predict`.
+
+    Retraining learns from the same labels, on the whole graph. Means over the splits, in %.
+    """
+    changed = "Old decisions changed"
+    print_header(
+        "Graph",
+        "Added",
+        "AUC",
+        "Retrained",
+        "Parity gap",
+        "Noise",
+        "Plain GCN's",
+        changed,
+        "Retrained",
+    )
+    for problem, share in product(problems, (0.25, 0.01)):
+        runs, groups, x = [], problem.groups, problem.features
+        for seed in range(repeats):
+            order = np.random.default_rng(seed).permutation(len(groups))
+            new, old = map(np.sort, np.split(order, [int(share * len(order))]))
+            links = sparse.triu(problem.graph.adjacency[old][:, old], format="coo")
+            graph = ff.Graph(old[np.column_stack(links.coords)], {"id": old})
+            first = ff.classify(graph, problem.labels[old], groups[old], features=x[old], seed=seed)
+            scores = first.classifier.predict(problem.graph, groups, features=x).scores
+            split = {"train": old[first.train], "validation": old[first.validation], "seed": seed}
+            again = ff.classify(problem.graph, problem.labels, groups, features=x, **split)
+            ours, theirs = problem.audit(scores, new), problem.audit(again.scores, new)
+            flips = [np.mean(s[old].argmax(1) != first.predictions) for s in (scores, again.scores)]
+            gaps = ours.parity.value, ours.parity.shuffled, again.unadjusted.parity.value
+            runs.append([ours.auc, theirs.auc, *gaps, *flips])
+        print_row(
+            problem.name, f"{share:.0%}", *(f"{100 * value:.1f}" for value in np.mean(runs, axis=0))
+        )
+
+
 def match(problems: list[Problem], repeats: int) -> None:
     print("\nThe plain GCN / PyTorch Geometric's, in %.")
     print_header("Graph", "AUC", "Balanced", "Same prediction")
@@ -111,13 +150,13 @@ def speed(problems: list[Problem], epochs: int, device: str) -> None:
     for problem in problems:
         stop = {"epochs": epochs, "patience": epochs}
         ours = best_seconds(partial(problem.classify, 0, device=device, **stop), 3)
-        theirs = best_seconds(partial(geometric_scores, problem, 0, Training(**stop), device), 1)
+        theirs = best_seconds(partial(geometric_scores, problem, 0, Training(**stop), device), 3)
         ratio = f"{theirs / ours:.1f}x"
-        print_row(problem.name, f"{ours:.2f}", f"{theirs:.1f}", ratio)
+        print_row(problem.name, f"{ours:.2f}", f"{theirs:.2f}", ratio)
 
 
 def main() -> None:
-    parts = ["fairness", "match", "speed", "gpu"]
+    parts = ["fairness", "later", "match", "speed", "gpu"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
@@ -132,6 +171,8 @@ def main() -> None:
 
     if "fairness" in options.parts:
         fairness(problems(GRAPHS), options.repeats, options.methods)
+    if "later" in options.parts:
+        later(problems(("bail", "credit")), options.repeats)
     if "match" in options.parts:
         match(problems(("pokec_z", "pokec_n", "bail", "credit", "german", "nba")), options.repeats)
     if "speed" in options.parts:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from fastfair.erasure.eraser import Eraser as Eraser
     from fastfair.filters import Filter as Filter
     from fastfair.filters import design_filter as design_filter
+    from fastfair.gnn import Classifier as Classifier
     from fastfair.gnn import classify as classify
     from fastfair.graph import Graph as Graph
     from fastfair.loading import load as load
@@ -30,6 +31,7 @@ __path__ = extend_path(__path__, __name__)
 
 # Each name loads on first use, so a program pays only for the libraries behind what it calls.
 _HOMES = {
+    "Classifier": "gnn",
     "Embedding": "embedding.model",
     "Eraser": "erasure.eraser",
     "Filter": "filters",

@@ -5,11 +5,16 @@ from typing import Any
 import fastfair
 from fastfair.io.archive import PathLike, load_archive, saved_kind
 
-_CLASSES = {"embedding": "Embedding", "filter": "Filter", "eraser": "Eraser"}
+_CLASSES = {
+    "embedding": "Embedding",
+    "filter": "Filter",
+    "eraser": "Eraser",
+    "classifier": "Classifier",
+}
 
 
 def load(path: PathLike) -> Any:
-    """Open a saved `Embedding`, `Filter` or `Eraser`.
+    """Open a saved `Embedding`, `Filter`, `Eraser` or `Classifier`.
 
     No code in the file is ever run. A file that is truncated, altered or from a newer release
     raises ValueError.

@@ -11,11 +11,11 @@ from scipy.special import softmax
 
 import fastfair as ff
 from bench.classification_data import Problem
-from fastfair.gnn.features import read_features
+from fastfair.features import read_features
 from fastfair.gnn.network import Network, Propagation, Weights
 from fastfair.gnn.settings import Training
-from fastfair.gnn.training import cross_entropy, minimize, predict, serial_torch
-from fastfair.spectral import normalized_adjacency
+from fastfair.gnn.training import cross_entropy, minimize, serial_torch
+from fastfair.spectral import SparseProduct, normalized_adjacency
 
 DENSE_LIMIT = 10_000
 
@@ -26,17 +26,18 @@ class _Run:
     def __init__(self, problem: Problem, seed: int, settings: Training) -> None:
         self.rows = problem.split(seed)[:2]
         self.truth = [torch.from_numpy(problem.labels[rows]) for rows in self.rows]
-        self.features = read_features(problem.graph, problem.features, problem.graph.adjacency)
+        self.features = read_features(problem.graph, problem.features)
         self.whole = self.propagation(problem.graph.adjacency)
         self.rng = np.random.default_rng(seed)
-        self.weights = Weights(self.whole.width, settings.hidden, 2, self.rng)
+        self.weights = Weights(problem.features.shape[1], settings.hidden, 2, self.rng)
 
     def propagation(self, adjacency: sparse.csr_array) -> Propagation:
         normalized = normalized_adjacency(adjacency, self_loops=True, dtype=np.float32)
-        return Propagation(normalized, self.features, torch.device("cpu"))
+        return Propagation(SparseProduct(normalized), self.features, torch.device("cpu"), None)
 
     def scores(self) -> np.ndarray:
-        return softmax(predict(self.whole, self.weights), axis=1)
+        step = SparseProduct(self.whole.adjacency)
+        return softmax(self.weights.layers().logits(step, self.features, None), axis=1)
 
 
 @serial_torch()

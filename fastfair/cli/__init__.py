@@ -16,6 +16,7 @@ _COMMANDS = {
     "erase": "Remove an attribute from vectors made by any tool.",
     "filter": "Design a fairness-aware graph filter.",
     "classify": "Train a fair GCN node classifier (needs torch).",
+    "predict": "Score new people with a saved classifier.",
     "recommend": "Suggest friends or items, with lists that may be balanced or blind.",
     "neighbors": "List the nodes nearest to a node.",
     "demo": "Embed a generated graph with and without its attribute, and audit both.",

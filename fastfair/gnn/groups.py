@@ -1,41 +1,61 @@
-"""The groups whose outcomes are compared."""
+"""The groups whose outcomes are made equal, numbered alike in training and in later graphs."""
 
-from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfair.attributes import Attribute, Attributes
-
-LEAST_GROUP = 10  # the scores of fewer people say more about them than about their group
-
-
-def outcome_groups(attributes: Attributes, rows: np.ndarray) -> np.ndarray:
-    """A code for each combination of groups, or -1.
-
-    A rate needs groups, so a continuous attribute is cut at its quartiles among `rows`.
-    """
-    grouped = (a if a.kind == "groups" else _quartiles(a, rows) for a in attributes)
-    return Attributes(grouped, attributes.row_count).intersections()[0].astype(np.int64)
+from fastfair.attributes import Attributes, read_attributes
+from fastfair.features import codes_among
+from fastfair.graph import Graph
 
 
-def _quartiles(attribute: Attribute, rows: np.ndarray) -> Attribute:
-    values = attribute.values[rows[attribute.present[rows]]]
-    values = values if len(values) else attribute.values[attribute.present]
-    cuts = np.quantile(values, [0.25, 0.5, 0.75], method="lower")
-    if cuts[0] == values.max():  # nearly everyone has the top value, which must stand apart
-        cuts = np.nextafter(cuts, -np.inf)
-    codes = np.where(attribute.present, np.searchsorted(cuts, attribute.values), -1)
-    return replace(attribute, kind="groups", values=codes, groups=("Q1", "Q2", "Q3", "Q4"))
+class Coding(NamedTuple):
+    """How training read one attribute: its groups and, for a number, the edges of its bins."""
+
+    name: str
+    groups: list[str]
+    edges: list[float] | None
 
 
-def pooled(groups: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """`groups` with those that are rare among `rows` as one group, or as -1 if that is rare too."""
-    count = groups.max() + 1
-    sizes = np.bincount(groups[rows] + 1, minlength=count + 1)[1:]
-    rare = sizes < LEAST_GROUP
-    pool = count if sizes[rare].sum() >= LEAST_GROUP else -1
-    return np.append(np.where(rare, pool, np.arange(count)), -1)[groups]
+def codings_of(attributes: Attributes, rows: np.ndarray | slice) -> list[Coding]:
+    """A number's bins come from `rows` alone."""
+    return [
+        Coding(a.name, list(a.binned().groups), None if a.groups else a.bin_edges().tolist())
+        for a in attributes.take(rows)
+    ]
 
 
-def count_groups(codes: np.ndarray) -> int:
-    return len(np.unique(codes[codes >= 0]))
+def read_again(sensitive: Any, graph: Graph, codings: list[Coding]) -> Attributes:
+    """The attributes of a later graph, in the order and of the kinds that training had."""
+    names = [coding.name for coding in codings]
+    sensitive = names if sensitive is None else sensitive
+    given = [attribute.name for attribute in read_attributes(sensitive, graph, kinds="groups")]
+    if len(given) != len(names):
+        raise ValueError(f"training had the sensitive attributes {names}, and these are {given}")
+    given_as = names if set(names) == set(given) else given
+    kinds = ["groups" if coding.edges is None else "continuous" for coding in codings]
+    attributes = read_attributes(sensitive, graph, kinds=dict(zip(given_as, kinds, strict=True)))
+    return Attributes(attributes[given.index(name)] for name in given_as)
+
+
+def group_numbers(attributes: Attributes, codings: list[Coding]) -> np.ndarray:
+    """A number for each combination of groups, which is the same in any graph; -1 if unknown."""
+    numbers = np.zeros(attributes.row_count, np.int64)
+    for attribute, coding in zip(attributes, codings, strict=True):
+        if coding.edges is not None:
+            codes = attribute.binned(np.array(coding.edges)).values
+        else:
+            codes = codes_among(coding.groups, attribute.groups)[attribute.values]
+        if len(strays := attribute.values[attribute.present & (codes < 0)]):
+            raise ValueError(
+                f"training saw no group {attribute.groups[strays[0]]!r} in {coding.name}, only "
+                f"{coding.groups[:20]}: correct it, leave it blank, or train again"
+            )
+        numbers = numbers * (len(coding.groups) + 1) + codes + 1
+    return np.where(attributes.known, np.abs(numbers), -1)
+
+
+def members_of(groups: np.ndarray) -> list[np.ndarray]:
+    """The rows of each known group, in row order."""
+    order = np.argsort(groups, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(groups[order], prepend=-1)))[1:]

@@ -1,118 +1,182 @@
-"""Gives every group the same distribution of scores, after training.
+"""Gives every group the same distribution of scores, after training and for later nodes.
 
-What is matched is the logistic function of a class's lead over its best rival, which for two
-classes is its probability. Both functions return new logits and a mask of the rows matched.
+With one class to judge, what is matched is that class's lead over its best rival, which keeps the
+order inside each group. With several, it is the whole row of probabilities.
 """
 
-import numpy as np
-from scipy.special import expit, logit
+import hashlib
+from dataclasses import dataclass
 
-from fastfair.erasure.quantiles import follow_quantiles, match_quantiles
-from fastfair.gnn.groups import LEAST_GROUP, count_groups, pooled
+import numpy as np
+from scipy.special import expit, logit, softmax
+
+from fastfair.erasure.arrays import erase
+from fastfair.erasure.scores import deal_scores, follow_scores
+from fastfair.gnn.groups import members_of
 from fastfair.gnn.targets import Targets
 
-_LEAST_PART = 100
-_ROUNDS = 12
+_LEAST_PART = 100  # nodes; a smaller set says too little about the distribution of its scores
+_LEAST_POSITIVES = 10
+_NEIGHBOURS = 16  # enough that a later row does not land next to a fitted one
 _SURE = 30.0  # beyond this lead a probability rounds to 0 or 1
 
 
-def _parts(groups: np.ndarray, targets: Targets) -> list[np.ndarray]:
-    """The rows that training saw and the rest, or all as one if either part is small.
+@dataclass(frozen=True, eq=False)
+class Matching:
+    """The logits of the training graph's nodes before and after they were matched.
 
-    The seen rows are scored more confidently and may be a biased sample, so a gap that is closed
-    over all nodes would not be closed among those still to be decided.
+    The nodes whose labels training saw are `apart`, matched among themselves. Their scores are
+    more confident and may be a biased sample, so a gap that is closed over all nodes would not
+    be closed among those still to be decided.
     """
-    seen = np.zeros(len(groups), bool)
-    seen[targets.seen] = True
-    parts = [np.flatnonzero(part & (groups >= 0)) for part in (seen, ~seen)]
-    return parts if min(map(len, parts)) >= _LEAST_PART else [np.flatnonzero(groups >= 0)]
+
+    groups: np.ndarray  # -1 where a node was not matched
+    apart: np.ndarray
+    before: np.ndarray
+    after: np.ndarray
+    judged: int | None  # the one class that is matched
+    fairness: str
+
+    def follow(
+        self, logits: np.ndarray, groups: np.ndarray, rows: np.ndarray, ids: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Later nodes' matched logits, and which were matched. No node affects another.
+
+        `rows` gives each node's row in training, or -1. A node with the group and the logits that
+        it had then gets the same result.
+        """
+        old = (rows >= 0) & (self.groups[rows] == groups) & (groups >= 0)
+        same = old & np.isclose(logits, self.before[rows], 1e-5, 1e-5).all(axis=1)
+        result = np.where(same[:, None], self.after[rows], logits)
+        waiting = np.where(np.isin(groups, self.groups) & ~same, groups, -1)
+        # Nodes move in batches: by group, and by whether they are new or in which part they were.
+        for moving in members_of(
+            np.where(waiting < 0, -1, 3 * waiting + old * (1 + self.apart[rows]))
+        ):
+            first, own = moving[0], self.groups == groups[moving[0]]
+            part = self.apart == (old[first] & self.apart[rows[first]])
+            if not np.any(own & part) or (not old[first] and self._parts_agree(own)):
+                part = np.ones_like(part)
+            # An old node stays near its old result. A new one aims at what all groups share.
+            shared = self.groups >= 0 if self.fairness == "parity" and not old[first] else own
+            result[moving] = self._moved(
+                logits[moving], own & part, shared & part, _noise(ids[moving])
+            )
+        return result, same | (waiting >= 0)
+
+    def _parts_agree(self, own: np.ndarray) -> bool:
+        """Whether a Kolmogorov-Smirnov test at 5% finds one distribution in a group's two parts."""
+        apart = self.apart[own][np.argsort(_leads(self.before[own], self.judged or 0))]
+        drift = np.abs(np.cumsum(apart - apart.mean())).max()
+        return bool(drift <= 1.36 * np.sqrt(len(apart) * apart.var()))
+
+    def _moved(
+        self, logits: np.ndarray, own: np.ndarray, shared: np.ndarray, noise: np.ndarray
+    ) -> np.ndarray:
+        if self.judged is not None:
+            leads = [
+                _leads(each, self.judged) for each in (logits, self.before[own], self.after[shared])
+            ]
+            return _with_leads(
+                logits, self.judged, follow_scores(leads[0], leads[1], leads[2], noise)
+            )
+        from scipy.spatial import KDTree
+
+        scores, before, after = (
+            softmax(x, axis=1) for x in (logits, self.before[own], self.after[own])
+        )
+        count = min(_NEIGHBOURS, len(before))
+        nearest = KDTree(before).query(scores, range(1, count + 1))[1]
+        chosen = nearest[np.arange(len(scores)), (noise * count).astype(int)]
+        return _logarithm(scores + after[chosen] - before[chosen])
 
 
-def match_parity(
-    logits: np.ndarray, groups: np.ndarray, targets: Targets, judged: list[int], seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Predict each `judged` class equally often in all groups."""
-    logits, matched = logits.copy(), np.zeros(len(groups), bool)
-    for rows in _parts(groups, targets):
-        codes = pooled(groups, rows)
-        rows = rows[codes[rows] >= 0]
-        if count_groups(codes[rows]) > 1:
-            logits[rows], matched[rows] = _level(logits[rows], codes[rows], judged, seed), True
-    return logits, matched
+def match(
+    logits: np.ndarray,
+    groups: np.ndarray,
+    targets: Targets,
+    judged: int | None,
+    fairness: str,
+    seed: int,
+) -> Matching:
+    """Equalise how often the class `judged`, or else every class, is predicted or found."""
+    apart = np.zeros(len(groups), bool)
+    apart[targets.seen] = True
+    apart &= np.bincount(apart[groups >= 0], minlength=2).min() >= _LEAST_PART
+    after, leads = logits.copy(), _leads(logits, judged or 0)
+    chances = _chances(leads, groups, targets, judged or 0) if fairness == "opportunity" else None
+    for part in np.unique(apart):
+        rows = np.flatnonzero((groups >= 0) & (apart == part))
+        codes = np.unique(groups[rows], return_inverse=True)[1]
+        if not codes.any():
+            continue
+        if judged is None:
+            scores = softmax(logits[rows], axis=1)
+            after[rows] = _logarithm(erase(scores, codes, kinds="groups", seed=seed))
+        elif chances is None:
+            dealt = logit(deal_scores(expit(leads[rows]), codes, seed))
+            after[rows] = _with_leads(logits[rows], judged, dealt)
+        else:
+            moved = _equally_found(leads[rows], chances[rows], codes, seed)
+            after[rows] = _with_leads(logits[rows], judged, moved)
+    return Matching(groups, apart, logits, after, judged, fairness)
 
 
-def _level(logits: np.ndarray, groups: np.ndarray, judged: list[int], seed: int) -> np.ndarray:
-    """Matching one class disturbs the other classes, less in each round."""
-    groups = np.unique(groups, return_inverse=True)[1]
-    sizes = np.bincount(groups)
-    for _ in range(_ROUNDS):
-        for code in judged:
-            rivals, leads = _leads(logits, code)
-            logits[:, code] = rivals + logit(match_quantiles(expit(leads), groups, seed))
-        decided = logits.argmax(axis=1)
-        rates = np.array([np.bincount(groups, decided == code) / sizes for code in judged])
-        if np.ptp(rates, axis=1).max() <= max(0.002, 2 / sizes.min()):
-            break
-    return logits
+def _chances(leads: np.ndarray, groups: np.ndarray, targets: Targets, positive: int) -> np.ndarray:
+    """Each node's chance of being positive, by an isotonic fit to its own group's seen labels.
 
-
-def match_opportunity(
-    logits: np.ndarray, groups: np.ndarray, targets: Targets, positive: int, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Find the `positive` class equally often in all groups.
-
-    The distributions to match are those of the true positives, who are unknown where it matters.
-    So each node counts by its chance of being one, given its score and group. That is steadier
-    than fitting on the labelled positives alone, whose scores are a different sample.
+    A group with too few positives for that takes the fit to everyone's.
     """
-    deserving = np.full(len(groups), np.nan)
-    deserving[targets.seen] = targets.codes[targets.seen] == positive
-    codes = pooled(groups, np.flatnonzero(deserving == 1))
-    if count_groups(codes) < 2:
-        return logits, np.zeros(len(groups), bool)
-    rivals, leads = _leads(logits, positive)
-    order = np.lexsort((leads, codes))[np.count_nonzero(codes < 0) :]
-    members = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
-    chances = np.zeros(len(groups))
-    for rows in members:
-        chances[rows] = _calibrated(leads[rows], deserving[rows])
-
-    logits, rng = logits.copy(), np.random.default_rng(seed)
-    for part in _parts(codes, targets):
-        in_part = np.bincount(part, minlength=len(groups)) > 0
-        moving = [rows[in_part[rows]] for rows in members]
-        samples = []
-        for rows, everyone in zip(moving, members, strict=True):
-            fitted = rows if chances[rows].sum() >= LEAST_GROUP else everyone
-            samples.append(_weighted_quantiles(leads[fitted], chances[fitted]))
-        owners = np.repeat(np.arange(len(samples)), list(map(len, samples)))
-        matched = logit(match_quantiles(expit(np.concatenate(samples)), owners, seed))
-        for owner, (rows, sample) in enumerate(zip(moving, samples, strict=True)):
-            # A score beyond its group's sample moves as far as the end of the sample does.
-            inside = leads[rows].clip(sample[0], sample[-1])
-            moved = follow_quantiles(inside, sample, matched[owners == owner], rng) - inside
-            logits[rows, positive] = rivals[rows] + leads[rows] + moved
-    return logits, codes >= 0
-
-
-def _calibrated(leads: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-    """The chance of outcome 1 at each of the sorted leads, from the outcomes that are not NaN."""
     from scipy.optimize import isotonic_regression
 
-    known = ~np.isnan(outcomes)
-    knots, places, counts = np.unique(leads[known], return_inverse=True, return_counts=True)
-    shares = np.bincount(places, outcomes[known]) / counts
-    return np.interp(leads, knots, isotonic_regression(shares, weights=counts).x)
+    seen, chances = targets.seen, np.zeros(len(groups))
+    for rows in members_of(groups):
+        fitted = seen[groups[seen] == groups[rows[0]]]
+        if np.sum(targets.codes[fitted] == positive) < _LEAST_POSITIVES:
+            fitted = seen
+        knots, places, counts = np.unique(leads[fitted], return_inverse=True, return_counts=True)
+        shares = np.bincount(places, targets.codes[fitted] == positive) / counts
+        chances[rows] = np.interp(leads[rows], knots, isotonic_regression(shares, weights=counts).x)
+    return chances
 
 
-def _weighted_quantiles(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Of sorted values: one for each unit of weight, evenly spaced."""
-    total = weights.sum()
-    count = max(LEAST_GROUP, round(total))
-    return values[np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) * total / count)]
+def _equally_found(
+    leads: np.ndarray, chances: np.ndarray, codes: np.ndarray, seed: int
+) -> np.ndarray:
+    """Match the leads of the true positives, who are unknown where it matters.
+
+    So each group is stood in for by a sample in which a node counts by its chance of being one.
+    """
+    members, samples = [rows[np.argsort(leads[rows])] for rows in members_of(codes)], []
+    for rows in members:
+        weights, count = chances[rows] + 1e-9, max(len(rows), _LEAST_PART)
+        places = (np.arange(count) + 0.5) * weights.sum() / count
+        samples.append(np.interp(places, weights.cumsum() - weights / 2, leads[rows]))
+    moved, noise = leads.copy(), np.random.default_rng(seed).random(len(leads))
+    shared = np.concatenate(samples)
+    for rows, sample in zip(members, samples, strict=True):
+        # A lead beyond its group's sample moves as far as the end of the sample does.
+        inside = leads[rows].clip(sample[0], sample[-1])
+        moved[rows] += follow_scores(inside, sample, shared, noise[rows]) - inside
+    return moved
 
 
-def _leads(logits: np.ndarray, code: int) -> tuple[np.ndarray, np.ndarray]:
-    """The logit of a class's best rival, and its lead over that: it is predicted if that is > 0."""
-    rivals = np.delete(logits, code, axis=1).max(axis=1)
-    return rivals, (logits[:, code] - rivals).clip(-_SURE, _SURE)
+def _noise(ids: np.ndarray) -> np.ndarray:
+    """A uniform number in [0, 1) that depends on the id alone, and is the same for 7 and "7"."""
+    digests = (hashlib.blake2b(str(id_).encode(), digest_size=4).digest() for id_ in ids.tolist())
+    return np.frombuffer(b"".join(digests), "<u4") / 2**32
+
+
+def _leads(logits: np.ndarray, code: int) -> np.ndarray:
+    """A class's lead over its best rival: the class is predicted if that is above 0."""
+    return (logits[:, code] - np.delete(logits, code, axis=1).max(axis=1)).clip(-_SURE, _SURE)
+
+
+def _with_leads(logits: np.ndarray, code: int, leads: np.ndarray) -> np.ndarray:
+    result = logits - np.delete(logits, code, axis=1).max(axis=1, keepdims=True)
+    result[:, code] = leads.clip(-_SURE, _SURE)
+    return result
+
+
+def _logarithm(scores: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(scores, np.exp(-_SURE), dtype=np.float64))

@@ -17,11 +17,15 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from fastfair.gnn.features import Features
-from fastfair.nn import Map, SparseMatrix
+from fastfair.features import Features
+from fastfair.filters import Filter
+from fastfair.gnn.classifier import Layers
+from fastfair.nn import GraphFilter, Map, SparseMatrix
+from fastfair.spectral import SparseProduct
 
 _CACHED_UNITS = 2**19  # hidden values in a block of nodes, so that a CPU keeps them in its cache
 _MASK_SHIFTS = 2**20
+_DENSE_ADVANTAGE = 4  # a dense product's multiplications in the time of a sparse one's one
 _THREADED_ENTRIES = 2**19  # a narrow product with fewer gains nothing from a second thread
 
 
@@ -39,6 +43,9 @@ class Weights(torch.nn.Module):
         self.first = torch.nn.Parameter(torch.nn.functional.pad(glorot(features, hidden), (0, 1)))
         self.second = torch.nn.Parameter(glorot(hidden, classes))
         self.bias = torch.nn.Parameter(torch.zeros(classes, dtype=torch.float32))
+
+    def layers(self) -> Layers:
+        return Layers(*(parameter.detach().cpu().numpy() for parameter in self.parameters()))
 
 
 class Dropout:
@@ -90,34 +97,29 @@ class _DenseLayers(torch.autograd.Function):
         for (inputs, hidden), part in zip(blocks, parts, strict=True):
             second = second + part @ hidden.T
             incoming = torch.mm(ctx.back, part, out=scratch[: hidden.numel()].view(hidden.shape))
-            first = first + hidden.sign_().mul_(incoming) @ inputs
-        return first, second, None, None
+            first = first + inputs.T @ hidden.sign_().mul_(incoming).T  # the faster way round
+        return first.T, second, None, None
 
 
 class Propagation:
     """A graph and its features on a device, and the fixed part of the first layer."""
 
     def __init__(
-        self,
-        adjacency: sparse.csr_array,
-        features: Features,
-        device: torch.device,
-        *,
-        graph_filter: Map | None = None,
-        threads: int | None = None,
+        self, step: SparseProduct, features: Features, device: torch.device, inside: Filter | None
     ) -> None:
-        self.adjacency, self.device, self.threads = adjacency, device, threads
-        self.filtered = graph_filter is not None
-        self.filter: Map = graph_filter or (lambda signal: signal)
-        self.width = features.values.shape[1]
-        self.aggregate = self.on_device(adjacency)
+        self.adjacency, self.threads, self.device = step.matrix, step.threads, device
+        self.filtered = inside is not None
+        self.filter: Map = GraphFilter(inside, self.threads).to(device) if inside else lambda x: x
+        self.aggregate = self.on_device(self.adjacency)
         self.aggregated: torch.Tensor | None = None
-        if features.offset is None:
-            values = self.aggregate(self.filter(torch.from_numpy(features.values).to(device)))
-            self.aggregated = torch.nn.functional.pad(values, (0, 1), value=1.0)
-        else:  # aggregating would fill a sparse matrix in, so W1 comes first in every step
-            self._sparse = self.on_device(features.values)
-            self._offset = torch.from_numpy(features.offset).to(device)
+        values, offset = features.values, features.offset
+        if offset is not None:  # aggregating would fill a sparse matrix in, so W1 comes first
+            self._sparse, self._offset = self.on_device(values), torch.from_numpy(offset).to(device)
+            if np.prod(values.shape) > _DENSE_ADVANTAGE * (values.nnz + self.adjacency.nnz):
+                return
+            values = values.toarray() - offset  # unless that is no larger than the graph
+        values = self.aggregate(self.filter(torch.from_numpy(values).to(device)))
+        self.aggregated = torch.nn.functional.pad(values, (0, 1), value=1.0)
 
     def on_device(self, matrix: sparse.csr_array) -> SparseMatrix:
         threads = self.threads if matrix.nnz >= _THREADED_ENTRIES else 1

@@ -1,10 +1,8 @@
 """The methods, the size of the network and the course of its training."""
 
 from dataclasses import dataclass
-from math import inf
-from numbers import Real
 
-from fastfair._base.checks import whole_number
+from fastfair._base.checks import real_number, whole_number
 
 FAIRNESS = {"parity": "statistical parity", "opportunity": "equal opportunity"}
 
@@ -55,8 +53,6 @@ class Training:
         for name in ("hidden", "epochs", "patience"):
             whole_number(name, getattr(self, name), 1)
         for name in ("learning_rate", "weight_decay", "dropout", "penalty_weight"):
-            value, limit = getattr(self, name), 1 if name == "dropout" else inf
-            if not (isinstance(value, Real) and 0 <= float(value) < limit):
-                raise ValueError(f"{name} must be at least 0 and below {limit}, not {value!r}")
+            real_number(name, getattr(self, name), 0, 0.999 if name == "dropout" else 1e30)
         if self.learning_rate == 0:
             raise ValueError("learning_rate must be above 0")

@@ -1,28 +1,27 @@
 """Full-batch training with early stopping, on one device."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from math import inf, isfinite
 from typing import Any
 
 import numpy as np
 import torch
+from torch.optim.adam import adam
 
+from fastfair.features import Features
+from fastfair.filters import Filter
+from fastfair.gnn.classifier import Layers
 from fastfair.gnn.network import Dropout, Network, Propagation, Weights
+from fastfair.gnn.penalty import GapPenalty
 from fastfair.gnn.settings import Training
 from fastfair.gnn.targets import Targets
-from fastfair.nn import Map
+from fastfair.spectral import SparseProduct
 
 Objective = Callable[[int], tuple[torch.Tensor, torch.Tensor]]
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """(nodes, classes) logits from the best epoch's weights, and each epoch's validation loss."""
-
-    logits: np.ndarray
-    losses: list[float]
+_ADAM: dict[str, Any] = dict(
+    beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, maximize=False, fused=True
+)
 
 
 def choose_device(device: Any) -> torch.device:
@@ -61,29 +60,6 @@ def serial_torch(device_type: str = "cpu") -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-class Adam:
-    """torch.optim.Adam with its default moments. Importing that takes longer than a whole fit."""
-
-    def __init__(self, parameters: Iterable[torch.Tensor], rate: float, decay: float = 0.0) -> None:
-        self.parameters, self.rate, self.decay = list(parameters), rate, decay
-        # One flat tensor holds all the parameters, so a step is a few operations in all.
-        self.values = torch.cat([parameter.detach().flatten() for parameter in self.parameters])
-        parts = self.values.split([parameter.numel() for parameter in self.parameters])
-        for parameter, part in zip(self.parameters, parts, strict=True):
-            parameter.data = part.view(parameter.shape)
-        self._mean, self._square = torch.zeros_like(self.values), torch.zeros_like(self.values)
-        self._steps = 0
-
-    def descend(self, loss: torch.Tensor) -> None:
-        gradients = torch.autograd.grad(loss, self.parameters)
-        gradient = torch.cat([g.flatten() for g in gradients]).add_(self.values, alpha=self.decay)
-        self._steps += 1
-        self._mean.lerp_(gradient, 0.1)
-        self._square.lerp_(gradient * gradient, 0.001)
-        spread = (self._square / (1 - 0.999**self._steps)).sqrt_().add_(1e-8)
-        self.values.addcdiv_(self._mean, spread, value=-self.rate / (1 - 0.9**self._steps))
-
-
 def cross_entropy(logits: torch.Tensor, codes: torch.Tensor) -> torch.Tensor:
     """Of (classes, rows) logits, a layout in which the softmax vectorises over the rows."""
     return -logits.log_softmax(0).gather(0, codes[None]).mean()
@@ -95,58 +71,78 @@ def minimize(objective: Objective, model: torch.nn.Module, settings: Training) -
     `objective(epoch)` gives the training and the validation loss of the current weights, so one
     pass serves both. Returns the validation losses.
     """
-    adam = Adam(model.parameters(), settings.learning_rate, settings.weight_decay)
+    values: list[torch.Tensor] = [parameter.detach() for parameter in model.parameters()]
+    means, squares, best = ([torch.zeros_like(value) for value in values] for _ in range(3))
+    steps = [value.new_zeros(()) for value in values]
     losses: list[float] = []
-    best_loss, best_epoch, best_values = inf, 0, adam.values.clone()
+    best_loss, best_epoch = inf, 0
     for epoch in range(settings.epochs + 1):
         loss, check = objective(epoch)
         losses.append(check.item())
         if not isfinite(losses[-1]):
             raise ValueError(
-                f"the loss is not finite at epoch {epoch}: lower learning_rate, "
+                f"the loss is not finite at epoch {epoch}: lower the learning rate, "
                 "and leave standardize on"
             )
         if losses[-1] < best_loss:
-            best_loss, best_epoch, best_values = losses[-1], epoch, adam.values.clone()
+            best_loss, best_epoch, best = losses[-1], epoch, [value.clone() for value in values]
         if epoch == settings.epochs or epoch - best_epoch >= settings.patience:
             break
-        adam.descend(loss)
-    adam.values.copy_(best_values)
+        gradients = [g.contiguous() for g in torch.autograd.grad(loss, list(model.parameters()))]
+        # The class torch.optim.Adam would import torch's compiler, which takes longer than a fit.
+        adam(
+            values,
+            gradients,
+            means,
+            squares,
+            [],
+            steps,
+            **_ADAM,
+            lr=settings.learning_rate,
+            weight_decay=settings.weight_decay,
+        )
+    for value, kept in zip(values, best, strict=True):
+        value.copy_(kept)
     return losses
 
 
 def fit(
-    propagation: Propagation,
+    step: SparseProduct,
+    inputs: Features,
+    inside: Filter | None,
     targets: Targets,
     settings: Training,
+    penalized: np.ndarray | None,
+    judged: int | None,
+    *,
+    device: torch.device,
     seed: int,
-    penalty: Map | None = None,
-) -> Fit:
-    """Train on the cross-entropy, plus `penalty` of the logits of `targets.seen`."""
-    rng, device = np.random.default_rng(seed), propagation.device
-    weights = Weights(propagation.width, settings.hidden, len(targets.classes), rng).to(device)
-    count = len(targets.train)
-    learned = targets.train if penalty is None else targets.seen
-    network = Network(propagation, settings.hidden, (learned, targets.validation))
-    truth = torch.from_numpy(targets.codes[targets.seen]).to(device)
-    dropout = None
-    if settings.dropout:
-        dropout = Dropout(settings.dropout, network.block_size, rng, device)
+) -> tuple[Layers, list[float]]:
+    """The best epoch's weights, and each epoch's validation loss.
 
-    def objective(_: int) -> tuple[torch.Tensor, torch.Tensor]:
-        learning, checking = network(weights, dropout)
-        check = cross_entropy(checking, truth[count:])
-        if penalty is None:
-            return cross_entropy(learning, truth[:count]), check
-        gap = penalty(learning)
-        return cross_entropy(learning[:, :count], truth[:count]) + gap, check + gap.detach()
+    With the `penalized` group of each seen row, the gap between the groups joins the loss.
+    """
+    with serial_torch(device.type):
+        rng, count, classes = np.random.default_rng(seed), len(targets.train), len(targets.classes)
+        weights = Weights(inputs.values.shape[1], settings.hidden, classes, rng).to(device)
+        learned, penalty = targets.train, None
+        if penalized is not None:
+            learned = targets.seen
+            penalty = GapPenalty(penalized, judged, settings.penalty_weight, device)
+        propagation = Propagation(step, inputs, device, inside)
+        network = Network(propagation, settings.hidden, (learned, targets.validation))
+        truth = torch.from_numpy(targets.codes[targets.seen]).to(device)
+        dropout = None
+        if settings.dropout:
+            dropout = Dropout(settings.dropout, network.block_size, rng, device)
 
-    losses = minimize(objective, weights, settings)
-    return Fit(predict(propagation, weights), losses)
+        def objective(_: int) -> tuple[torch.Tensor, torch.Tensor]:
+            learning, checking = network(weights, dropout)
+            check = cross_entropy(checking, truth[count:])
+            if penalty is None:
+                return cross_entropy(learning, truth[:count]), check
+            gap = penalty(learning)
+            return cross_entropy(learning[:, :count], truth[:count]) + gap, check + gap.detach()
 
-
-def predict(propagation: Propagation, weights: Weights) -> np.ndarray:
-    """The (nodes, classes) logits of every node."""
-    with torch.no_grad():
-        (logits,) = Network(propagation, len(weights.first))(weights)
-    return logits.T.cpu().numpy().astype(np.float64, order="C")
+        losses = minimize(objective, weights, settings)
+    return weights.layers(), losses

@@ -61,6 +61,18 @@ def test_it_writes_what_the_library_computes(classify):
     np.testing.assert_allclose(table[["score_no", "score_yes"]], expected.scores)
 
 
+@pytest.mark.parametrize("source", ["--features x0 x1", "--vectors x.npz", ""])
+def test_predict_repeats_the_scores_from_the_saved_file(classify, source):
+    sparse.save_npz("x.npz", sparse.csr_array(PROBLEM.features))
+    assert classify(f"{source} -o first.csv --save model.npz")[0] == 0
+    flags = source if "vectors" in source else ""
+    with pytest.raises(SystemExit) as stop:
+        main(f"predict model.npz edges.csv --nodes nodes.csv {flags} -o again.csv".split())
+    assert not stop.value.code
+    first = pd.read_csv("first.csv").drop(columns="split")
+    pd.testing.assert_frame_equal(pd.read_csv("again.csv"), first)
+
+
 def test_vectors_are_joined_by_id_and_a_saved_filter_applies(classify):
     write_vectors("x.parquet", IDS[::-1], PROBLEM.features[::-1, :3])
     ff.design_filter(ff.Graph("edges.csv", nodes="nodes.csv"), "group", "lp").save("h.npz")
@@ -76,6 +88,7 @@ def test_vectors_are_joined_by_id_and_a_saved_filter_applies(classify):
     ("flags", "message"),
     [
         ("-o missing/out.csv", "cannot write"),
+        ("--save edges.csv", "is an input"),
         ("-o out.txt", "end its name with"),
         ("-o nodes.csv", "is an input"),
         ("--features x0 repaid", "cannot also be a feature"),

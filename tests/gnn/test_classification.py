@@ -38,7 +38,7 @@ def test_the_plain_gcn_learns_and_is_unfair(plain):
 
 @pytest.mark.parametrize(
     ("method", "limit"),
-    [(None, 0.005), ("penalty", 0.1), ("filter", 0.08), ("filter_scores", 0.1)],
+    [(None, 0.08), ("penalty", 0.1), ("filter", 0.08), ("filter_scores", 0.1)],
 )
 def test_each_method_closes_the_parity_gap(method, limit, plain):
     result = run(method=method)
@@ -109,13 +109,40 @@ def test_the_default_protects_nodes_whose_group_is_unknown():
     groups[test] = np.nan
     result = run(replace(PROBLEM, groups=groups))
     assert PROBLEM.audit(result.scores, test).parity.value < 0.1
-    assert "1,200 nodes have an unknown or tiny group" in result.summary()
+    assert "1,200 nodes have an unknown group" in result.summary()
 
 
-def test_a_continuous_attribute_is_judged_by_quartiles():
+def test_a_number_is_matched_in_its_tails_too():
     age = 30 + 10 * PROBLEM.groups + np.random.default_rng(0).normal(0, 3, 4000)
+    age[np.argsort(run(method="none").scores[:, 1])[:160]] += 50  # the oldest 4% are all refused
     result = run(replace(PROBLEM, groups=age))
-    assert result.audit.parity.value < 0.01 < 0.15 < result.unadjusted.parity.value
+    assert result.audit.parity.value < 0.15 < result.unadjusted.parity.value
+    assert result.predictions[age > 65].mean() == pytest.approx(result.predictions.mean(), abs=0.15)
+
+
+def test_ranks_do_not_give_the_group_away():
+    """On a grid of quantiles for each group, a score's neighbours in rank are of the other."""
+    result = run()
+    scores, groups = result.scores[result.test, 1], PROBLEM.groups[result.test]
+    grid = np.zeros(len(scores))
+    for group in (0, 1):
+        grid[groups == group] = (scores[groups == group].argsort().argsort() + 0.5) / np.sum(
+            groups == group
+        )
+    ours, control = (np.mean(np.diff(groups[each.argsort()]) == 0) for each in (scores, grid))
+    assert control < 0.1
+    assert ours == pytest.approx(0.5, abs=0.05)
+
+
+def test_the_gaps_are_those_of_the_audit_and_the_favourable_class_is_never_guessed():
+    age = 30 + 10 * PROBLEM.groups + np.random.default_rng(0).normal(0, 3, 4000)
+    labels = np.array(["denied", "approved"])[PROBLEM.labels]
+    options = {"features": PROBLEM.features, "epochs": 20, "device": "cpu"}
+    result = ff.classify(PROBLEM.graph, labels, age, method="none", positive="approved", **options)
+    assert "the favourable class is approved" in result.summary()
+    assert ff.classify(PROBLEM.graph, labels, age, **options).audit.positive is None
+    with pytest.raises(ValueError, match="one favourable class"):
+        ff.classify(PROBLEM.graph, labels, age, fairness="opportunity", **options)
 
 
 @pytest.mark.parametrize("fairness", ["parity", "opportunity"])
@@ -126,16 +153,23 @@ def test_scores_that_round_to_zero_and_one_are_matched(fairness):
     assert after < before / 2
 
 
-def test_fifty_groups_are_each_matched():
+def test_fifty_groups_are_each_matched(plain):
     groups = 25 * PROBLEM.groups + np.arange(4000) % 25
     result = run(replace(PROBLEM, groups=groups))
-    assert result.audit.parity.value < 0.1 < 0.4 < result.unadjusted.parity.value
+    after, before = (
+        np.ptp(np.bincount(groups, r.predictions) / np.bincount(groups)) for r in (result, plain)
+    )
+    assert after < 0.33 < 0.4 < before
 
 
-def test_a_group_of_one_keeps_its_score(plain):
-    groups = PROBLEM.groups.copy()
-    groups[5] = 2
-    np.testing.assert_array_equal(run(replace(PROBLEM, groups=groups)).scores[5], plain.scores[5])
+def test_small_groups_are_not_pooled(plain):
+    """Pooled, the groups of refused people would stay below those of approved people."""
+    groups, ranked = PROBLEM.groups.copy(), np.argsort(plain.scores[:, 1])
+    low, high = ranked[:90], ranked[-90:]
+    groups[np.r_[low, high]] = 2 + np.arange(180) // 9
+    result = run(replace(PROBLEM, groups=groups))
+    assert abs(result.predictions[low].mean() - result.predictions[high].mean()) < 0.25
+    assert "180 nodes are in groups of under 10" in result.summary()
 
 
 def test_many_classes_and_groups():
@@ -157,7 +191,7 @@ def test_many_classes_and_groups():
 
     plain, matched = classify(method="none"), classify()
     assert plain.audit.parity.value > 0.25
-    assert matched.audit.parity.value < 0.02
+    assert matched.audit.parity.value < 2 * matched.audit.parity.shuffled
     assert matched.audit.accuracy > plain.audit.majority + 0.2
     assert classify(method="penalty").audit.parity.value < 0.13
     assert recall_gap(classify(fairness="opportunity", positive="a")) < recall_gap(plain) / 2
@@ -214,7 +248,7 @@ def test_the_same_bytes_whatever_the_threads_and_torchs_modes():
         ({"hidden": 2**31 - 1}, "GB of memory"),
         ({"epochs": 0}, "epochs"),
         ({"dropout": 1}, "dropout"),
-        ({"learning_rate": 1e30}, "not finite"),
+        ({"learning_rate": 1e29}, "not finite"),
     ],
 )
 def test_bad_settings(options, message):

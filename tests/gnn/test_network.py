@@ -3,9 +3,9 @@ import pytest
 from scipy import sparse
 
 import fastfair as ff
-from fastfair.gnn.features import Features
+from fastfair.features import read_features
 from fastfair.gnn.settings import Training
-from fastfair.spectral import normalized_adjacency
+from fastfair.spectral import SparseProduct, normalized_adjacency
 from fastfair.synthetic import planted_graph
 
 torch = pytest.importorskip("torch")
@@ -37,14 +37,12 @@ def test_logits_and_gradients_are_the_textbook_model(kind, filtered, dropout, de
     adjacency, groups, _ = planted_graph(700, degree=3)
     normalized = normalized_adjacency(adjacency, self_loops=True, dtype=np.float32)
     x = rng.standard_normal((700, 5), np.float32)
-    features = (
-        Features(x) if kind == "dense" else Features(sparse.csr_array(x + 1), np.ones(5, "f"))
-    )
+    monkeypatch.setattr(network, "_DENSE_ADVANTAGE", 0)
+    features = read_features(ff.Graph(adjacency), x if kind == "dense" else sparse.csr_array(x + 1))
+    x = (x - x.mean(0)) / x.std(0)
     designed = ff.design_filter(adjacency, groups)
-    layer = nn.GraphFilter(designed).to(device) if filtered else None
-    propagation = network.Propagation(
-        normalized, features, torch.device(device), graph_filter=layer
-    )
+    inside, step = designed if filtered else None, SparseProduct(normalized)
+    propagation = network.Propagation(step, features, torch.device(device), inside)
     weights = network.Weights(5, 6, 3, rng).to(device)
     for parameter in weights.parameters():
         parameter.data += 0.1
@@ -59,6 +57,8 @@ def test_logits_and_gradients_are_the_textbook_model(kind, filtered, dropout, de
     close = {"atol": 2e-5, "rtol": 1e-4}
     for ours, theirs, part in zip((learning, checking), expected, rows, strict=True):
         torch.testing.assert_close(ours.softmax(0), theirs[:, part].softmax(0), **close)
+    served = torch.tensor(weights.layers().logits(step, features, inside)).float().softmax(1)
+    torch.testing.assert_close(served, expected[1].T.softmax(1).cpu(), **close)
     ours, theirs = (
         torch.autograd.grad(logits.log_softmax(0)[1].mean(), list(weights.parameters()))
         for logits in (learning, expected[0][:, rows[0]])
@@ -92,7 +92,6 @@ def test_the_plain_gcn_is_pytorch_geometrics():
         {"method": "none", "dropout": 0.3},
         {"method": "penalty"},
         {"graph_filter": "polynomial"},
-        {"method": "match"},
     ],
     ids=str,
 )

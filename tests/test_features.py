@@ -4,7 +4,7 @@ import pytest
 from scipy import sparse
 
 import fastfair as ff
-from fastfair.gnn.features import read_features
+from fastfair.features import read_features
 
 NODES = pd.DataFrame(
     {
@@ -18,7 +18,7 @@ GRAPH = ff.Graph(sparse.eye_array(4, k=1), nodes=NODES)
 
 
 def read(features, graph=GRAPH, **options):
-    result = read_features(graph, features, graph.adjacency, **options)
+    result = read_features(graph, features, **options)
     return result.values if result.offset is None else result.values.toarray() - result.offset
 
 
@@ -40,9 +40,41 @@ def test_standardising_is_alike_in_every_form_and_leaves_the_input_alone(form, d
     expected = np.column_stack([np.zeros(200), ((x - x.mean(0)) / deviations.clip(1e-9))[:, 1:]])
     given = form(x * 10.0 ** np.linspace(-250, 250, 60))
     before = given.copy()
-    assert (read_features(graph, given, graph.adjacency).offset is None) == (density == 1)
+    assert (read_features(graph, given).offset is None) == (density == 1 and form is np.array)
     np.testing.assert_allclose(read(given, graph), expected, atol=1e-5)
     assert not (given != before).sum()
+
+
+def test_vectors_are_joined_by_id_from_any_source(tmp_path):
+    model = ff.Embedding([2, 0, 3], [[5, 6], [1, 2], [9, 1]])
+    model.export(tmp_path / "v.csv")
+    by_id = dict(zip(model.ids.tolist(), model.vectors, strict=True))
+    for source in (model, by_id, model.to_frame(), tmp_path / "v.csv", str(tmp_path / "v.csv")):
+        result = read_features(GRAPH, source, standardize=False)
+        assert result.values.tolist() == [[1, 2], [5, 3], [5, 6], [9, 1]]
+        assert result.present.tolist() == [True, False, True, True]
+
+
+def test_a_sparse_file_stays_sparse(tmp_path):
+    sparse.save_npz(tmp_path / "x.npz", sparse.csr_array(np.tri(4)))
+    result = read_features(GRAPH, tmp_path / "x.npz", standardize=False)
+    np.testing.assert_array_equal(result.values.toarray(), np.tri(4))
+
+
+def test_later_features_are_prepared_as_the_first_were():
+    first = read_features(GRAPH, ["children", "income", "city"])
+    later = pd.DataFrame({"node": [0, 1], "city": ["oslo", "Rome"], "Income": None, "children": 5})
+    again = read(later, ff.Graph(sparse.eye_array(2, k=1)), preparation=first.preparation)
+    children, income, lima, oslo = first.values[2, 0], 0, first.values[:, 2], first.values[:, 3]
+    expected = [
+        [children, income, lima.min(), oslo.max()],
+        [children, income, lima.min(), oslo.min()],
+    ]
+    np.testing.assert_allclose(again, expected, atol=1e-6)
+    with pytest.raises(ValueError, match="no column 'income'"):
+        read(["children", "city"], preparation=first.preparation)
+    with pytest.raises(ValueError, match="training had 4 features"):
+        read(np.ones((4, 3)), preparation=first.preparation)
 
 
 def test_tensors():

@@ -1,0 +1,189 @@
+"""A trained classifier: what it keeps, how it scores a graph without torch, and its file."""
+
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+
+from fastfair._base.ids import IdIndex, pack_ids, unpack_ids
+from fastfair._base.runtime import serial_blas, thread_count
+from fastfair.attributes import Attributes
+from fastfair.embedding.model import Embedding
+from fastfair.features import Features, Preparation, read_features
+from fastfair.filters import Filter, design_filter
+from fastfair.gnn.groups import Coding, group_numbers, read_again
+from fastfair.gnn.matching import Matching
+from fastfair.gnn.result import Predictions
+from fastfair.graph import Graph, as_graph, undirected_adjacency
+from fastfair.io.archive import PathLike, load_archive, save_archive
+from fastfair.spectral import SparseProduct, normalized_adjacency
+
+FILTERING = ("filter", "filter_scores")
+
+
+class Layers(NamedTuple):
+    """The GCN's weights. The last column of `first` is its bias."""
+
+    first: np.ndarray
+    second: np.ndarray
+    bias: np.ndarray
+
+    def logits(self, step: SparseProduct, inputs: Features, inside: Filter | None) -> np.ndarray:
+        """Of every node; `step` is the normalised adjacency, and `inside` filters what it takes."""
+        linear, values = self.first[:, :-1].T, inputs.values
+        with serial_blas():
+            hidden = values @ linear - (0 if inputs.offset is None else inputs.offset @ linear)
+            hidden = step @ (hidden if inside is None else inside @ hidden) + self.first[:, -1]
+            messages = np.maximum(hidden, 0, out=hidden) @ (self.second - self.second[0]).T
+        return (step @ (messages if inside is None else inside @ messages) + self.bias).astype(
+            float
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Classifier:
+    """The network that `classify` trained, its features' preparation and its fairness step.
+
+    Attributes:
+        classes: The classes, in the order of the scores' columns.
+        method: The `method` of `classify`.
+    """
+
+    classes: np.ndarray
+    method: str
+    design: str | None  # how the filter was made, unless it was given
+    codings: list[Coding]
+    layers: Layers
+    preparation: Preparation
+    index: IdIndex | None  # the training graph's nodes, if one of the next two has rows for them
+    matching: Matching | None
+    vectors: np.ndarray | None  # the embedding that stood in for features
+
+    def predict(
+        self,
+        graph: Any,
+        sensitive: Any = None,
+        *,
+        features: Any = None,
+        graph_filter: Filter | None = None,
+        threads: int | None = None,
+    ) -> Predictions:
+        """Score every node of a graph, without training. This does not need torch.
+
+        A node's score follows from its id, its group, and the features and links around it. The
+        graph that was trained on gets the scores that it got then.
+
+        Args:
+            graph: The new people with the links around them, usually the whole graph as it is now.
+            sensitive: As for `classify`; by default the columns with the names that training had.
+                The methods "penalty" and "none" do not read it.
+            features: As for `classify`; by default the columns that training had.
+            graph_filter: If training was given a Filter, one that was designed for this graph.
+            threads: By default, every core. The result does not depend on it.
+        """
+        graph, threads = as_graph(graph), thread_count(threads)
+        adjacency, notes = undirected_adjacency(graph), []
+        if self.index is not None and self.vectors is not None:
+            if features is not None:
+                raise ValueError("this classifier was trained without features, and takes none")
+            index = self.index
+            model = Embedding(index.ids, self.vectors, sides=index.sides).extend(
+                graph, threads=threads
+            )
+            features = with_degrees(model.vectors[_rows(model.index, graph)], adjacency)
+        elif features is None and not (features := list(self.preparation.columns)):
+            raise ValueError("this classifier was trained on a matrix of features: give it one")
+        inputs = read_features(graph, features, preparation=self.preparation)
+        attributes = (
+            read_again(sensitive, graph, self.codings) if self.codings else Attributes([], 0)
+        )
+        designed = None
+        if self.method in FILTERING:
+            if graph_filter is None and self.design is None:
+                raise ValueError("training was given a graph filter: give one for this graph too")
+            designed = filter_for(graph, attributes, graph_filter or self.design, threads)
+        step = SparseProduct(normalized_adjacency(adjacency, True, dtype=np.float32), threads)
+        logits = self.layers.logits(step, inputs, designed if self.method == "filter" else None)
+        if designed is not None and self.method == "filter_scores":
+            logits = filtered_logits(logits, designed)
+        if self.index is not None and self.matching is not None:
+            groups, rows = group_numbers(attributes, self.codings), _rows(self.index, graph)
+            logits, matched = self.matching.follow(logits, groups, rows, graph.ids)
+            if left := np.count_nonzero(~matched & (attributes.known | attributes.unknown)):
+                notes.append(f"{left:,} nodes were not matched: their group is unknown or new.")
+        notes = [graph.summary(), *inputs.notes, *notes]
+        return Predictions(
+            graph.ids, self.classes, softmax(logits, axis=1), tuple(notes), graph.sides
+        )
+
+    def save(self, path: PathLike) -> None:
+        """Write an .npz file for `load`. If it reveals attributes, only its owner may read it."""
+        saved: dict[str, Any] = {
+            "classes": self.classes,
+            "method": self.method,
+            "design": self.design,
+        }
+        saved |= {"codings": self.codings, "vectors": self.vectors, **self.layers._asdict()}
+        saved |= vars(self.preparation) | (vars(self.matching) if self.matching else {})
+        if self.index is not None:
+            saved |= {**pack_ids(self.index.ids), "sides": self.index.sides}
+        arrays = {name: value for name, value in saved.items() if isinstance(value, np.ndarray)}
+        header = {name: value for name, value in saved.items() if name not in arrays}
+        save_archive(path, "classifier", header, arrays, private=bool(self.index or self.codings))
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read a file that `save` wrote."""
+        header, arrays = load_archive(path, "classifier")
+        saved: dict[str, Any] = header | arrays
+
+        def record(kind: Any) -> Any:
+            return kind(*(saved[field.name] for field in fields(kind)))
+
+        try:
+            return cls(
+                classes=saved["classes"],
+                method=saved["method"],
+                design=saved["design"],
+                codings=[Coding(*coding) for coding in saved["codings"]],
+                layers=Layers(*(saved[name] for name in Layers._fields)),
+                preparation=record(Preparation),
+                index=IdIndex(unpack_ids(arrays), saved["sides"]) if "sides" in saved else None,
+                matching=record(Matching) if saved["method"] == "match" else None,
+                vectors=saved["vectors"],
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"{path} is not a whole classifier ({error})") from None
+
+
+def with_degrees(vectors: np.ndarray, adjacency: sparse.csr_array) -> np.ndarray:
+    """What the links alone say of each node: its vector, and the log of its degree."""
+    return np.column_stack([vectors, np.log1p(np.diff(adjacency.indptr))])
+
+
+def filter_for(graph: Graph, attributes: Attributes, choice: Any, threads: int) -> Filter:
+    """The given filter, or one designed by the given method."""
+    if isinstance(choice, str):
+        return design_filter(graph, attributes, choice, self_loops=True, threads=threads)
+    if not isinstance(choice, Filter):
+        raise ValueError(f"graph_filter must be a Filter or a method's name, not {choice!r:.60}")
+    # A filter that was designed from the bare matrix has the row numbers for ids.
+    if not any(np.array_equal(choice.ids, ids) for ids in (graph.ids, np.arange(len(graph)))):
+        raise ValueError("the filter was designed for other nodes, or for another order of them")
+    return choice
+
+
+def filtered_logits(logits: np.ndarray, designed: Filter) -> np.ndarray:
+    prior = logits.mean(axis=0)  # a filter may remove the constant, which sets the base rates
+    return np.asarray(designed @ (logits - prior) + prior)
+
+
+def _rows(index: IdIndex, graph: Graph) -> np.ndarray:
+    """The row in `index` of each of the graph's nodes, or -1."""
+    if (index.sides is None) != (graph.sides is None):
+        raise ValueError("this graph and the one in training must both be bipartite, or neither")
+    if graph.sides is None:
+        return index.rows(graph.ids)
+    return np.where(graph.sides == 0, index.rows(graph.ids, 0), index.rows(graph.ids, 1))
