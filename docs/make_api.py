@@ -35,7 +35,14 @@ SECTIONS = {
     ],
     "Filters": ["design_filter", "Filter"],
     "Shilling": ["find_shilling", "shilling.Shilling"],
-    "With torch": ["classify", "gnn.Classification", "nn.GraphFilter", "nn.MONET"],
+    "Classification": [
+        "classify",
+        "gnn.settings.Training",
+        "gnn.Classification",
+        "Classifier",
+        "gnn.Predictions",
+    ],
+    "Layers for torch": ["nn.GraphFilter", "nn.MONET"],
 }
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from fastfair.cli.feature_options import NO_FEATURES, FeatureOptions
 from fastfair.cli.options import GraphOptions, Kind, Names
 from fastfair.embedding.checkpoints import Checkpoint
 from fastfair.embedding.distributed.launch import joined_workers
@@ -27,6 +28,7 @@ def run(
     fairwalk: Names | None = None,
     threads: int | None = None,
     checkpoint: Path | None = None,
+    chosen: FeatureOptions = NO_FEATURES,
     graph: GraphOptions | None = None,
     settings: Annotated[Settings | None, Parameter(name="*", group="Settings")] = None,
 ) -> None:
@@ -61,7 +63,7 @@ def run(
     whole_model = output.suffix.lower() in (".npz", "")
     with joined_workers(shared=True) as workers:
         if workers.rank == 0:
-            check_outputs([output], [edges, *graph.files])
+            check_outputs([output], [edges, chosen.vectors, *graph.files])
         kept = None if checkpoint is None else Checkpoint(checkpoint, workers)
         read = graph.read(edges)
         if not whole_model:
@@ -70,7 +72,10 @@ def run(
             check_export(output, read.ids)
         how = Run(workers, threads, kept, result_for_all=False)
         specs = (sensitive, covariates)
-        model = embed_graph(read, specs, kind, side, fairwalk, settings or Settings(), how)
+        features = chosen.of(read, [*(sensitive or ()), *(covariates or ()), *(fairwalk or ())])
+        model = embed_graph(
+            read, specs, kind, side, fairwalk, settings or Settings(), how, features
+        )
         if model is not None and whole_model:
             model.save(output)
         elif model is not None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastfair._base.progress import stages
 from fastfair.embedding.distributed.shares import Share
+from fastfair.embedding.features import with_features
 from fastfair.embedding.identity import identify, require_agreement
 from fastfair.embedding.job import EpochState, Job, Run
 from fastfair.embedding.model import Embedding
@@ -23,6 +24,7 @@ def fit(job: Job, source: Source, run: Run) -> Embedding | None:
     identity = {}
     if workers.count > 1 or run.checkpoint:
         identity = identify(source, job.linked, job.sensitive, job.covariates, job.settings)
+        identity["nodes with a vector"] = int(job.filled.sum())
         require_agreement(workers, identity | {"checkpoints": "on" if run.checkpoint else "off"})
     job.require_memory(run, source.entries)
 
@@ -45,27 +47,31 @@ def fit(job: Job, source: Source, run: Run) -> Embedding | None:
         if vectors is not None:
             if settings.whitening:
                 whiten(vectors, settings.whitening, settings.center, threads_alone)
-            vectors, removed = removal.finish(vectors)
+            vectors, joined = with_features(vectors, job, removal, threads_alone)
+            vectors, removed = removal.finish(vectors, job.filled)
+            removed = joined + removed
 
     if run.result_for_all and workers.count > 1:
         removed = workers.gather(removed)[0]
-        vectors = share.from_first(vectors)
+        vectors = share.from_first(vectors, int(job.filled.sum()))
     if vectors is None:
         return None
 
     graph, transforms = job.graph, trainer.transforms
     notes = [graph.summary(), *(f"sensitive {a.summary()}" for a in job.sensitive)]
     notes += [f"covariate (modelled, not removed) {a.summary()}" for a in job.covariates]
+    applied = {"strength": removal.strength}  # 0 if nothing was removed
+    applied |= {"features": True} if job.features else {}
     return Embedding(
         graph.ids[job.rows],
         job.with_isolated(vectors),
-        isolated=~job.linked,
+        isolated=~job.filled,
         sides=sides,
         side_names=graph.side_names,
         importance=None if transforms is None else transforms[0] @ transforms[1].T,
         attribute_columns=metadata.names if metadata else (),
         transforms=transforms,
-        settings=asdict(settings) | {"strength": removal.strength},  # 0 if nothing was removed
+        settings=asdict(settings) | applied,
         notes=notes + removed,
     )
 

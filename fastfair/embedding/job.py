@@ -15,6 +15,7 @@ from fastfair.embedding.distributed.shares import block_bits
 from fastfair.embedding.distributed.workers import Workers
 from fastfair.embedding.settings import TrainSettings
 from fastfair.embedding.trainer import row_width
+from fastfair.features import read_features
 from fastfair.graph import Graph
 
 _BYTES_PER_ENTRY = 11  # a column, a goal, and a share of its step's header
@@ -63,7 +64,8 @@ class Job:
     """The rows of a graph that get a vector, and everything that is asked about them.
 
     Attributes:
-        linked: Which of the rows are trained. The others stay zero, which tells nothing of a group.
+        linked: Which of the rows are trained.
+        filled: Those, and the rows with features. The others stay zero, whatever their group.
     """
 
     def __init__(
@@ -73,6 +75,7 @@ class Job:
         specs: tuple[Any, Any],
         kinds: Kinds,
         settings: TrainSettings,
+        features: Any = None,
     ) -> None:
         """`specs` gives the sensitive attributes and the covariates."""
         self.graph, self.rows, self.settings = graph, rows, settings
@@ -81,6 +84,8 @@ class Job:
             raise ValueError(
                 "the graph has no edge between two different nodes: nothing to learn from"
             )
+        self.features = None if features is None else read_features(graph, features)
+        self.filled = self.linked | (self.features.present[rows] if self.features else False)
         self.sensitive: Attributes
         self.covariates: Attributes
         self.sensitive, self.covariates = (
@@ -99,7 +104,7 @@ class Job:
         if len(trained) == len(self.linked):
             return trained
         vectors = np.zeros((len(self.linked), trained.shape[1]), np.float32)
-        vectors[self.linked] = trained
+        vectors[self.filled if len(trained) == self.filled.sum() else self.linked] = trained
         return vectors
 
     def require_memory(self, run: Run, entries: float = 0) -> None:

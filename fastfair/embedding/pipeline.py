@@ -52,6 +52,7 @@ def embed(
     graph: Any,
     sensitive: Any = None,
     *,
+    features: Any = None,
     covariates: Any = None,
     kinds: Kinds = None,
     side: str | int | None = None,
@@ -68,7 +69,9 @@ def embed(
         graph: A Graph, or anything that `Graph` takes.
         sensitive: What to remove: a column name or several, an array in row order, or a mapping or
             Series keyed by id. With None, this is a plain embedder.
-        covariates: Attributes, given in the same way, that are modelled but not removed.
+        features: Node features to learn from too: column names, an array, a sparse matrix, a data
+            frame, or vectors with ids (a model, a mapping or a file).
+        covariates: Attributes, given as `sensitive` is, that are modelled but not removed.
         kinds: "groups" or "continuous", for all attributes or as a dict by name.
         side: Embed only this side of a bipartite graph.
         fairwalk: Groups among which each step of a walk chooses evenly, as in `random_walks`.
@@ -82,7 +85,7 @@ def embed(
     """
     with _running(distributed, threads, checkpoint, callback) as run:
         chosen, specs = Settings.given(settings), (sensitive, covariates)
-        model = embed_graph(as_graph(graph), specs, kinds, side, fairwalk, chosen, run)
+        model = embed_graph(as_graph(graph), specs, kinds, side, fairwalk, chosen, run, features)
     return cast(Embedding, model)
 
 
@@ -94,6 +97,7 @@ def embed_graph(
     fairwalk: Any,
     settings: Settings,
     run: Run,
+    features: Any = None,
 ) -> Embedding | None:
     """`embed`, for a caller that looks after the workers and removes the checkpoint itself."""
     settings, threads = settings.filled(), run.workers.threads(run.threads)[0]
@@ -101,7 +105,7 @@ def embed_graph(
     if side is not None:
         embedded = np.asarray(graph.sides == graph.index.side(side))
     rows = slice(None) if side is None else np.flatnonzero(embedded)
-    job = Job(graph, rows, specs, kinds, settings)
+    job = Job(graph, rows, specs, kinds, settings, features)
     job.require_memory(run)
     linked = ~graph.isolated
     weights = submatrix(walk_weights(graph, fairwalk, threads), linked)

@@ -7,7 +7,7 @@ from fastfair.attributes import Attributes
 from fastfair.embedding.metadata import Metadata
 from fastfair.embedding.settings import TrainSettings
 from fastfair.erasure.classes import refuse_ids, without_rare_groups
-from fastfair.erasure.guesses import graph_evidence, with_guesses
+from fastfair.erasure.guesses import graph_evidence, vector_evidence, with_guesses
 from fastfair.erasure.protection import protect, zero_row_notes
 
 
@@ -41,11 +41,13 @@ class Removal:
         modelled = self._guessed
         if settings.erase == "distribution":  # the deal covers the groups that training leaves out
             modelled = Attributes(map(without_rare_groups, modelled), modelled.row_count)
-        self.metadata = self._model(modelled, covariates) if sensitive or covariates else None
+        self.metadata = (
+            self._model(modelled, covariates, linked) if sensitive or covariates else None
+        )
 
-    def _model(self, removed: Attributes, kept: Attributes) -> Metadata:
+    def _model(self, removed: Attributes, kept: Attributes, rows: np.ndarray) -> Metadata:
         settings = self._settings
-        return Metadata(removed, kept, self._linked, settings.center, settings.metadata_dim)
+        return Metadata(removed, kept, rows, settings.center, settings.metadata_dim)
 
     def _links_of_all_rows(self) -> sparse.csr_array:
         if self._linked.all():
@@ -54,22 +56,43 @@ class Removal:
         starts = links.indptr[np.concatenate([[0], np.cumsum(self._linked)])]
         return sparse.csr_array((links.data, rows[links.indices], starts), (len(self._linked),) * 2)
 
-    def finish(self, vectors: np.ndarray) -> tuple[np.ndarray, list[str]]:
-        """The vectors to return, which may overwrite the given ones, and what was removed."""
+    def from_features(self, features: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The features of `rows` without their linear trace, before they join the vectors.
+
+        Afterwards it would differ between nodes with and without links, and no one map would
+        remove it. The features also improve the guesses at unknown values.
+        """
+        if self._sensitive.unknown.any():
+            everyone = np.zeros((len(rows), features.shape[1]), np.float32)
+            everyone[rows] = features
+            links = graph_evidence(self._links_of_all_rows(), self._threads)
+            own = vector_evidence(everyone, self._threads)
+            self._guessed = with_guesses(self._sensitive, lambda *ask: links(*ask) + own(*ask))
+        model = self._model(self._guessed, Attributes([], len(rows)), rows)
+        model.remove(features, self.strength, self._threads)
+        return features
+
+    def finish(self, vectors: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        """The vectors to return, which may overwrite the given ones, and what was removed.
+
+        They belong to `rows`: the trained ones, and any that have a vector from features alone.
+        """
         settings, sensitive = self._settings, self._sensitive
         if self.strength == 0 or self.metadata is None:
             return vectors, [
                 "nothing was removed" + ("" if sensitive else ": no attribute is sensitive")
             ]
         if settings.erase == "distribution":
-            return self._deal(vectors)
+            return self._deal(vectors, rows)
 
         # Smoothing brings the attribute back along the links, so the output is projected too:
         # MONET's forward pass. The values that are known come last, and so hold exactly.
-        self.metadata.remove(vectors, self.strength, self._threads)
+        nothing, guessed = Attributes([], sensitive.row_count), self.metadata
+        if len(vectors) > self._linked.sum() or sensitive.unknown.any():
+            guessed = self._model(self._guessed, nothing, rows)
+        guessed.remove(vectors, self.strength, self._threads)
         if unknown := int(sensitive.unknown.sum()):
-            known = self._model(sensitive, Attributes([], sensitive.row_count))
-            known.remove(vectors, self.strength, self._threads)
+            self._model(sensitive, nothing, rows).remove(vectors, self.strength, self._threads)
         measure = "correlation" if settings.center else "inner product"
         notes = [
             f"removed linearly (MONET): no column has any {measure} with the attribute, "
@@ -85,8 +108,7 @@ class Removal:
             )
         return vectors, notes
 
-    def _deal(self, vectors: np.ndarray) -> tuple[np.ndarray, list[str]]:
-        rows = self._linked
+    def _deal(self, vectors: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
         vectors, notes = protect(
             vectors,
             self._sensitive.take(rows),

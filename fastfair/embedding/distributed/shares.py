@@ -113,10 +113,10 @@ class Share:
             whole[:, span.start : span.stop] = piece
         return whole
 
-    def from_first(self, whole: np.ndarray | None) -> np.ndarray:
+    def from_first(self, whole: np.ndarray | None, rows: int) -> np.ndarray:
         """Rank 0's vectors, on every worker. The others pass None."""
         if whole is None:
-            whole = np.empty((self.node_count, self._dim), np.float32)
+            whole = np.empty((rows, self._dim), np.float32)
             self.workers.exchange({}, {0: whole})
         else:
             others = range(1, self.workers.count)

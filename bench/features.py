@@ -1,0 +1,88 @@
+"""embed(features=): its F1 beside the obvious alternatives, and its time beside a plain run.
+
+python -m bench.features --data FOLDER [--parts quality speed] [--graphs ...]
+"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.decomposition import TruncatedSVD
+from sklearn.preprocessing import normalize, scale
+
+import fastfair as ff
+from bench.tables import print_header, print_row
+from bench.timing import best_seconds
+from fastfair.auditing.utility import node_f1
+from fastfair.spectral import normalized_adjacency
+from fastfair.synthetic import planted_graph
+
+LABELS = {"facebook_pages": "page_type", "facebook_ego": "gender", "cora": "label", "bail": "RECID"}
+Featured = tuple[sparse.csr_array, np.ndarray, Any]  # the adjacency, the labels and the features
+
+
+def crossing_graph(nodes: int = 6000) -> Featured:
+    """Five classes that show in noisy features, and random links that never stay inside one."""
+    rng = np.random.default_rng(0)
+    labels, ends = rng.integers(5, size=nodes), rng.integers(nodes, size=(2, 6 * nodes))
+    ends = ends[:, labels[ends[0]] != labels[ends[1]]]
+    links = sparse.csr_array((np.ones(ends.shape[1]), tuple(ends)), (nodes, nodes))
+    features = 0.3 * rng.normal(size=(5, 50))[labels] + rng.normal(size=(nodes, 50))
+    return ((links + links.T) > 0).astype(np.float32), labels, features
+
+
+def load(data: Path, name: str) -> Featured:
+    if name == "crossing":
+        return crossing_graph()
+    graph = ff.Graph(data / name / "edges.csv", data / name / "nodes.csv")
+    labels = np.unique(graph.column(LABELS[name]).astype(str), return_inverse=True)[1]
+    if name != "bail":
+        return graph.adjacency, labels, sparse.load_npz(data / name / "features.npz")
+    columns = [c for c in graph.column_names if c not in ("node", "RECID", "WHITE")]
+    return graph.adjacency, labels, np.column_stack([graph.column(c) for c in columns])
+
+
+def quality(graphs: dict[str, Featured]) -> None:
+    """Useless features are noise, and the real ones in a shuffled order."""
+    joins = ("Links + features", "Links + smoothed")
+    print_header("Graph", "Links", "Features", *joins, "`features=`", "Noise", "Shuffled")
+    for name, (adjacency, labels, x) in graphs.items():
+        rng, links = np.random.default_rng(0), ff.embed(adjacency).vectors
+        own = TruncatedSVD(128, random_state=0).fit_transform(x) if sparse.issparse(x) else scale(x)
+        own -= own.mean(axis=0)
+        step = normalized_adjacency(adjacency, self_loops=True)
+        rivals = [np.hstack([links, normalize(view)]) for view in (own, step @ (step @ own))]
+        useless = rng.normal(size=(len(labels), 64)), x[rng.permutation(len(labels))]
+        ours = [ff.embed(adjacency, features=given).vectors for given in (x, *useless)]
+        print_row(name, *(f"{node_f1(v, labels):.3f}" for v in (links, own, *rivals, *ours)))
+
+
+def speed(graphs: dict[str, Featured]) -> None:
+    adjacency, _, communities = planted_graph(200_000)
+    rng, rows = np.random.default_rng(0), np.repeat(np.arange(200_000), 15)
+    words = (500 * communities[rows] + rng.geometric(0.001, len(rows))) % 5000
+    generated = adjacency, communities, sparse.csr_array((np.ones(len(rows)), (rows, words)))
+    print_header("Graph", "Features", "Plain, s", "With features, s", "Ratio")
+    for name, (adjacency, _, x) in (graphs | {"200,000 nodes": generated}).items():
+        graph = ff.Graph(adjacency)
+        plain, joined = (best_seconds(partial(ff.embed, graph, features=f)) for f in (None, x))
+        print_row(name, f"{x.shape[1]:,}", f"{plain:.3f}", f"{joined:.3f}", f"{joined / plain:.2f}")
+
+
+def main() -> None:
+    parts, names = {"quality": quality, "speed": speed}, [*LABELS, "crossing"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--graphs", nargs="+", choices=names, default=names)
+    options = parser.parse_args()
+    graphs = {name: load(options.data, name) for name in options.graphs}
+    for part in options.parts:
+        parts[part](graphs)
+
+
+if __name__ == "__main__":
+    main()

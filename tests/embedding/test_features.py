@@ -1,0 +1,113 @@
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import fastfair as ff
+from bench.features import crossing_graph
+from fastfair.auditing.utility import node_f1
+from fastfair.cli import main
+from fastfair.synthetic import planted_graph
+
+NODES = 2000
+ADJACENCY, GROUPS, COMMUNITIES = planted_graph(NODES, degree=8, cohesion=0.4, communities=5)
+RNG = np.random.default_rng(5)
+NOISE = RNG.normal(size=(NODES, 40))
+TELLING = NOISE + 0.35 * RNG.normal(size=(5, 40))[COMMUNITIES]
+
+
+def f1(vectors, labels=COMMUNITIES):
+    return node_f1(np.asarray(vectors), labels)
+
+
+@pytest.fixture(scope="module")
+def links_alone():
+    return f1(ff.embed(ADJACENCY))
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_links_and_features_together_beat_either(form, links_alone):
+    model = ff.embed(ADJACENCY, features=form(TELLING))
+    assert model.vectors.shape == (NODES, 128)
+    assert f1(model) > max(links_alone, f1(TELLING)) + 0.05
+
+
+def test_useless_features_cost_little(links_alone):
+    for useless in (NOISE, sparse.random_array((NODES, 5000), density=0.003, rng=0), NOISE * 0):
+        model = ff.embed(ADJACENCY, features=useless)
+        assert f1(model) > links_alone - 0.015
+        assert "smoothed features 0%" in model.summary()
+
+
+def test_where_links_cross_classes_the_features_decide():
+    adjacency, labels, x = crossing_graph(3000)
+    assert f1(ff.embed(adjacency, features=x), labels) > f1(x, labels) - 0.01
+    assert f1(ff.embed(adjacency), labels) < 0.4
+
+
+def test_a_node_with_features_and_no_links_lands_among_its_kind():
+    keep = sparse.diags_array((np.arange(NODES) >= 200).astype(float))
+    x = TELLING.copy()
+    x[:10] = np.nan
+    model = ff.embed(keep @ ADJACENCY @ keep, features=x)
+    assert np.flatnonzero(model.isolated).tolist() == list(range(10))
+    assert not model.vectors[:10].any()
+    centres = np.array([model.vectors[200:][COMMUNITIES[200:] == c].mean(0) for c in range(5)])
+    assert np.mean((model.vectors[10:200] @ centres.T).argmax(1) == COMMUNITIES[10:200]) > 0.6
+
+
+@pytest.mark.parametrize("erase", ["distribution", "linear"])
+def test_an_attribute_among_the_features_is_erased_with_and_without_links(erase):
+    keep = sparse.diags_array((np.arange(NODES) >= 800).astype(float))
+    graph, x = keep @ ADJACENCY @ keep, np.column_stack([TELLING[:, :10], GROUPS])
+    plain, fair = ff.embed(graph, features=x), ff.embed(graph, GROUPS, features=x, erase=erase)
+    assert f1(plain.vectors[:800], GROUPS[:800]) > 0.95
+    if erase == "linear":
+        assert np.abs((GROUPS - GROUPS.mean()) @ fair.vectors).max() < 1e-3
+    else:
+        assert max(f1(fair.vectors, GROUPS), f1(fair.vectors[:800], GROUPS[:800])) < 0.57
+
+
+def test_features_do_not_expose_those_who_withheld_the_attribute():
+    graph = planted_graph(NODES, degree=8, homophily=0).adjacency  # the links are no help
+    x = np.column_stack([TELLING[:, :10], GROUPS + 0.1 * NOISE[:, -1]])
+    stated = np.where(np.arange(NODES) < 800, np.nan, GROUPS)
+    assert f1(ff.embed(graph, features=x).vectors[:800], GROUPS[:800]) > 0.95
+    assert f1(ff.embed(graph, stated, features=x).vectors[:800], GROUPS[:800]) < 0.57
+
+
+def test_a_sparse_matrix_is_never_made_dense():
+    x = sparse.random_array((NODES, 40_000), density=2e-4, rng=0)  # 640 MB if it were
+    tracemalloc.start()
+    ff.embed(ADJACENCY, features=x, dim=16)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50e6
+
+
+@pytest.mark.parametrize("dim", [1, 7, 128])
+def test_the_same_bytes_on_any_number_of_threads(dim):
+    one, other = (ff.embed(ADJACENCY, features=TELLING, dim=dim, threads=t) for t in (1, 3))
+    assert one.vectors.shape == (NODES, dim) and np.isfinite(one.vectors).all()
+    np.testing.assert_array_equal(one.vectors, other.vectors)
+
+
+def test_one_side_of_a_bipartite_graph():
+    graph = ff.Graph(ADJACENCY[:1200, 1200:], bipartite=True)
+    plain, joined = (ff.embed(graph, side=0, features=x) for x in (None, TELLING))
+    assert f1(joined, COMMUNITIES[:1200]) > f1(plain, COMMUNITIES[:1200]) + 0.1
+
+
+def test_the_command_takes_the_flags_of_classify(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source, target = sparse.triu(ADJACENCY).nonzero()
+    pd.DataFrame({"source": source, "target": target}).to_csv("edges.csv", index=False)
+    table = pd.DataFrame(TELLING[:, :3], columns=list("abc")).assign(group=GROUPS)
+    table.to_csv("nodes.csv", index_label="id")
+    flags = "--nodes nodes.csv --sensitive group --all-features --ignore c --dim 8 -o model.npz"
+    with pytest.raises(SystemExit):
+        main(["embed", "edges.csv", *flags.split()])
+    expected = ff.embed(ff.Graph("edges.csv", "nodes.csv"), "group", features=["a", "b"], dim=8)
+    np.testing.assert_array_equal(ff.load("model.npz").vectors, expected.vectors)
