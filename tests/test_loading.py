@@ -6,6 +6,7 @@ import pytest
 
 import fastfair as ff
 from fastfair.io import archive
+from fastfair.synthetic import planted_graph
 
 SAVED_BY_FORMAT_1 = Path(__file__).parent / "files" / "model-format-1.npz"
 
@@ -48,6 +49,30 @@ def test_a_model_of_format_1_still_opens():
     assert model.importance.tolist() == [[1, 3], [2, 4]]
     assert model.settings["dim"] == 2
     assert "a note" in model.summary()
+
+
+def as_format_1(model, path):
+    model.save(path)
+    with np.load(path) as saved:
+        entries = dict(saved)
+    header = json.loads(entries["fastfair"].tobytes()) | {"version": 1}
+    del header["turnover"], header["update_notes"]
+    np.savez(path, **entries | {"fastfair": np.frombuffer(json.dumps(header).encode(), np.uint8)})
+    return ff.load(path)
+
+
+def test_a_model_erased_by_the_first_release_says_that_it_leaks_for_ever(tmp_path):
+    graph, groups, _ = planted_graph(300)
+    path, model = tmp_path / "model.npz", ff.embed(graph, groups, dim=4)
+    old = as_format_1(model, path)
+    assert old.vectors.tobytes() == model.vectors.tobytes()
+    for later in old, old.extend(graph, groups), old.update(graph, groups):
+        later.save(path)
+        assert ff.load(path).summary().count("This model leaks") == 1
+    assert "leaks" in ff.erase(old, {"other": np.arange(300) % 2}).summary()
+    sound = [model, ff.erase(old, groups), as_format_1(ff.embed(graph, dim=4), path)]
+    sound.append(as_format_1(ff.embed(graph, groups, dim=4, erase="linear"), path))
+    assert not any("leaks" in each.summary() for each in sound)
 
 
 def test_a_truncated_file_is_refused(saved):

@@ -12,6 +12,7 @@ from fastfair.cli.words import one_value_a_flag, with_flags
 
 _COMMANDS = {
     "embed": "Learn node vectors from a graph, with or without a sensitive attribute removed.",
+    "update": "Bring a model up to date with today's graph, without training.",
     "audit": "Measure how well an attribute can be read from vectors or predictions.",
     "erase": "Remove an attribute from vectors made by any tool.",
     "filter": "Design a fairness-aware graph filter.",

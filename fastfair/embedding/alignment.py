@@ -1,5 +1,6 @@
 """Lines a graph up with vectors whose rows may be other nodes, or in another order."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,17 @@ from scipy import sparse
 
 from fastfair._base.ids import IdIndex, sample
 from fastfair.graph import Graph
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The parts of a model that an update replaces."""
+
+    index: IdIndex
+    vectors: np.ndarray
+    isolated: np.ndarray
+    turnover: float
+    notes: tuple[str, ...]
 
 
 def graph_sides(index: IdIndex, graph: Graph) -> np.ndarray:

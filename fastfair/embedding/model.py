@@ -3,20 +3,28 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from fastfair._base.ids import SIDES, IdIndex, id_array, pack_ids, sample, unpack_ids
 from fastfair._base.runtime import optional_library
 from fastfair.attributes import Attributes, Kinds, read_attributes
-from fastfair.embedding.alignment import links_between, rows_in_graph
+from fastfair.embedding.alignment import Rows, links_between, rows_in_graph
 from fastfair.io.archive import PathLike, load_archive, save_archive
 from fastfair.io.export import write_vectors
 from fastfair.linalg.neighbors import nearest
 
+if TYPE_CHECKING:
+    from fastfair.embedding.updating import Update
+
 KIND = "embedding"
 _HEADER_FIELDS = ("side_names", "attribute_columns", "settings", "notes")
+_UPDATE_FIELDS = ("turnover", "update_notes")  # since format 2
+_LEAKS = (
+    "This model leaks: the erasure of fastfair 0.1.0 left each row's group readable. It must be "
+    "made again with embed, and so must everything that was exported from it."
+)
 
 
 def _is_several(nodes: Any) -> bool:
@@ -38,6 +46,8 @@ class Embedding:
             (a, b) is what the attribute columns a and b of two nodes add to their affinity.
         attribute_columns: The names of the rows and columns of `importance`.
         settings: The settings that the model was trained with.
+        turnover: The share of the nodes and links that `update` and `extend` have found changed,
+            added up since training.
     """
 
     def __init__(
@@ -73,6 +83,8 @@ class Embedding:
         self.transforms = transforms
         self.settings = dict(settings or {})
         self.notes = tuple(notes)
+        self.turnover = 0.0
+        self.update_notes: tuple[str, ...] = ()
 
     @cached_property
     def isolated(self) -> np.ndarray:
@@ -119,8 +131,9 @@ class Embedding:
         return rows
 
     def summary(self) -> str:
-        """What was read and what was removed."""
-        return "\n".join([*self.notes, f"{len(self):,} vectors of {self.dim:,} dimensions"])
+        """What was read and removed in training, and what the last update changed."""
+        size = f"{len(self):,} vectors of {self.dim:,} dimensions"
+        return "\n".join([*self.notes, *self.update_notes, size])
 
     def metadata_vectors(
         self,
@@ -244,9 +257,49 @@ class Embedding:
             kinds: As for `embed`.
             threads: By default, every core. The result does not depend on it.
         """
-        from fastfair.embedding.new_nodes import extend  # loads the erasers
+        return self._with(self._update(graph, sensitive, kinds, threads).extended())
 
-        return extend(self, graph, sensitive, kinds, threads)
+    def update(
+        self,
+        graph: Any,
+        sensitive: Any = None,
+        *,
+        previous: Any = None,
+        kinds: Kinds = None,
+        threads: int | None = None,
+    ) -> "Embedding":
+        """A model for today's graph in the same space, with a row for each node in its order.
+
+        New nodes get rows, deleted ones lose them, and old rows follow their changed links. If the
+        model hides an attribute, few rows move, so that releases side by side do not reveal it.
+
+        Args:
+            graph: The whole graph as it is now, or anything that `Graph` takes.
+            sensitive: As for `extend`.
+            previous: The graph for which this model was made or last updated. Without it, only
+                rows that have come to lie far from their neighbours can move.
+            kinds: As for `embed`.
+            threads: By default, every core. The result does not depend on it.
+        """
+        return self._with(self._update(graph, sensitive, kinds, threads).updated(previous))
+
+    def _update(self, graph: Any, sensitive: Any, kinds: Kinds, threads: int | None) -> "Update":
+        from fastfair.embedding.updating import Update  # loads the erasers
+
+        removed: int | None = 0
+        if self.attribute_columns:  # the notes alone tell sensitive attributes from covariates
+            listed = sum(note.startswith("sensitive ") for note in self.notes)
+            listed = len(self.attribute_columns) if self.transforms is None else listed
+            removed = max(listed, 1) if self.settings.get("strength", 1) else None
+        rows = Rows(self.index, self.vectors, self.isolated, self.turnover, self.update_notes)
+        return Update(rows, self.settings, removed, graph, sensitive, kinds, threads)
+
+    def _with(self, rows: Rows) -> "Embedding":
+        model = copy(self)
+        model.index, model.ids, model.sides = rows.index, rows.index.ids, rows.index.sides
+        model.vectors, model.isolated = rows.vectors, rows.isolated
+        model.turnover, model.update_notes = rows.turnover, rows.notes
+        return model
 
     def _after_erasure(
         self, vectors: np.ndarray, attributes: Attributes, strength: float, notes: Sequence[str]
@@ -257,6 +310,11 @@ class Embedding:
         model.attribute_columns = tuple(attribute.name for attribute in attributes)
         model.settings = self.settings | {"erase": "distribution", "strength": strength}
         model.notes = (*(note for note in self.notes if "nothing was removed" not in note), *notes)
+        if all(
+            name.partition("=")[0] in (*model.attribute_columns, "constant")
+            for name in self.attribute_columns
+        ):
+            model.notes = tuple(note for note in model.notes if note != _LEAKS)
         return model
 
     def to_frame(self) -> Any:
@@ -300,7 +358,8 @@ class Embedding:
         optional = {"sides": self.sides, "importance": self.importance, "T1": first, "T2": second}
         arrays = {**pack_ids(self.ids), "vectors": self.vectors, "isolated": self.isolated}
         arrays |= {name: array for name, array in optional.items() if array is not None}
-        save_archive(path, KIND, {name: getattr(self, name) for name in _HEADER_FIELDS}, arrays)
+        header = {name: getattr(self, name) for name in _HEADER_FIELDS + _UPDATE_FIELDS}
+        save_archive(path, KIND, header, arrays)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -310,7 +369,7 @@ class Embedding:
             vectors = arrays["vectors"]
             if not np.isfinite([vectors.min(initial=0), vectors.max(initial=0)]).all():
                 raise ValueError("its vectors hold NaN or infinity")
-            return cls(
+            model = cls(
                 unpack_ids(arrays),
                 vectors,
                 isolated=arrays["isolated"],
@@ -319,8 +378,14 @@ class Embedding:
                 transforms=(arrays["T1"], arrays["T2"]) if "T1" in arrays else None,
                 **{name: header[name] for name in _HEADER_FIELDS},
             )
+            model.turnover = float(header.get("turnover", 0))
+            model.update_notes = tuple(header.get("update_notes", ()))
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError(f"{path} is not a whole model ({error})") from None
+        removed = model.attribute_columns and model.settings.get("strength", 1)
+        if header["version"] == 1 and removed and model.settings.get("erase") == "distribution":
+            model.notes += (_LEAKS,)
+        return model
 
 
 class UnknownNodeError(KeyError, ValueError):

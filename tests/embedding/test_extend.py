@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 import fastfair as ff
-from fastfair.embedding import new_nodes
 
 OLD, ALL = 700, 1000
 
@@ -88,6 +88,37 @@ def test_new_nodes_are_protected_where_a_plain_mean_is_not(camps, known):
     assert pairs.sum() > 0.5 * np.sum(plain.vectors[OLD:] ** 2)  # still near their neighbours
 
 
+def test_a_large_batch_is_dealt_even_if_it_is_unlike_the_old_nodes(camps):
+    """The newcomers of each group all link to one node, so no pool of old nodes can hide them."""
+    adjacency, groups, model = camps
+    edges = np.argwhere(adjacency[:OLD, :OLD].toarray())
+    hubs = [np.flatnonzero(~model.isolated & (groups[:OLD] == group))[0] for group in (0, 1)]
+    fans = np.column_stack([np.arange(OLD, ALL), np.take(hubs, groups[OLD:])])
+    graph = ff.Graph(np.vstack([edges, fans]), pd.DataFrame({"id": range(ALL)}))
+    grown = model.extend(graph, groups)
+    assert leakage(grown, groups) < 0.1 and "proved among them" in grown.summary()
+    assert leakage(ff.Embedding(model.ids, model.vectors).extend(graph), groups) > 0.45
+
+
+def test_nodes_that_come_one_at_a_time_are_protected_and_copy_no_row(camps):
+    """Each has one link, inside its group, so the mean of its neighbours is a row of that group."""
+    adjacency, groups, model = camps
+    edges, friends = np.argwhere(adjacency[:OLD, :OLD].toarray()), np.flatnonzero(~model.isolated)[:200]
+    probe = KNeighborsClassifier(1).fit(model.vectors, groups[:OLD])
+
+    def read(model, hidden):
+        rows = []
+        for friend in friends:
+            graph = ff.Graph(np.vstack([edges, [friend, OLD]]))
+            known = groups[np.append(graph.ids[:-1], friend)] if hidden else None
+            rows.append(model.extend(graph, known)[OLD])
+        return roc_auc_score(groups[friends], probe.predict(rows)), probe.kneighbors(rows)[0].min()
+
+    auc, nearest = read(model, hidden=True)
+    assert abs(auc - 0.5) < 0.11 and nearest > 0.01
+    assert read(ff.Embedding(model.ids, model.vectors), hidden=False)[0] > 0.95
+
+
 def test_a_linear_model_gets_a_linear_removal(camps):
     adjacency, groups, _ = camps
     model = ff.embed(adjacency[:OLD, :OLD], groups[:OLD], dim=32, erase="linear")
@@ -100,9 +131,8 @@ def test_a_linear_model_gets_a_linear_removal(camps):
     assert gap(model.extend(adjacency, groups)) < 0.7 * gap(plain)
 
 
-def test_the_bytes_do_not_depend_on_threads_or_on_a_save(camps, tmp_path, monkeypatch):
+def test_the_bytes_do_not_depend_on_threads_or_on_a_save(camps, tmp_path):
     adjacency, groups, model = camps
-    monkeypatch.setattr(new_nodes, "MOST_REFERENCES", 300)
     model.save(tmp_path / "model.npz")
     first = model.extend(adjacency, groups, threads=1)
     second = ff.load(tmp_path / "model.npz").extend(adjacency, groups, threads=3)

@@ -1,0 +1,179 @@
+"""A model's rows for the graph as it is today, in the same space and without training.
+
+A new node goes to the mean of its neighbours. An old row follows the change in that mean, so a row
+whose links are the same stays as it is. `later_removal` keeps both from revealing an attribute.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fastfair._base.checks import counted
+from fastfair._base.ids import IdIndex
+from fastfair._base.runtime import serial_blas, thread_count
+from fastfair.attributes import Kinds, read_attributes
+from fastfair.embedding.alignment import Rows, graph_rows, graph_sides
+from fastfair.embedding.later_removal import LaterRemoval, Moves
+from fastfair.embedding.placement import Placement
+from fastfair.erasure.seats import lengths
+
+_FRESH_RUN_AT = 0.5  # turnover; docs/results/updates.md shows the gap that has opened by then
+_MOST_STRANDED = 0.01  # of the nodes, with links but no path to a row
+_MISFIT = 0.5  # of the median cosine to one's neighbours; hardly any trained row is that far off
+_MOST_MISFITS = 0.02  # of the rows of a dealt model, of which many fit badly from the start
+
+
+class Update:
+    """One call of `extend` or `update`."""
+
+    def __init__(
+        self,
+        old: Rows,
+        settings: Mapping[str, Any],
+        removed: int | None,
+        source: Any,
+        sensitive: Any,
+        kinds: Kinds,
+        threads: int | None,
+    ) -> None:
+        """`removed` counts the attributes that the model hides; None if it is to leave them in."""
+        self.old, self.settings, self.threads = old, settings, thread_count(threads)
+        self.graph, self.rows = graph_rows(old.index, source)
+        self.attributes = read_attributes(sensitive, self.graph, kinds=kinds)
+        if removed and len(self.attributes) < removed:
+            raise ValueError(
+                f"this model had {counted(removed, 'attribute')} removed, which new rows would "
+                "reveal again: give `sensitive` as you did to embed. New values may be unknown"
+            )
+        if old.isolated.all():
+            raise ValueError("all of this model's nodes are isolated: embed the graph instead")
+        self.hides = bool(self.attributes) and removed is not None
+        self.deals = self.hides and settings.get("erase") != "linear"
+        self.sides, self.wanted = np.zeros(len(self.graph), np.int8), np.ones(len(self.graph), bool)
+        if old.index.sides is not None:
+            self.sides = graph_sides(old.index, self.graph)
+            self.wanted = np.isin(self.sides, old.index.sides)
+
+    def extended(self) -> Rows:
+        """The old rows as they are, and then one for each new node."""
+        old, new = self.old, np.flatnonzero(self.wanted & (self.rows < 0))
+        with serial_blas():
+            today = Placement(old, self.graph, self.rows, self.rows < 0, self.threads)
+            if self.hides and 2 * today.settled.sum() < np.sum(~old.isolated):
+                raise ValueError(
+                    "protecting new nodes needs the links between the old ones too: give the "
+                    "whole graph, with its old and its new edges"
+                )
+            moves = self._moves(today, None, np.zeros(len(self.graph)))
+        vectors = np.concatenate([old.vectors, np.zeros((len(new), old.vectors.shape[1]), "f")])
+        vectors[len(old.vectors) + np.searchsorted(new, moves.nodes)] = moves.rows
+        sides = None if old.index.sides is None else np.append(old.index.sides, self.sides[new])
+        index = IdIndex(np.append(old.index.ids, self.graph.ids[new]), sides, old.index.side_names)
+        note = (
+            f"added {counted(len(new), 'node')} from their links; {len(new) - len(moves.nodes):,} "
+            "have no path to an old node and are isolated"
+        )
+        isolated = np.append(old.isolated, ~today.placed[new])
+        return self._result(index, vectors, isolated, len(new), [note, *moves.notes])
+
+    def updated(self, previous: Any) -> Rows:
+        """A row for each of today's nodes, in the graph's order."""
+        old, graph, rows, wanted = self.old, self.graph, self.rows, self.wanted
+        with serial_blas():
+            today = Placement(old, graph, rows, (rows < 0) | old.isolated[rows], self.threads)
+            today.keeps_row = ~graph.isolated | bool(self.settings.get("features"))
+            if previous is None:
+                earlier, change = None, self._misfits(today)
+            else:
+                then, rows_then = graph_rows(old.index, previous)
+                earlier = Placement(old, then, rows_then, rows_then < 0, self.threads)
+                change = today.changes_since(earlier) * today.settled
+            moves = self._moves(today, earlier, change)
+        vectors = today.vectors.copy() if today.vectors is old.vectors else today.vectors
+        vectors[moves.nodes] = moves.rows
+        isolated = ~(today.placed & today.keeps_row)
+        vectors[isolated] = 0
+
+        count, kept = int(wanted.sum()), int(np.sum(rows >= 0))
+        added, deleted = count - kept, len(old.vectors) - kept
+        moved = np.sum(rows[moves.nodes] >= 0) + np.sum(isolated & today.anchors)
+        notes = [
+            f"updated to {counted(count, 'row')}: {added:,} added, {deleted:,} deleted, "
+            f"{moved:,} moved and {kept - moved:,} unchanged",
+            *moves.notes,
+        ]
+        if previous is None:
+            notes.append("without the previous graph, only rows far from their neighbours can move")
+        if (stranded := np.sum(wanted & isolated & ~graph.isolated)) > _MOST_STRANDED * count:
+            notes.append(f"a fresh run would be better: {stranded:,} nodes have no path to a row")
+        chosen = slice(None) if wanted.all() else wanted
+        sides = None if old.index.sides is None else self.sides[chosen]
+        index = IdIndex(graph.ids[chosen], sides, old.index.side_names)
+        changed = change.sum() + added + deleted
+        return self._result(index, vectors[chosen], isolated[chosen], changed, notes)
+
+    def _result(
+        self,
+        index: IdIndex,
+        vectors: np.ndarray,
+        isolated: np.ndarray,
+        changed: float,
+        notes: list[str],
+    ) -> Rows:
+        turnover = float(self.old.turnover + changed / len(index))
+        if self.settings.get("features"):
+            notes.append("new and moved rows follow their links alone, and not their features")
+        advice = "is better" if turnover >= _FRESH_RUN_AT else f"pays from {_FRESH_RUN_AT:.0%}"
+        notes.append(f"turnover since training is {turnover:.1%}: a fresh run {advice}")
+        return Rows(index, vectors, isolated, turnover, tuple(notes))
+
+    def _misfits(self, today: Placement) -> np.ndarray:
+        """1 for the rows so far from their neighbours that their links must have changed."""
+        change, nodes = np.zeros(len(self.graph)), np.flatnonzero(today.settled)
+        if len(nodes) and not self.settings.get("features"):  # which may be why a row is far
+            fit = today.fit(nodes)
+            limit = np.quantile(fit, _MOST_MISFITS) if self.deals else 1
+            change[nodes] = fit < min(_MISFIT * np.median(fit), limit)
+        return change
+
+    def _moves(self, today: Placement, earlier: Placement | None, change: np.ndarray) -> Moves:
+        """The rows of new nodes, and of old ones that move, given their share of changed links."""
+        settings, trust = self.settings, 1.0
+        old, new = today.settled, np.flatnonzero(self.wanted & today.placed & ~today.anchors)
+        if settings.get("features") and change.any():  # links may have had little say in the rows
+            trust = float(np.median(today.fit(np.flatnonzero(old))).clip(0))
+        change = trust * change
+        moves = Moves(new, today.at_usual_length(today.vectors[new] - today.centre))
+        if not self.deals:
+            nodes = np.flatnonzero(change)
+            rows = _followed(today, earlier, nodes, change[nodes], trust)
+            moves = Moves(np.append(new, nodes), np.concatenate([moves.rows, rows]))
+        if not self.hides:
+            return moves
+        removal = LaterRemoval(today, self.attributes, settings.get("seed", 0), self.threads)
+        if not self.deals:
+            weights = np.where(today.anchors, change, 1)[moves.nodes]
+            return removal.projected(moves, weights, settings["strength"] or 1, settings["center"])
+        nodes, rows, notes = zip(
+            *(
+                removal.dealt(self.sides == side, moves, change)
+                for side in np.unique(self.sides[self.wanted])
+            ),
+            strict=True,
+        )
+        return Moves(np.concatenate(nodes), np.concatenate(rows), sum(notes, ()))
+
+
+def _followed(
+    today: Placement, earlier: Placement | None, nodes: np.ndarray, change: np.ndarray, trust: float
+) -> np.ndarray:
+    """Rows at today's neighbours, plus the unchanged share of what set them apart before."""
+    own = today.vectors[nodes] - today.centre
+    length, rows = lengths(own), trust * today.directions(nodes)
+    if earlier is not None and len(nodes):
+        before = graph_rows(earlier.graph.index, today.graph)[1][nodes]
+        own /= length
+        own -= trust * earlier.directions(before)
+        rows += (1 - change[:, None]).astype(np.float32) * own
+    return np.asarray(today.centre + rows * (length / lengths(rows)))
