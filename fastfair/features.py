@@ -211,7 +211,7 @@ def _fitted(matrix: Matrix, columns: Columns, standardize: bool) -> Preparation:
     if sparse.issparse(matrix):
         values, place = matrix.data, matrix.indices.astype(np.intp)
         largest = np.zeros(width)
-        np.maximum.at(largest, place, np.abs(np.nan_to_num(values)))
+        np.maximum.at(largest, place, np.fmax(np.abs(values), 0))
         unstored = count - np.bincount(place, minlength=width)
     else:
         require_memory(20 * matrix.size, f"scaling {matrix.size:,} features", "use fewer columns")
@@ -224,7 +224,7 @@ def _fitted(matrix: Matrix, columns: Columns, standardize: bool) -> Preparation:
     missing = np.isnan(values)
     values = values * _inverse(largest)[place]  # down to size 1, so that any square stays finite
     values[missing] = 0
-    mean = totals(values) * _inverse(count - totals(missing))
+    mean = totals(values) * _inverse(count - (totals(missing) if missing.any() else 0 * largest))
     if not standardize:
         return Preparation(columns, mean * largest, np.zeros(width), np.ones(width))
     sharers = totals(values != 0) if _is_mostly_zero(matrix) else np.full(width, count)

@@ -24,8 +24,9 @@ _OWN_VARIANCE = 4.0  # the most that one of many feature components gets, in mea
 # The share of `dim` for a node's own features. Useless ones take that much from the links.
 _ROOM_FOR_ALL, _ROOM_FOR_SOME, _ROOM_IF_RANDOM = 1 / 7, 1 / 10, 3 / 4
 _LEAST_TRUST = 0.1  # chance gives less
-_POWER_STEPS = 6
-_SAMPLED_ROWS = 4096  # enough for a covariance that only has to be roughly right
+_CLOSELY = 0.5  # the trust from which the smoothed features carry the result
+_POWER_STEPS = 6  # for own features that must carry it
+_SAMPLED_ROWS = 2048  # enough for a covariance that only has to be roughly right
 _CHUNK = 1024
 
 
@@ -40,7 +41,8 @@ class _Centred:
             self.squares = np.einsum("ij,ij->j", values, values)
         else:
             self._rows, self._columns = (SparseProduct(m, threads) for m in (values, values.T))
-            self.squares = values.power(2).sum(axis=0) - self.count * self._offset**2
+            squares = np.bincount(values.indices, values.data**2, self.width)
+            self.squares = squares - self.count * self._offset**2
 
     def times(self, directions: np.ndarray) -> np.ndarray:
         product = self._rows @ directions.astype(np.float32)
@@ -60,21 +62,24 @@ def with_features(
     if job.features is None:
         return trained, []
     adjacency, dim = undirected_adjacency(job.graph), trained.shape[1]
-    require_memory(18 * len(job.graph) * dim, "joining the features", "lower dim")
+    require_memory(14 * len(job.graph) * dim, "joining the features", "lower dim")
     nodes = np.arange(len(job.graph))[job.rows]  # one side of a bipartite graph, or all
-    links = trained - trained.mean(axis=0, dtype=np.float64).astype(np.float32)
-    energy = np.einsum("ij,ij->", links, links) / len(links) or 1.0
-    if len(links) < len(job.graph):
-        links, centred = np.zeros((len(job.graph), dim), np.float32), links
-        links[nodes[job.linked]] = centred
     with serial_blas():
+        trained -= np.full(len(trained), 1 / len(trained), np.float32) @ trained
+        links, energy = trained, float(np.vdot(trained, trained))
+        if len(links) < len(job.graph):
+            links = np.zeros((len(job.graph), dim), np.float32)
+            links[nodes[job.linked]] = trained
         x = _Centred(job.features, threads)
-        kept, chance = _kept_by_a_step(links, adjacency, threads)
+        signal, trust = _following_the_links(x, links, energy)
+        kept, chance = np.ones(dim), 0.0  # links that the features follow closely are not random
+        if trust < _CLOSELY:
+            kept, chance = _kept_by_a_step(links, adjacency, threads)
         links_are_random = kept.max() <= chance
         whole = x.width <= dim * (_ROOM_IF_RANDOM if links_are_random else _ROOM_FOR_ALL)
         room = max(1, int(dim * (_ROOM_IF_RANDOM if links_are_random else _ROOM_FOR_SOME)))
-        own, strengths = _principal_components(x, x.width if whole else room, job.settings.seed)
-        signal, trust = _following_the_links(x, links)
+        steps = 2 if trust >= _CLOSELY else _POWER_STEPS
+        own, strengths = _principal_components(x, x.width if whole else room, steps, job.settings.seed)
         if removal.strength and (present := job.features.present[job.rows]).any():
             rows = nodes[present]
             cleaned = removal.from_features(np.hstack([own[rows], signal[rows]]), present)
@@ -89,7 +94,7 @@ def with_features(
             link_weights = np.where(kept > chance, 1, kept / kept.max())
         variances = np.minimum(strengths / strengths.min(initial=np.inf), _OWN_VARIANCE) / dim
         weights = [
-            link_weights / np.sqrt(energy),
+            link_weights / np.sqrt(energy / len(trained) or 1),
             np.full(signal.shape[1], _SMOOTHED_WEIGHT * trust),
             # A few columns that the links bear out are worth as much as the other views.
             np.sqrt(variances) * (1 + 3 * trust * whole),
@@ -110,6 +115,7 @@ def _kept_by_a_step(
     degrees = adjacency.sum(axis=1, dtype=np.float32)
     step = sparse.csr_array(adjacency, copy=True)
     step.data /= np.repeat(degrees, np.diff(step.indptr))
+    links = links - degrees @ links / degrees.sum()  # a constant would keep everything
     moved = SparseProduct(step, threads) @ links
     before, after = (np.einsum("i,ij,ij->j", degrees, s, s) for s in (links, moved))
     # The chance of being back after two steps, which is 1 / d for even degrees.
@@ -117,10 +123,10 @@ def _kept_by_a_step(
     return after / np.maximum(before, 1e-30), min(4 * back * (1 - back), 0.8)
 
 
-def _principal_components(x: _Centred, most: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def _principal_components(x: _Centred, most: int, steps: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Columns of variance 1, and their variances over the most that unrelated features reach."""
     directions = np.random.default_rng(seed).standard_normal((x.width, min(most, x.width)))
-    for _ in range(_POWER_STEPS):
+    for _ in range(steps):
         directions = x.overlaps(x.times(directions))
         directions = directions @ orthonormalizer(directions.T @ directions, 1e-12)
     scores = x.times(directions)
@@ -131,14 +137,14 @@ def _principal_components(x: _Centred, most: int, seed: int) -> tuple[np.ndarray
     return scores @ turn.astype(np.float32), 1 / (np.sum(turn**2, axis=0) * chance)
 
 
-def _following_the_links(x: _Centred, links: np.ndarray) -> tuple[np.ndarray, float]:
+def _following_the_links(x: _Centred, links: np.ndarray, energy: float) -> tuple[np.ndarray, float]:
     """The features in the directions in which they vary with the link vectors.
 
     Also the share of their overlap with those vectors that is not chance, from 0 to 1.
     """
     overlaps = x.overlaps(links)
     found = np.einsum("ij,ij->i", overlaps, overlaps)
-    chance = x.squares * np.einsum("ij,ij->", links, links) / x.count  # for shuffled rows
+    chance = x.squares * energy / x.count  # for shuffled rows
     trust = 1 - chance.sum() / found.sum() if found.sum() > chance.sum() else 0.0
     if trust < _LEAST_TRUST:
         return links[:, :0], 0.0
