@@ -7,6 +7,7 @@ import numpy
 import numpy.typing
 
 __all__: list[str] = [
+    "HALVES_PER_LINE",
     "Corpus",
     "Csr32",
     "Csr64",
@@ -19,6 +20,7 @@ __all__: list[str] = [
     "Walker",
     "add_up",
     "assemble_edges",
+    "average",
     "balance_groups",
     "best_products",
     "best_simd_level",
@@ -27,7 +29,6 @@ __all__: list[str] = [
     "block_subtract",
     "fill_random",
     "lanczos_steps",
-    "lazy_transitions",
     "match_rows",
     "number_strings",
     "plain_integers",
@@ -37,6 +38,7 @@ __all__: list[str] = [
     "sparse_product",
     "spread",
     "survey_matrix",
+    "turn_rows",
 ]
 
 class Csr32:
@@ -173,11 +175,20 @@ class Table:
         threads: typing.SupportsInt | typing.SupportsIndex,
     ) -> list[float]: ...
 
+@typing.overload
 def add_up(
     centers: list[numpy.typing.NDArray[numpy.float32]],
     contexts: list[numpy.typing.NDArray[numpy.float32]],
     nodes: collections.abc.Sequence[typing.Annotated[numpy.typing.ArrayLike, numpy.int32]],
     out: numpy.typing.NDArray[numpy.float32],
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> float: ...
+@typing.overload
+def add_up(
+    centers: list[numpy.typing.NDArray[numpy.float32]],
+    contexts: list[numpy.typing.NDArray[numpy.float32]],
+    nodes: collections.abc.Sequence[typing.Annotated[numpy.typing.ArrayLike, numpy.int32]],
+    out: numpy.typing.NDArray[numpy.uint16],
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> float: ...
 def assemble_edges(
@@ -197,6 +208,14 @@ def assemble_edges(
     Row offsets, columns and values of the edges' matrix, and the number of repeats merged.
     """
 
+def average(
+    links: Csr32,
+    signal: numpy.typing.NDArray[numpy.uint16],
+    spare: numpy.typing.NDArray[numpy.uint16],
+    stays: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex],
+    slack: typing.SupportsFloat | typing.SupportsIndex,
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> None: ...
 def balance_groups(
     graph: Csr32,
     groups: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
@@ -236,7 +255,7 @@ def block_subtract(
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> None: ...
 def fill_random(
-    out: numpy.typing.NDArray[numpy.float32],
+    out: numpy.typing.NDArray[numpy.uint16],
     first_column: typing.SupportsInt | typing.SupportsIndex,
     seed: typing.SupportsInt | typing.SupportsIndex,
     threads: typing.SupportsInt | typing.SupportsIndex,
@@ -249,11 +268,6 @@ def lanczos_steps(
     vectors: numpy.typing.NDArray[numpy.float64],
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.float64]]: ...
-def lazy_transitions(
-    graph: Csr32,
-    stay: typing.SupportsFloat | typing.SupportsIndex,
-    threads: typing.SupportsInt | typing.SupportsIndex,
-) -> tuple[numpy.typing.NDArray[numpy.float32], numpy.typing.NDArray[numpy.int32]]: ...
 def match_rows(
     left: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
     left_list: numpy.typing.NDArray[numpy.int32],
@@ -311,8 +325,7 @@ def sparse_product(
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> None: ...
 def spread(
-    start: numpy.typing.NDArray[numpy.float32],
-    mean: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    start: numpy.typing.NDArray[numpy.uint16],
     norm: typing.SupportsFloat | typing.SupportsIndex,
     tail: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
     weights: list[numpy.typing.NDArray[numpy.float32]],
@@ -325,3 +338,24 @@ def survey_matrix(
     """
     Whether the matrix is canonical, whether it is symmetric, and its diagonal entries' count.
     """
+
+@typing.overload
+def turn_rows(
+    rows: numpy.typing.NDArray[numpy.uint16],
+    mean: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    turn: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    last: typing.Annotated[numpy.typing.ArrayLike, numpy.float32] | None,
+    out: numpy.typing.NDArray[numpy.uint16],
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> None: ...
+@typing.overload
+def turn_rows(
+    rows: numpy.typing.NDArray[numpy.uint16],
+    mean: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    turn: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    last: typing.Annotated[numpy.typing.ArrayLike, numpy.float32] | None,
+    out: numpy.typing.NDArray[numpy.float32],
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> None: ...
+
+HALVES_PER_LINE: int = 32

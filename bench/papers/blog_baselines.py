@@ -16,7 +16,7 @@ _HIDDEN = 8
 
 def adversarial(counts: sparse.csr_array, groups: np.ndarray, dim: int, seed: int) -> np.ndarray:
     """U + V of GloVe, trained so that a small network takes each node for the other group."""
-    settings = TrainSettings(objective="published").filled().at_degree(1)
+    settings = TrainSettings(objective="published")
     torch.manual_seed(seed)
     table = counts.tocoo()
     ends = torch.from_numpy(np.stack(table.coords).astype(np.int64))

@@ -8,6 +8,7 @@
 #include <limits>
 #include <stdexcept>
 
+#include "core/matrix.hpp"
 #include "core/team.hpp"
 #include "core/types.hpp"
 
@@ -32,6 +33,18 @@ std::span<const T> view(const Array<T>& array) {
 template <class T>
 std::span<T> mutable_view(Array<T>& array) {
   return {array.mutable_data(), static_cast<std::size_t>(array.size())};
+}
+
+// An array whose rows may lie apart, such as some columns of a wider one.
+template <class T>
+using Strided = py::array_t<T, 0>;
+
+template <class T>
+Matrix<T> matrix(Strided<T>& array) {
+  require(array.ndim() == 2 && (array.shape(1) <= 1 || array.strides(1) == sizeof(T)),
+          "expected a matrix whose rows are contiguous");
+  return {array.mutable_data(), array.shape(0), array.shape(1),
+          array.strides(0) / Offset{sizeof(T)}};
 }
 
 // Whether every item is in [low, high). No early exit, so that the loop vectorises.
@@ -84,6 +97,7 @@ class CheckedCsr {
 void bind_erasure(py::module_& module);
 void bind_inputs(py::module_& module);
 void bind_recommending(py::module_& module);
+void bind_smoothing(py::module_& module);
 void bind_spectral(py::module_& module);
 void bind_training(py::module_& module);
 void bind_walks(py::module_& module);

@@ -32,6 +32,7 @@ PYBIND11_MODULE(_core, module) {
   bind_erasure(module);
   bind_inputs(module);
   bind_recommending(module);
+  bind_smoothing(module);
   bind_spectral(module);
   bind_walks(module);
   bind_training(module);

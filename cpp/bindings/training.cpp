@@ -8,16 +8,8 @@
 namespace fastfair::bindings {
 namespace {
 
-using Strided = py::array_t<float, 0>;
-using StridedList = std::vector<Strided>;
+using StridedList = std::vector<Strided<float>>;
 using NodeList = std::vector<Array<Node>>;
-
-Matrix matrix(Strided& array) {
-  require(array.ndim() == 2 && (array.shape(1) <= 1 || array.strides(1) == sizeof(float)),
-          "expected a matrix whose rows are contiguous");
-  return {array.mutable_data(), array.shape(0), array.shape(1),
-          array.strides(0) / Offset{sizeof(float)}};
-}
 
 // Pairs each matrix with its nodes, all of which must be below `node_count`.
 std::vector<Block> blocks(StridedList& weights, const NodeList& nodes, Offset node_count,
@@ -25,7 +17,7 @@ std::vector<Block> blocks(StridedList& weights, const NodeList& nodes, Offset no
   require(weights.size() == nodes.size(), "each block needs its nodes");
   std::vector<Block> result;
   for (std::size_t index = 0; index < weights.size(); ++index) {
-    Matrix block = matrix(weights[index]);
+    Matrix<float> block = matrix(weights[index]);
     require(block.rows == nodes[index].size() && block.width >= least_width &&
                 all_within(view(nodes[index]), -1, node_count),
             "a block does not fit its nodes");
@@ -111,42 +103,50 @@ void bind_table(py::module_& module) {
            "rates"_a, "first_round"_a, "rate_scales"_a, "seed"_a, "threads"_a);
 }
 
+// The same, for a kernel that visits the same slots of all blocks together.
+std::vector<Block> even_blocks(StridedList& weights, const NodeList& nodes, Offset node_count,
+                               Offset least_width) {
+  for (const auto& own : nodes) require(own.size() == nodes[0].size(), "blocks differ in size");
+  return blocks(weights, nodes, node_count, least_width);
+}
+
+template <class Item>
+void bind_adding_up(py::module_& module) {
+  module.def(
+      "add_up",
+      [](StridedList centers, StridedList contexts, const NodeList& nodes, Strided<Item> out,
+         int threads) {
+        const auto target = matrix(out);
+        const auto first = even_blocks(centers, nodes, target.rows, target.width);
+        const auto second = even_blocks(contexts, nodes, target.rows, target.width);
+        return without_gil(threads,
+                           [&](const Team& team) { return add_up(first, second, target, team); });
+      },
+      "centers"_a.noconvert(), "contexts"_a.noconvert(), "nodes"_a, "out"_a.noconvert(),
+      "threads"_a);
+}
+
 void bind_filling(py::module_& module) {
   module.def(
       "fill_random",
-      [](Strided out, std::uint32_t first_column, std::uint64_t seed, int threads) {
-        const Matrix target = matrix(out);
+      [](Strided<Half> out, std::uint32_t first_column, std::uint64_t seed, int threads) {
+        const auto target = matrix(out);
         without_gil(threads,
                     [&](const Team& team) { fill_random(target, first_column, seed, team); });
       },
       "out"_a.noconvert(), "first_column"_a, "seed"_a, "threads"_a);
   module.def(
       "spread",
-      [](Strided start, const Array<float>& mean, float norm, const Array<float>& tail,
-         StridedList weights, const NodeList& nodes, int threads) {
-        const Matrix source = matrix(start);
-        require(mean.size() == source.width, "the mean does not fit the start");
-        const auto targets = blocks(weights, nodes, source.rows, source.width + tail.size());
-        without_gil(threads, [&](const Team& team) {
-          spread(source, mean.data(), norm, view(tail), targets, team);
-        });
+      [](Strided<Half> start, float norm, const Array<float>& tail, StridedList weights,
+         const NodeList& nodes, int threads) {
+        const auto source = matrix(start);
+        const auto targets = even_blocks(weights, nodes, source.rows, source.width + tail.size());
+        without_gil(threads,
+                    [&](const Team& team) { spread(source, norm, view(tail), targets, team); });
       },
-      "start"_a.noconvert(), "mean"_a, "norm"_a, "tail"_a, "weights"_a.noconvert(), "nodes"_a,
-      "threads"_a);
-  module.def(
-      "add_up",
-      [](StridedList centers, StridedList contexts, const NodeList& nodes, Strided out,
-         int threads) {
-        const Matrix target = matrix(out);
-        const auto first = blocks(centers, nodes, target.rows, target.width);
-        const auto second = blocks(contexts, nodes, target.rows, target.width);
-        for (const auto& own : nodes)
-          require(own.size() == nodes[0].size(), "blocks differ in size");
-        return without_gil(threads,
-                           [&](const Team& team) { return add_up(first, second, target, team); });
-      },
-      "centers"_a.noconvert(), "contexts"_a.noconvert(), "nodes"_a, "out"_a.noconvert(),
-      "threads"_a);
+      "start"_a.noconvert(), "norm"_a, "tail"_a, "weights"_a.noconvert(), "nodes"_a, "threads"_a);
+  bind_adding_up<float>(module);
+  bind_adding_up<Half>(module);
 }
 
 void bind_projection(py::module_& module) {

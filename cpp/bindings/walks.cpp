@@ -27,18 +27,6 @@ void bind_transitions(py::module_& module) {
         return weights;
       },
       "graph"_a, "groups"_a, "threads"_a);
-  module.def(
-      "lazy_transitions",
-      [](const Graph& graph, float stay, int threads) {
-        const Offset size = square(graph).row_count() + graph->starts.back();
-        Array<Node> columns(size);
-        Array<float> values(size);
-        without_gil(threads, [&](const Team& team) {
-          lazy_transitions(*graph, stay, mutable_view(columns), mutable_view(values), team);
-        });
-        return std::pair(values, columns);
-      },
-      "graph"_a, "stay"_a, "threads"_a);
 }
 
 void bind_walker(py::module_& module) {
@@ -69,9 +57,9 @@ void bind_row_sources(py::module_& module) {
             require(row >= 0 && row < source.row_count(), "no such row");
             RowSource::Scratch scratch;
             py::dict counts;
-            for (const Entry& entry : source.read(row, scratch)) {
-              counts[py::int_(entry.column)] = entry.count;
-            }
+            source.read({&row, 1}, scratch, [&](Offset, std::span<const Entry> entries) {
+              for (const Entry& entry : entries) counts[py::int_(entry.column)] = entry.count;
+            });
             return counts;
           },
           "row"_a);
@@ -85,7 +73,8 @@ void bind_row_sources(py::module_& module) {
              require(forward.node_count() == backward.node_count() &&
                          nodes.size() == walk_counts.size() &&
                          all_within(view(nodes), 0, forward.node_count()) && hop >= 1 &&
-                         Offset{window} * hop < 1 << 30,
+                         window >= 1 && Offset{window} * hop < 1 << 20 &&
+                         all_within(view(walk_counts), 1, 1 << 30),
                      "the plan does not fit the graph");
              return SampledRows(
                  forward, backward,

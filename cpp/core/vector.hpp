@@ -4,6 +4,7 @@
 // linker may hand the AVX-512 copy of an inline function to a baseline caller.
 #pragma once
 
+#include <cstddef>
 #include <cstring>
 
 #include "core/dispatch.hpp"
@@ -35,6 +36,29 @@ inline Vector<Scalar> load(const Scalar* source) {
 template <class Scalar>
 inline void store(Scalar* target, Vector<Scalar> value) {
   std::memcpy(target, &value, sizeof value);
+}
+
+// The sum of a vector's 16-byte parts.
+template <class Floats>
+inline __attribute__((always_inline)) VectorOf<float, 16>::type fold(Floats wide) {
+  if constexpr (sizeof(Floats) == 16) {
+    return wide;
+  } else {
+    typename VectorOf<float, sizeof(Floats) / 2>::type halves[2];
+    std::memcpy(halves, &wide, sizeof wide);
+    return fold(halves[0] + halves[1]);
+  }
+}
+
+// 1 / the Euclidean length of `size` floats, or 0 if they are all zero.
+inline float inverse_length(const float* row, std::ptrdiff_t size) {
+  Vector<float> squares = {};
+  std::ptrdiff_t at = 0;
+  for (; at + lanes<float> <= size; at += lanes<float>) squares += load(row + at) * load(row + at);
+  const auto four = fold(squares);
+  float total = (four[0] + four[1]) + (four[2] + four[3]);
+  for (; at < size; ++at) total += row[at] * row[at];
+  return total > 0 ? 1 / __builtin_sqrtf(total) : 0;
 }
 
 }  // namespace

@@ -2,16 +2,14 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <cstring>
-#include <numeric>
 #include <vector>
 
 #include "core/random.hpp"
 
 namespace fastfair {
 
-void fill_random(Matrix out, Offset first_column, std::uint64_t seed, const Team& team) {
+void fill_random(Matrix<Half> out, Offset first_column, std::uint64_t seed, const Team& team) {
   constexpr Offset per_draw = 4;  // 16 bits are plenty for a starting value
   const std::uint64_t key = random_bits(seed, 4);
   team.for_chunks(out.rows, 1024, [&](Offset begin, Offset end, int) {
@@ -23,57 +21,51 @@ void fill_random(Matrix out, Offset first_column, std::uint64_t seed, const Team
         const std::uint64_t bits = random_bits(row_key, first_draw + draw);
         std::memcpy(&parts[draw * per_draw], &bits, sizeof bits);
       }
-      std::transform(&parts[first_column % per_draw], &parts[first_column % per_draw] + out.width,
-                     out.row(row), [](std::int16_t part) { return (part + 0.5f) / 32768; });
+      const std::int16_t* part = &parts[first_column % per_draw];
+      Half* target = out.row(row);
+      for (Offset k = 0; k < out.width; ++k) assign(target[k], (part[k] + 0.5f) / 32768);
     }
   });
 }
 
-void spread(Matrix start, const float* mean, float norm, std::span<const float> tail,
+namespace {
+
+// By slots, not by blocks: the same slots of all blocks are adjacent rows of a matrix of nodes.
+// Calls visit(block, first slot, last slot, worker).
+template <class Visit>
+void for_slots(std::span<const Block> blocks, const Team& team, Visit visit) {
+  const Offset slots = blocks.empty() ? 0 : blocks[0].weights.rows;
+  team.for_chunks(slots, 64, [&](Offset begin, Offset end, int worker) {
+    for (std::size_t block = 0; block < blocks.size(); ++block) {
+      visit(block, begin, end, worker);
+    }
+  });
+}
+
+}  // namespace
+
+void spread(Matrix<Half> start, float norm, std::span<const float> tail,
             std::span<const Block> blocks, const Team& team) {
-  team.for_each(std::ssize(blocks), [&](Offset task, int) {
-    const Block& block = blocks[task];
-    for (Offset slot = 0; slot < block.weights.rows; ++slot) {
-      float* out = block.weights.row(slot);
-      std::copy(tail.begin(), tail.end(), out + start.width);
-      if (block.nodes[slot] < 0) {
-        std::fill_n(out, start.width, 0.0f);
-        continue;
-      }
-      const float* source = start.row(block.nodes[slot]);
-      std::transform(source, source + start.width, mean, out, std::minus<>());
-      const float squares = std::transform_reduce(out, out + start.width, out, 0.0f);
-      const float scale = squares > 0 ? norm / std::sqrt(squares) : 0;
-      std::transform(out, out + start.width, out, [=](float x) { return x * scale; });
-    }
+  for_slots(blocks, team, [&](std::size_t block, Offset begin, Offset end, int) {
+    dispatch(
+        [&]<Level level>() { spread_slots<level>(start, norm, tail, blocks[block], begin, end); });
   });
 }
 
-float add_up(std::span<const Block> centers, std::span<const Block> contexts, Matrix out,
+template <class Item>
+float add_up(std::span<const Block> centers, std::span<const Block> contexts, Matrix<Item> out,
              const Team& team) {
-  // By slots, not by blocks: the same slots of all blocks are adjacent rows of `out`.
-  const Offset slots = centers.empty() ? 0 : centers[0].weights.rows;
-  // Magnitudes order as their bits do, with NaN above all others.
   std::vector<std::int32_t> largest(team.threads);
-  team.for_chunks(slots, 128, [&](Offset begin, Offset end, int worker) {
-    std::int32_t top = largest[worker];
-    for (std::size_t block = 0; block < centers.size(); ++block) {
-      for (Offset slot = begin; slot < end; ++slot) {
-        const Node node = centers[block].nodes[slot];
-        if (node < 0) continue;
-        const float* center = centers[block].weights.row(slot);
-        const float* context = contexts[block].weights.row(slot);
-        float* sum = out.row(node);
-        for (Offset column = 0; column < out.width; ++column) {
-          const float value = center[column] + context[column];
-          top = std::max(top, std::bit_cast<std::int32_t>(value) & 0x7FFFFFFF);
-          sum[column] = value;
-        }
-      }
-    }
-    largest[worker] = top;
+  for_slots(centers, team, [&](std::size_t block, Offset begin, Offset end, int worker) {
+    const std::int32_t found = dispatch([&]<Level level>() {
+      return add_slots<level>(centers[block], contexts[block], out, begin, end);
+    });
+    if (found > largest[worker]) largest[worker] = found;
   });
   return std::bit_cast<float>(std::ranges::max(largest));
 }
+
+template float add_up(std::span<const Block>, std::span<const Block>, Matrix<float>, const Team&);
+template float add_up(std::span<const Block>, std::span<const Block>, Matrix<Half>, const Team&);
 
 }  // namespace fastfair

@@ -3,18 +3,22 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/random.hpp"
 
 namespace fastfair {
 
-std::span<const Entry> StoredRows::read(Node row, Scratch& scratch) const {
-  scratch.entries.clear();
-  for (Offset at = counts_.starts[row]; at < counts_.starts[row + 1]; ++at) {
-    if (counts_.values[at] > 0)
-      scratch.entries.push_back({counts_.columns[at], counts_.values[at]});
+void StoredRows::read(std::span<const Node> rows, Scratch& scratch, const Visit& visit) const {
+  for (Offset position = 0; position < std::ssize(rows); ++position) {
+    scratch.entries.clear();
+    const Node row = rows[position];
+    for (Offset at = counts_.starts[row]; at < counts_.starts[row + 1]; ++at) {
+      if (counts_.values[at] > 0)
+        scratch.entries.push_back({counts_.columns[at], counts_.values[at]});
+    }
+    visit(position, scratch.entries);
   }
-  return scratch.entries;
 }
 
 SampledRows::SampledRows(const Walker& forward, const Walker& backward, const Plan& plan)
@@ -40,41 +44,80 @@ Offset SampledRows::work() const {
 // Walk w's random number at a step is a random shift plus w times a stride. Each walk alone is an
 // ordinary random walk, but together they cover the neighbourhood evenly: the first step's counts
 // are exact to within one walk, and the later ones less noisy than independent draws.
-void SampledRows::count_walks(const Walker& walker, Node start, int walk_count, std::uint64_t key,
-                              Tally<float>& tally) const {
-  Node trail[3][Walker::batch];
+// Row k of `trails` is the batch after k steps; row 0 is given.
+void SampledRows::walk(std::span<const Run> runs, bool backward, int count,
+                       std::vector<Node>& trails) const {
   std::uint64_t bits[Walker::batch];
-  for (int first = 0; first < walk_count; first += Walker::batch) {
-    const int count = std::min(Walker::batch, walk_count - first);
-    std::fill_n(trail[0], count, start);
-    for (int step = 1; step <= plan_.window * plan_.hop; ++step) {
-      const std::uint64_t shift = random_bits(key, step);
-      const std::uint64_t stride = step == 1 ? (~0ull / walk_count) ^ (strides_[0] >> 40)
+  for (int step = 1; count > 0 && step <= plan_.window * plan_.hop; ++step) {
+    for (const Run& run : runs) {
+      if (run.backward != backward) continue;
+      const std::uint64_t shift = random_bits(run.key, step);
+      const std::uint64_t stride = step == 1 ? (~0ull / run.all_walks) ^ (strides_[0] >> 40)
                                    : step - 2 < std::ssize(strides_) ? strides_[step - 2]
                                                                      : random_bits(shift, 0);
-      for (int walk = 0; walk < count; ++walk) bits[walk] = shift + (first + walk) * stride;
-      Node* next = trail[step % 3];
-      walker.step(count, step > 1 ? trail[(step - 2) % 3] : nullptr, trail[(step - 1) % 3], bits,
-                  next);
-      if (step % plan_.hop != 0) continue;
-      tally.prefetch(next, count);
-      const float weight = static_cast<float>(plan_.hop) / step;
-      tally.add(next, count, [=](Offset) { return weight; });
+      for (int walk = 0; walk < run.count; ++walk) {
+        bits[run.lane + walk] = shift + (run.first_walk + walk) * stride;
+      }
     }
+    Node* next = &trails[step * Walker::batch];
+    (backward ? backward_ : forward_)
+        .step(count, step > 1 ? next - 2 * Walker::batch : nullptr, next - Walker::batch, bits,
+              next);
   }
 }
 
-std::span<const Entry> SampledRows::read(Node row, Scratch& scratch) const {
-  const Node start = plan_.nodes[row], walk_count = plan_.walk_counts[row];
-  const std::uint64_t key = random_bits(random_bits(plan_.seed, 1), row);
+// A row has too few walks to hide the wait for memory, so those of several rows step together.
+void SampledRows::read(std::span<const Node> rows, Scratch& scratch, const Visit& visit) const {
   scratch.tally.prepare(forward_.node_count());
-  // A node with links in one direction only sends all its walks that way.
-  const Node backward_count = &forward_ == &backward_ || backward_.degree(start) == 0 ? 0
-                              : forward_.degree(start) == 0 ? walk_count
-                                                            : walk_count / 2;
-  count_walks(forward_, start, walk_count - backward_count, key, scratch.tally);
-  count_walks(backward_, start, backward_count, ~key, scratch.tally);
+  for (auto& trails : scratch.trails) trails.resize((plan_.window * plan_.hop + 1) * Walker::batch);
+  std::vector<Run> runs;
+  int filled[2] = {};
+  const auto visited = [&](const Run& run, int distance) {
+    return &scratch.trails[run.backward][distance * plan_.hop * Walker::batch + run.lane];
+  };
+  const auto flush = [&] {
+    for (const bool backward : {false, true}) {
+      walk(runs, backward, std::exchange(filled[backward], 0), scratch.trails[backward]);
+    }
+    for (const Run& run : runs) {
+      const Run& next = &run == &runs.back() ? run : (&run)[1];
+      for (int distance = 1; distance <= plan_.window; ++distance) {
+        scratch.tally.prefetch(visited(next, distance), next.count);
+        const float weight = 1.0f / distance;
+        scratch.tally.add(visited(run, distance), run.count, [=](Offset) { return weight; });
+      }
+      if (run.ends_row) visit(run.position, finish_row(rows[run.position], scratch));
+    }
+    runs.clear();
+  };
 
+  for (Offset position = 0; position < std::ssize(rows); ++position) {
+    const Node row = rows[position], start = plan_.nodes[row];
+    const std::uint64_t key = random_bits(random_bits(plan_.seed, 1), row);
+    int left = plan_.walk_counts[row];
+    // A node with links in one direction only sends all its walks that way.
+    const int backward_count = &forward_ == &backward_ || backward_.degree(start) == 0 ? 0
+                               : forward_.degree(start) == 0                           ? left
+                                                                                       : left / 2;
+    for (const bool backward : {false, true}) {
+      const int all = backward ? left : left - backward_count;
+      for (int first = 0; first < all;) {
+        int& lane = filled[backward];
+        const int count = std::min(all - first, Walker::batch - lane);
+        std::fill_n(&scratch.trails[backward][lane], count, start);
+        left -= count;
+        runs.push_back(
+            {position, backward, first, count, all, lane, backward ? ~key : key, left == 0});
+        first += count;
+        lane += count;
+        if (lane == Walker::batch) flush();
+      }
+    }
+  }
+  flush();
+}
+
+std::span<const Entry> SampledRows::finish_row(Node row, Scratch& scratch) const {
   // Entries that reach min_count fill the buffer from the front, the others from the back.
   scratch.entries.resize(
       std::max(std::ssize(scratch.entries), std::ssize(scratch.tally.columns()) + 1));

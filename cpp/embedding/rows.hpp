@@ -1,6 +1,7 @@
 // Where the rows of a co-occurrence table come from: a matrix, or walks made on demand.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "embedding/tally.hpp"
@@ -19,14 +20,17 @@ class RowSource {
   struct Scratch {
     Tally<float> tally;
     std::vector<Entry> entries;
+    std::vector<Node> trails[2];
   };
+  // Takes the position of a row among those asked for, and its positive entries.
+  using Visit = std::function<void(Offset, std::span<const Entry>)>;
 
   virtual ~RowSource() = default;
   virtual Node row_count() const = 0;
   // The entries or walk steps that reading all rows takes.
   virtual Offset work() const = 0;
-  // The row's positive entries. They last until `scratch` is used again.
-  virtual std::span<const Entry> read(Node row, Scratch& scratch) const = 0;
+  // Visits the rows in order.
+  virtual void read(std::span<const Node> rows, Scratch& scratch, const Visit& visit) const = 0;
 };
 
 class StoredRows final : public RowSource {
@@ -34,7 +38,7 @@ class StoredRows final : public RowSource {
   explicit StoredRows(const Csr<float>& counts) : counts_(counts) {}
   Node row_count() const override { return counts_.row_count(); }
   Offset work() const override { return counts_.starts.back(); }
-  std::span<const Entry> read(Node row, Scratch& scratch) const override;
+  void read(std::span<const Node> rows, Scratch& scratch, const Visit& visit) const override;
 
  private:
   Csr<float> counts_;
@@ -59,11 +63,21 @@ class SampledRows final : public RowSource {
   SampledRows(const Walker& forward, const Walker& backward, const Plan& plan);
   Node row_count() const override { return static_cast<Node>(plan_.nodes.size()); }
   Offset work() const override;
-  std::span<const Entry> read(Node row, Scratch& scratch) const override;
+  void read(std::span<const Node> rows, Scratch& scratch, const Visit& visit) const override;
 
  private:
-  void count_walks(const Walker& walker, Node start, int walk_count, std::uint64_t key,
-                   Tally<float>& tally) const;
+  // Consecutive walks that leave one row's node in one direction.
+  struct Run {
+    Offset position;  // of the row
+    bool backward;
+    int first_walk, count, all_walks;
+    int lane;  // of its first walk in the batch
+    std::uint64_t key;
+    bool ends_row;
+  };
+
+  void walk(std::span<const Run> runs, bool backward, int count, std::vector<Node>& trails) const;
+  std::span<const Entry> finish_row(Node row, Scratch& scratch) const;
 
   const Walker &forward_, &backward_;
   Plan plan_;

@@ -26,17 +26,6 @@ INLINE Quad pick(Quad low, Quad high) {
 #endif
 }
 
-template <class Wide>
-INLINE Quad fold(Wide wide) {
-  if constexpr (sizeof(Wide) == sizeof(Quad)) {
-    return wide;
-  } else {
-    typename VectorOf<float, sizeof(Wide) / 2>::type halves[2];
-    std::memcpy(halves, &wide, sizeof wide);
-    return fold(halves[0] + halves[1]);
-  }
-}
-
 // Lane k of the result is the sum of the lanes of parts[k], for k < count.
 template <int count>
 INLINE Quad sum_each(const Floats* parts) {

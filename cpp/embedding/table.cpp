@@ -144,10 +144,14 @@ Table::Table(const RowSource& source, Layout layout, int first_block, int last_b
     const int block = first_block + static_cast<int>(task / strips_per_block_);
     const Offset first_slot = task % strips_per_block_ * rows_per_strip_;
     const Offset last_slot = std::min<Offset>(first_slot + rows_per_strip_, layout.slots());
+    std::vector<Node> rows;  // only the last slot can be without a node
     for (Node slot = first_slot; slot < last_slot; ++slot) {
-      const Node row = layout.node_at(block, slot);
-      if (row < layout.node_count) writer.add_row(slot, source.read(row, writer.scratch));
+      if (const Node row = layout.node_at(block, slot); row < layout.node_count)
+        rows.push_back(row);
     }
+    source.read(rows, writer.scratch, [&](Offset position, std::span<const Entry> entries) {
+      writer.add_row(first_slot + position, entries);
+    });
     strips_[task] = writer.finish();
   });
   team.for_each(layout.blocks(), [&](Offset block, int) {

@@ -4,14 +4,16 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from fastfair import _core
 
 
-def aligned_floats(*shape: int) -> np.ndarray:
-    """An uninitialised float32 array that starts on a cache line, so that its rows span fewer."""
-    memory = np.empty(math.prod(shape) + 16, np.float32)
-    return memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
+def aligned_floats(*shape: int, dtype: DTypeLike = np.float32) -> np.ndarray:
+    """An uninitialised array that starts on a cache line, so that its rows span fewer."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 def _parts(matrix: Any, dtype: type) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:

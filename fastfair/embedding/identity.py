@@ -12,7 +12,7 @@ from fastfair import __version__, _core
 from fastfair.attributes import Attributes
 from fastfair.embedding.distributed.workers import Workers
 from fastfair.embedding.settings import TrainSettings
-from fastfair.embedding.sources import Source
+from fastfair.embedding.training_data import Source
 
 Identity = dict[str, Any]
 

@@ -15,7 +15,7 @@ from fastfair.embedding.fitting import fit
 from fastfair.embedding.job import Callback, Job, Run
 from fastfair.embedding.model import Embedding
 from fastfair.embedding.settings import Settings, TrainSettings
-from fastfair.embedding.sources import sampled_source, stored_source, submatrix
+from fastfair.embedding.training_data import sampled_source, stored_source, submatrix
 from fastfair.embedding.walks import walk_weights
 from fastfair.graph import Graph, as_graph
 from fastfair.io.archive import PathLike
@@ -100,7 +100,7 @@ def embed_graph(
     features: Any = None,
 ) -> Embedding | None:
     """`embed`, for a caller that looks after the workers and removes the checkpoint itself."""
-    settings, threads = settings.filled(), run.workers.threads(run.threads)[0]
+    threads = run.workers.threads(run.threads)[0]
     embedded = np.ones(len(graph), bool)
     if side is not None:
         embedded = np.asarray(graph.sides == graph.index.side(side))
@@ -134,7 +134,7 @@ def train(
         **settings: The fields of `TrainSettings`.
     """
     with _running(distributed, threads, checkpoint, callback) as run:
-        chosen = TrainSettings.given(settings).filled()
+        chosen = TrainSettings.given(settings)
         table = Graph(_square(counts), directed=True)
         job = Job(table, slice(None), (sensitive, covariates), kinds, chosen)
         job.require_memory(run, table.adjacency.nnz)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from typing import Any, Literal, Self, get_args
 
@@ -37,25 +37,28 @@ _LIMITS: dict[str, tuple[float, float]] = {
     "warm_start": (0, 1000),
     "smoothing": (0, 1000),
     "whitening": (0.0, 1.0),
+    "popularity": (0.0, 1.0),
     "projections": (1, 1000),
     "metadata_dim": (1, 1024),
 }
 
-_RECIPES: dict[str, dict[str, Any]] = {
-    "improved": {
-        **{"epochs": 2, "sample": 0.035, "optimizer": "sgd", "bias_rate": 0.05},
-        **{"zero_weight": 1.0, "shift": 1.0, "x_max": 1.0, "decay": 0.03},
-        **{"smoothing": 3, "projections": 1},
-    },
-    "published": {
-        **{"epochs": 5, "sample": 1.0, "optimizer": "adagrad", "bias_rate": 1.0},
-        **{"zero_weight": 0.0, "shift": 0.0, "x_max": 10.0, "decay": 0.0},
-        **{"warm_start": 0, "smoothing": 0, "whitening": 0.0, "projections": 4},
-    },
+# What each objective supplies for a setting that is left unset: (improved, published).
+_BY_OBJECTIVE: dict[str, tuple[float | str, float | str]] = {
+    "epochs": (1, 5),
+    "sample": (0.015, 1.0),
+    "optimizer": ("sgd", "adagrad"),
+    "bias_rate": (0.05, 1.0),
+    "zero_weight": (0.5, 0.0),
+    "shift": (1.0, 0.0),
+    "x_max": (1.0, 10.0),
+    "decay": (0.01, 0.0),
+    "warm_start": (12, 0),
+    "smoothing": (2, 0),
+    "whitening": (1.0, 0.0),
+    "projections": (1, 4),
 }
-
-# The default of a setting that `filled` or `at_degree` supplies before any code reads it.
-BY_OBJECTIVE: Any = None
+# The default of those settings. `__post_init__` replaces it, so every field has its declared type.
+UNSET: Any = None
 
 
 def checked(name: str, value: Any) -> Any:
@@ -89,16 +92,16 @@ class TrainSettings:
     objective
         Supplies the settings below that are left unset: ours, or those of the MONET paper.
     epochs
-        Passes over the table. Improved: 2. Published: 5.
+        Passes over the table. Improved: 1. Published: 5.
     optimizer
         SGD with a rate that falls linearly (improved), or AdaGrad (published).
     learning_rate
-        For SGD it follows from the graph's mean degree. For AdaGrad: 0.05.
+        For SGD: 0.1, or 0.2 with the logistic loss. For AdaGrad: 0.05.
     bias_rate
         The biases' share of the learning rate. Improved: 0.05. Published: 1.
     zero_weight
-        Weight of the sampled zero entries that push unrelated nodes apart. Improved: 1.
-        Published: 0 (1 for the logistic loss).
+        Weight of the sampled zero entries that push unrelated nodes apart. Improved: 0.5.
+        Published: 0. With the logistic loss: 1.
     shift
         The target of a count C is log(shift + C). Improved: 1. Published: 0.
     x_max
@@ -106,16 +109,17 @@ class TrainSettings:
     alpha
         See x_max.
     decay
-        Weight decay. Improved: 0.03. Published: 0.
+        Weight decay. Improved: 0.01. Published: 0.
     warm_start
-        Rounds of neighbour averaging applied to the random start. Improved: 5, up to 10 on dense
-        graphs. Published: 0.
+        Rounds of neighbour averaging applied to the random start. Improved: 12. Published: 0.
     smoothing
-        Rounds of neighbour averaging after training. Improved: 3. Published: 0.
+        Rounds of neighbour averaging after training. Improved: 2. Published: 0.
     whitening
-        From 0 to 1, how far the variance is evened out over directions after training; above 0,
-        rows are also scaled to unit length ahead of erasure. Improved: 0.6, up to 0.85 on dense
-        graphs. Published: 0.
+        From 0 to 1, how far the variance is evened out over the strong directions after training.
+        Above 0, rows are also scaled to length 1 ahead of erasure. Improved: 1. Published: 0.
+    popularity
+        From 0 to 1, the size of a last column that grows with a node's degree, so that cosine
+        neighbours lean towards well-linked nodes. It needs whitening, and a dim of 16 or more.
     projections
         MONET projections in each epoch. Improved: 1. Published: 4.
     metadata_dim
@@ -129,36 +133,47 @@ class TrainSettings:
     center: bool = True
     loss: Literal["glove", "deepwalk"] = "glove"
     objective: Literal["improved", "published"] = "improved"
-    epochs: int = BY_OBJECTIVE
-    optimizer: Literal["sgd", "adagrad"] = BY_OBJECTIVE
-    learning_rate: float = BY_OBJECTIVE
-    bias_rate: float = BY_OBJECTIVE
-    zero_weight: float = BY_OBJECTIVE
-    shift: float = BY_OBJECTIVE
-    x_max: float = BY_OBJECTIVE
+    epochs: int = UNSET
+    optimizer: Literal["sgd", "adagrad"] = UNSET
+    learning_rate: float = UNSET
+    bias_rate: float = UNSET
+    zero_weight: float = UNSET
+    shift: float = UNSET
+    x_max: float = UNSET
     alpha: float = 0.75
-    decay: float = BY_OBJECTIVE
-    warm_start: int = BY_OBJECTIVE
-    smoothing: int = BY_OBJECTIVE
-    whitening: float = BY_OBJECTIVE
-    projections: int = BY_OBJECTIVE
+    decay: float = UNSET
+    warm_start: int = UNSET
+    smoothing: int = UNSET
+    whitening: float = UNSET
+    popularity: float = 0.6
+    projections: int = UNSET
     metadata_dim: int = 14
 
     def __post_init__(self) -> None:
         for field in fields(self):
             name, value = field.name, getattr(self, field.name)
             if value is None and field.default is None:
-                continue
+                value = self._supplied(name)
             if name in _LIMITS:
-                object.__setattr__(self, name, checked(name, value))
+                value = checked(name, value)
             elif field.type is bool:
                 if not isinstance(value, bool | np.bool_):
                     raise ValueError(f"{name} must be True or False, not {value!r}")
-                object.__setattr__(self, name, bool(value))
+                value = bool(value)
             else:
                 check_choice(name, value, get_args(field.type))
+            object.__setattr__(self, name, value)
         if self.loss == "deepwalk" and self.zero_weight == 0:
             raise ValueError("the logistic loss has no minimum without zeros: raise zero_weight")
+
+    def _supplied(self, name: str) -> float | str:
+        """The value of an unset setting. It may depend on the fields that come before it."""
+        logistic = self.loss == "deepwalk"
+        if name == "learning_rate":  # the logistic loss has gentler slopes
+            return 0.05 if self.optimizer == "adagrad" else 0.2 if logistic else 0.1
+        if name == "zero_weight" and logistic:
+            return 1.0
+        return _BY_OBJECTIVE[name][self.objective == "published"]
 
     @classmethod
     def given(cls, keywords: Mapping[str, Any]) -> Self:
@@ -168,29 +183,6 @@ class TrainSettings:
             near = get_close_matches(name, names, 1, 0.4)
             raise TypeError(f"there is no setting {name!r}" + "".join(f": try {n!r}" for n in near))
         return cls(**keywords)
-
-    def filled(self) -> Self:
-        """The same settings, with the objective's own values for those left unset."""
-        recipe = dict(_RECIPES[self.objective])
-        if self.loss == "deepwalk":
-            recipe |= {"zero_weight": 1.0, "decay": recipe["decay"] / 3}
-        return self._with_defaults(**recipe)
-
-    def at_degree(self, mean_degree: float) -> Self:
-        """The same settings, with values that suit the graph for those still unset."""
-        # On a dense graph a sample of each neighbourhood is noisy, so training moves the vectors
-        # less and averaging does more. That in turn piles the variance into fewer directions.
-        density = min(1.0, max(0.0, (mean_degree - 20) / 40))
-        rate = min(0.14, 0.12 * math.sqrt(10 / max(mean_degree, 1)))
-        rate *= 3 if self.loss == "deepwalk" else 1  # the logistic loss has gentler slopes
-        return self._with_defaults(
-            learning_rate=0.05 if self.optimizer == "adagrad" else rate,
-            warm_start=round(5 + 5 * density),
-            whitening=min(0.85, 0.6 + 0.5 * density),
-        )
-
-    def _with_defaults(self, **defaults: Any) -> Self:
-        return replace(self, **{k: v for k, v in defaults.items() if getattr(self, k, v) is None})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -213,7 +205,7 @@ class Settings(TrainSettings):
         Counts below this are dropped.
     sample
         The share of the corpus's windows that is drawn; counts are scaled up to match.
-        Improved: 0.035. Published: 1.
+        Improved: 0.015. Published: 1.
     """
 
     walks_per_node: int = 10
@@ -222,7 +214,7 @@ class Settings(TrainSettings):
     q: float = 1.0
     window: int = 5
     min_count: float = 0.0
-    sample: float = BY_OBJECTIVE
+    sample: float = UNSET
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,85 +1,146 @@
-"""The linear steps around training: averaging over neighbours, and evening out the variance."""
+"""The linear steps around training: averaging over neighbours, and evening out the variance.
+
+Both work on halves: bfloat16 numbers, held as uint16. Averaging waits on memory, and the rounding
+that it adds is far below the noise of a random start.
+"""
+
+import math
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from fastfair import _core
 from fastfair._base import native
-from fastfair._base.parallel import ordered_map
 from fastfair._base.runtime import serial_blas
-from fastfair.spectral import SparseProduct
+from fastfair.embedding.settings import TrainSettings
 
-_STAY = 0.15  # a node's own share of its average, which damps the swing of a bipartite graph
-_WHITENING_ROWS = 8192  # enough for the covariance, which only has to be roughly right
-_NOISE_SHARE = 0.003  # of the mean variance: weaker directions are noise, and are raised no further
-_CHUNK = 2048
+# A node's own share of its average, in alternate rounds. With none, the two sides of a bipartite
+# graph swap for ever; with some in every round, nodes with the same neighbours stay apart.
+_STAYS = (0.0, 0.35)
+# Rounds between two orthogonalisations. In more, strong directions outgrow the weak ones by more
+# than the 8 bits of a half.
+_ROUNDS_PER_CYCLE = 4
+# The start damps eigenvalues from -(edge + _BELOW) to _ABOVE * edge. Stopping short of the edge
+# spares weak communities; going past it below keeps links across classes from using up columns.
+_ABOVE, _BELOW = 0.7, 0.25
+# In the start, every node also averages in this share of the mean degree in rows of zeros. Without
+# them, the smoothest directions go to a few loosely tied nodes each; with many, to the hubs alone.
+_SLACK = 0.06
+_ROUNDING_SHARE = 1e-4  # of the mean variance: a weaker direction is not raised to the others
+_ROWS_PER_COLUMN = 16  # in the sample for a covariance, which only has to be roughly right
+_FEWEST_TO_SPARE_ONE = 16  # columns: one in 16 costs little
+_LOG_DEGREE_SCALE = 6  # on a smaller scale, nodes would be near for having the same degree
+
+
+def widened(halves: np.ndarray) -> np.ndarray:
+    """Halves as float32."""
+    return np.left_shift(halves, 16, dtype=np.uint32).view(np.float32)
 
 
 class Smoother:
-    """Replaces each row by the weighted mean of its neighbours' rows. Columns stay separate."""
+    """Moves each row of halves towards the weighted mean of its neighbours' rows."""
 
     def __init__(self, links: sparse.csr_array, side: np.ndarray | None, threads: int) -> None:
         """With `side`, the signal has rows for those nodes of a bipartite graph only."""
-        self._links, self._side, self._threads = links, side, threads
+        self._links, self._side, self._threads = native.csr32(links), side, threads
+        self._node_count = links.shape[0]
 
-    def __call__(self, signal: np.ndarray, rounds: int) -> np.ndarray:
+    def smooth(self, signal: np.ndarray, rounds: int) -> np.ndarray:
         """The signal after `rounds` steps along the links. It may be overwritten."""
-        if rounds == 0 or signal.size == 0:
-            return signal
         if self._side is None:
-            return self._repeat(signal, rounds, _STAY)
-        both_sides = np.zeros((self._links.shape[0], signal.shape[1]), np.float32)
-        both_sides[self._side] = signal
-        return self._repeat(both_sides, max(2, rounds - rounds % 2), 0.0)[self._side]
+            return self._average(signal, np.resize(_STAYS, rounds))
+        return self._average(signal, np.zeros(max(2, rounds - rounds % 2) if rounds else 0))
 
-    def _repeat(self, signal: np.ndarray, rounds: int, stay: float) -> np.ndarray:
-        # The matrix is as large as the graph and quick to make, so it is not kept during training.
-        links = self._links
-        values, columns = _core.lazy_transitions(native.csr32(links), stay, self._threads)
-        starts = np.arange(len(links.indptr), dtype=np.int32 if len(values) < 2**31 else np.int64)
-        matrix = sparse.csr_array((values, columns, starts + links.indptr), links.shape)
-        step, spare = SparseProduct(matrix, self._threads), native.aligned_floats(*signal.shape)
-        for _ in range(rounds):
-            signal, spare = step.multiply(signal, spare), signal
-        return signal
+    def damp_noise(self, signal: np.ndarray, rounds: int, mean_degree: float) -> np.ndarray:
+        """Like `smooth`, with the rounds that best damp what a random graph would hold too.
+
+        That noise has eigenvalues within `edge` of 0. A round has a root, an eigenvalue that it
+        wipes out, and Chebyshev's roots make the product of the rounds least over an interval.
+        """
+        edge = 2 * math.sqrt(max(mean_degree, 2) - 1) / max(mean_degree, 2)
+        low, high = -min(1, edge + _BELOW) / (1 + _SLACK), _ABOVE * edge / (1 + _SLACK)
+        if self._side is not None:  # roots in pairs of opposite sign lead back to the side
+            low, rounds = -high, rounds + rounds % 2
+        waves = np.cos((np.arange(rounds) + 0.5) * np.pi / rounds)
+        roots = (high + low + (high - low) * waves) / 2
+        return self._average(signal, -roots / (1 - roots), _SLACK)
+
+    def _average(self, signal: np.ndarray, stays: np.ndarray, slack: float = 0) -> np.ndarray:
+        if len(stays) == 0 or signal.size == 0:
+            return signal
+        width, line = signal.shape[1], _core.HALVES_PER_LINE
+        shape = (self._node_count, math.ceil(width / line) * line)
+        own = (slice(None) if self._side is None else self._side, slice(width))
+        padded, spare = signal, native.aligned_floats(*shape, dtype=np.uint16)
+        if signal.shape != shape:
+            padded = np.zeros(shape, np.uint16)
+            padded[own] = signal
+        _core.average(self._links, padded, spare, stays.tolist(), slack, self._threads)
+        return np.ascontiguousarray((spare if len(stays) % 2 else padded)[own])
 
 
-def whiten(vectors: np.ndarray, amount: float, center: bool, threads: int) -> None:
-    """Scale each principal direction by its deviation ** -amount, then each row to length 1.
+def cycles(rounds: int) -> list[int]:
+    """The rounds of the start, in even runs that each end with `orthogonalize`."""
+    count = math.ceil(rounds / _ROUNDS_PER_CYCLE)
+    return [(rounds + cycle) // count for cycle in range(count)]
+
+
+def sample_rows(count: int, dim: int) -> np.ndarray:
+    """The rows from which a covariance is estimated: more where a large graph hides their cost."""
+    size = max(_ROWS_PER_COLUMN * max(dim, 128), count // 64)
+    return np.random.default_rng(0).choice(count, min(count, size), replace=False, shuffle=False)
+
+
+def _centred(halves: np.ndarray, center: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The rows as floats less their mean, and that mean; without `center` it counts as zero."""
+    rows = widened(halves)
+    if not center:
+        return rows, np.zeros(rows.shape[1], np.float32)
+    mean = np.full(len(rows), 1 / len(rows), np.float32) @ rows
+    return np.subtract(rows, mean, out=rows), mean
+
+
+def _covariance(rows: np.ndarray) -> np.ndarray:
+    """That about the origin, scaled to a mean variance of 1."""
+    covariance = (rows.T @ rows).astype(np.float64)
+    return covariance / max(covariance.diagonal().mean(), 1e-300)
+
+
+def orthogonalize(rows: np.ndarray, sample: np.ndarray, threads: int) -> None:
+    """Give every direction the same variance and every row length 1, in place."""
+    # A row that averaging has left short would be lost beside the mean. So the constant direction
+    # keeps a column, unless there are too few.
+    with serial_blas():
+        sample, mean = _centred(sample, rows.shape[1] < _FEWEST_TO_SPARE_ONE)
+        covariance = _covariance(sample) + _ROUNDING_SHARE * np.eye(len(mean))
+        turn = linalg.lapack.dtrtri(linalg.cholesky(covariance, check_finite=False))[0]
+    if len(rows):
+        _core.turn_rows(rows, mean, turn.astype(np.float32, order="C"), None, rows, threads)
+
+
+def whiten(
+    rows: np.ndarray, degrees: np.ndarray, mean_degree: float, settings: TrainSettings, threads: int
+) -> np.ndarray:
+    """Halves as float32 rows of length 1, with the strong directions evened out.
 
     Averaging leaves most of the variance in a few directions, which would drown out the others in
-    a cosine. The columns come out in order of falling variance.
+    a cosine. The columns come out in order of falling variance; popularity replaces the weakest.
     """
-    rows = np.arange(len(vectors))
-    if len(rows) > _WHITENING_ROWS:
-        rows = np.sort(np.random.default_rng(0).choice(rows, _WHITENING_ROWS, replace=False))
-
-    def moments(first: int) -> tuple[np.ndarray, np.ndarray]:
-        chunk = vectors[rows[first : first + _CHUNK]]
-        chunk -= origin
-        return chunk.sum(axis=0), chunk.T @ chunk
-
-    def transform(first: int) -> None:
-        chunk = vectors[first : first + _CHUNK]
-        chunk -= mean
-        turned = chunk @ turn
-        if vectors.shape[1] > 1:  # a single column would be left with nothing but its sign
-            turned /= np.maximum(np.sqrt(np.einsum("ij,ij->i", turned, turned)), 1e-30)[:, None]
-        chunk[:] = turned
-
-    # Moments about a point near the mean lose nothing to cancellation.
-    origin = vectors[rows[:: 1 + len(rows) // 64]].mean(axis=0) * center
     with serial_blas():
-        sums, squares = zip(
-            *ordered_map(moments, range(0, len(rows), _CHUNK), threads), strict=True
-        )
-        offset = np.sum(sums, axis=0, dtype=np.float64) / len(rows) * center
-        covariance = np.sum(squares, axis=0, dtype=np.float64) / len(rows) - np.outer(
-            offset, offset
-        )
-        variances, directions = np.linalg.eigh(covariance)
-        shares = np.abs(variances) / max(variances.mean(), 1e-300) + _NOISE_SHARE
-        turn = (directions * shares ** (-amount / 2))[:, ::-1].astype(np.float32)
-        mean = (origin + offset).astype(np.float32)
-        for _ in ordered_map(transform, range(0, len(vectors), _CHUNK), threads):
-            pass
+        sample, mean = _centred(rows[sample_rows(*rows.shape)], settings.center)
+        # Only a row's direction is kept, so a long row must not count for more.
+        sample /= np.maximum(np.sqrt(np.einsum("ij,ij->i", sample, sample)), 1e-30)[:, None]
+        variances, directions = np.linalg.eigh(_covariance(sample))
+    # Directions below `strong` times the mean variance are partly noise, the more so on a sparse
+    # graph. They are raised by a fifth of the full power: enough for a classifier to read them.
+    strong = max(1.5, 7 * (mean_degree / 15) ** -0.5)
+    evened = (variances + strong) ** 0.8 * (np.abs(variances) + _ROUNDING_SHARE) ** 0.2
+    turn = (directions * evened ** (-settings.whitening / 2))[:, ::-1]
+    last = None
+    if settings.popularity and settings.dim >= _FEWEST_TO_SPARE_ONE:
+        # The product of two nodes' values grows with each one's degree, as the odds of a link do.
+        logs = np.log(degrees)
+        last = settings.popularity * (1 + (logs - logs.mean()) / _LOG_DEGREE_SCALE)
+    vectors = native.aligned_floats(*rows.shape)
+    _core.turn_rows(rows, mean, turn.astype(np.float32, order="C"), last, vectors, threads)
+    return vectors

@@ -11,10 +11,12 @@ from fastfair._base import native
 from fastfair.embedding.distributed.shares import Share
 from fastfair.embedding.metadata import Blocks, Metadata
 from fastfair.embedding.settings import TrainSettings
-from fastfair.embedding.sources import Source
+from fastfair.embedding.smoothing import cycles, orthogonalize, sample_rows
+from fastfair.embedding.training_data import Source
 
 _ZERO_POWER = 0.75  # zeros are drawn by degree to this power, as in word2vec
-_SGD_CLIP = 1.0
+_SGD_CLIP = 1.0  # the largest error that counts in full: a pair drawn once by luck pulls no harder
+_COLD_NORM = 0.3  # times 1 / sqrt(dim): as small as GloVe's own start
 _LARGEST_WEIGHT = 1e4  # healthy weights stay near 1
 
 
@@ -66,20 +68,28 @@ class Trainer:
         self.centers = dict(zip(own, _aligned_blocks(len(own), rows, width), strict=True))
         self.contexts = dict(zip(own, _aligned_blocks(len(own), rows, width), strict=True))
 
-    def start(self) -> None:
-        """Set U and V to the same random vectors, averaged over neighbours."""
-        settings, threads, share = self._settings, self._threads, self.share
-        dim = settings.dim
-        start = native.aligned_floats(share.node_count, len(share.columns))
+    def _starting_rows(self) -> np.ndarray:
+        """This worker's rows of random halves, turned towards the graph's smoothest directions."""
+        settings, threads, share, source = self._settings, self._threads, self.share, self._source
+        columns = native.aligned_floats(share.node_count, len(share.columns), dtype=np.uint16)
         if share.columns:
-            _core.fill_random(start, share.columns.start, settings.seed, threads)
-        start = self._source.smoother(start, settings.warm_start)
-        # On a graph that mixes quickly, averaging leaves little but the mean.
-        mean = start[:: 1 + len(start) // 2048].mean(axis=0) * (settings.warm_start > 0)
-        mean, start = np.concatenate(share.workers.gather_arrays(mean)), share.to_rows(start)
-        # The denser the graph, the less noise the averaging leaves, and the more the start counts.
-        warm_norm = min(2.0, 0.3 * (self._source.mean_degree / 10) ** 0.7)
-        norm = warm_norm if settings.warm_start else 0.3 / math.sqrt(dim)
+            _core.fill_random(columns, share.columns.start, settings.seed, threads)
+        sampled, rows = sample_rows(share.node_count, settings.dim), None
+        for rounds in cycles(settings.warm_start):
+            columns = columns if rows is None else share.to_columns(rows)
+            columns = source.smoother.damp_noise(columns, rounds, source.mean_degree)
+            rows = share.to_rows(columns)
+            orthogonalize(rows, share.whole_rows(columns, sampled), threads)
+        return share.to_rows(columns) if rows is None else rows
+
+    def start(self) -> None:
+        """Set U and V to the same vectors."""
+        settings, threads, share = self._settings, self._threads, self.share
+        dim, start = settings.dim, self._starting_rows()
+        # The denser the graph, the less noise the averaging leaves, and the more the start counts
+        # beside SGD's steps: its rows have length 2 at a mean degree of 15, and at most 4.
+        warm_norm = min(4.0, 2 * (self._source.mean_degree / 15) ** 0.3)
+        norm = warm_norm if settings.warm_start else _COLD_NORM / math.sqrt(dim)
 
         self.allocate()
         if not share.blocks:
@@ -87,7 +97,7 @@ class Trainer:
         for weights, constant_column in (self.centers, self._bias + 1), (self.contexts, self._bias):
             row = np.zeros((1 + self._adagrad) * self._width, np.float32)
             row[constant_column] = row[self._width :] = 1  # AdaGrad's sums start at 1
-            _core.spread(start, mean, norm, row[dim:], [*weights.values()], share.places, threads)
+            _core.spread(start, norm, row[dim:], [*weights.values()], share.places, threads)
         if self._metadata:
             # A head start, so that X and not U is the first to learn the attributes' effect.
             transforms = self._metadata.first_transforms(
@@ -181,18 +191,18 @@ class Trainer:
 
     def vectors(self) -> np.ndarray:
         """This worker's columns of U + V, in the order of the table's rows."""
-        return self.share.to_columns(self._added_up())
+        return self.share.to_columns(self._added_up(np.float32))
 
-    def finish(self) -> np.ndarray:
-        """The same, freeing the table and the weights as early as possible."""
+    def finish(self, dtype: type) -> np.ndarray:
+        """The same as floats or halves, freeing the table and the weights as early as possible."""
         vars(self).pop("_table", None)  # there is none if a checkpoint held the last epoch
-        rows = self._added_up()
+        rows = self._added_up(dtype)
         del self.centers, self.contexts
         return self.share.to_columns(rows)
 
-    def _added_up(self) -> np.ndarray:
+    def _added_up(self, dtype: type) -> np.ndarray:
         share, largest = self.share, 0.0
-        rows = native.aligned_floats(share.row_count, self._settings.dim)
+        rows = native.aligned_floats(share.row_count, self._settings.dim, dtype=dtype)
         if share.blocks:
             centers, contexts = (
                 [w[b] for b in share.blocks] for w in (self.centers, self.contexts)

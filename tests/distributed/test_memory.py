@@ -9,7 +9,7 @@ import fastfair as ff
 from fastfair.embedding.distributed.workers import Workers
 from fastfair.embedding.job import Job, Run
 from fastfair.embedding.settings import Settings
-from fastfair.embedding.sources import sampled_source
+from fastfair.embedding.training_data import sampled_source
 from tests.distributed.jobs import GRAPH, GROUPS
 
 
@@ -29,7 +29,7 @@ def test_an_oversized_job_is_refused_before_anything_large_is_allocated(small_ma
 
 
 def test_a_table_fits_on_several_hosts_but_not_with_several_workers_on_one(small_machine):
-    job = Job(ff.Graph(GRAPH), slice(None), (None, None), None, Settings().filled())
+    job = Job(ff.Graph(GRAPH), slice(None), (None, None), None, Settings())
     workers = Workers()
     workers.count = 4
     job.require_memory(Run(workers), entries=5e7)
@@ -39,7 +39,7 @@ def test_a_table_fits_on_several_hosts_but_not_with_several_workers_on_one(small
 
 
 def test_the_size_of_a_large_table_is_surveyed_and_not_just_bounded():
-    settings = Settings(sample=1, walks_per_node=30, min_count=20).filled()
+    settings = Settings(sample=1, walks_per_node=30, min_count=20)
     source = sampled_source(GRAPH, False, np.ones(len(GROUPS), bool), settings, 1)
     counted = 10 * sum(len(source.rows.row(row)) for row in range(0, len(GROUPS), 10))
     assert counted / 2 < source.entries < 2 * counted < len(GROUPS) ** 2 / 10

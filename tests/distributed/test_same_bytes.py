@@ -87,12 +87,13 @@ def test_mixed_processors_use_the_instructions_that_all_have(launch):
 
 @pytest.mark.parametrize("dim", [3, 9, 30, 128, 135])
 def test_smoothing_gives_the_same_bytes_for_any_split_of_the_columns(simd_level, dim):
-    signal = np.random.default_rng(dim).standard_normal((GRAPH.shape[0], dim), np.float32)
+    signal = np.empty((GRAPH.shape[0], dim), np.uint16)
+    _core.fill_random(signal, 0, dim, 1)
     smoother = Smoother(GRAPH, None, 1)
-    whole = smoother(signal.copy(), 1)
+    whole = smoother.smooth(signal.copy(), 2)
     for workers in 2, 3, 5, 7, 64:
-        spans = filter(None, shares._ranges(dim, workers, shares._COLUMN_STEP))
-        parts = [smoother(signal.take(span, 1), 1) for span in spans]
+        spans = filter(None, shares._ranges(dim, workers))
+        parts = [smoother.smooth(signal.take(span, 1), 2) for span in spans]
         assert np.hstack(parts).tobytes() == whole.tobytes()
 
 

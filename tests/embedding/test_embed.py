@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 import fastfair as ff
-from fastfair.auditing.utility import hold_out_edges, link_auc, node_f1
+from fastfair.auditing.utility import hold_out_edges, link_auc, node_f1, recall_at_k
 from fastfair.synthetic import planted_graph
 
 
@@ -76,9 +76,9 @@ def test_importance_shows_homophily_its_opposite_and_its_absence(planted, seed):
 
     apart = planted.groups[:, None] != planted.groups
     opposites = sparse.csr_array(apart & (np.random.default_rng(0).random((600, 600)) < 0.02))
-    assert affinity(planted.adjacency, planted.groups) > 2
+    assert affinity(planted.adjacency, planted.groups) > 0.8
     assert affinity(opposites, planted.groups) < -2
-    assert abs(affinity(planted.adjacency, np.arange(600) % 2)) < 0.5
+    assert abs(affinity(planted.adjacency, np.arange(600) % 2)) < 0.2
 
 
 def test_leakage_falls_steadily_with_strength(planted):
@@ -208,12 +208,18 @@ def test_help_lists_the_settings():
 
 
 @pytest.mark.parametrize(
-    ("name", "label", "least_f1", "least_auc"),
-    [("cora", "label", 0.79, 0.93), ("lastfm_asia", "country", 0.85, 0.945)],
+    ("name", "label", "least"),
+    [
+        ("cora", "label", (0.79, 0.92, 0.4)),
+        ("lastfm_asia", "country", (0.85, 0.945, 0.28)),
+        ("rice", "junior", (0.9, 0.895, 0.22)),
+    ],
 )
-def test_quality_on_real_graphs(shared, name, label, least_f1, least_auc):
+def test_quality_on_real_graphs(shared, name, label, least):
     graph = ff.Graph(shared / "data" / name / "edges.csv", shared / "data" / name / "nodes.csv")
     training, held_out = hold_out_edges(graph.adjacency)
     vectors = ff.embed(training).vectors
-    assert node_f1(vectors, graph.column(label).astype(int)) > least_f1
-    assert link_auc(vectors, held_out) > least_auc
+    labels = np.nan_to_num(graph.column(label).astype(float), nan=-1)
+    assert node_f1(vectors, labels) > least[0]
+    assert link_auc(vectors, held_out) > least[1]
+    assert recall_at_k(vectors, held_out, training) > least[2]

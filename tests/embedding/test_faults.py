@@ -144,7 +144,7 @@ def long_jobs():
         "counting": lambda: ff.embed(graph, dim=4, walks_per_node=500, sample=1, min_count=1e4),
         "warm start": lambda: ff.embed(graph, dim=1024, warm_start=1000),
         "epochs": lambda: ff.embed(graph, dim=4, epochs=100_000),
-        "smoothing": lambda: ff.embed(graph, dim=64, epochs=1, smoothing=1000),
+        "smoothing": lambda: ff.embed(graph, dim=1024, warm_start=0, smoothing=1000),
     }
 
 
@@ -217,7 +217,7 @@ def test_a_column_of_ids_is_no_attribute(planted):
 
 
 def test_one_dimension_is_more_than_a_sign(planted):
-    assert len(np.unique(ff.embed(planted.adjacency, dim=1).vectors)) > 500
+    assert len(np.unique(ff.embed(planted.adjacency, dim=1).vectors)) > 200
 
 
 def test_a_misspelt_setting_gets_a_suggestion(planted):

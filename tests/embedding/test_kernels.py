@@ -6,6 +6,7 @@ from scipy import sparse, special
 
 from fastfair import _core
 from fastfair._base import native
+from fastfair.embedding.smoothing import widened
 
 SIZE, BITS, BLOCKS = 46, 2, 4
 STEP_ENTRIES = 4
@@ -129,25 +130,27 @@ def test_overlaps_and_subtraction(width, simd_level):
 
 
 def test_spreading_and_adding_up(simd_level):
-    start, nodes = np.empty((SIZE, 9), np.float32), _core.block_nodes(SIZE, BITS)
+    start, nodes = np.empty((SIZE, 9), np.uint16), _core.block_nodes(SIZE, BITS)
     _core.fill_random(start, 0, seed=1, threads=2)
-    mean, tail = start.mean(axis=0), np.array([0, 1], np.float32)
+    tail = np.array([0, 1], np.float32)
     blocks = np.empty((*nodes.shape, 11), np.float32)
-    _core.spread(start, mean, 2.0, tail, list(blocks), list(nodes), 2)
+    _core.spread(start, 2.0, tail, list(blocks), list(nodes), 2)
     assert np.all(blocks[..., 9:] == tail)
 
-    total = np.empty_like(start)
+    total = np.empty(start.shape, np.float32)
     largest = _core.add_up(list(blocks), list(blocks), list(nodes), total, 2)
-    expected = 4 * (start - mean) / np.linalg.norm(start - mean, axis=1, keepdims=True)
+    expected = 4 * widened(start) / np.linalg.norm(widened(start), axis=1, keepdims=True)
     np.testing.assert_allclose(total, expected, atol=1e-5)
     assert largest == np.abs(total).max()
+    _core.add_up(list(blocks), list(blocks), list(nodes), start, 2)
+    np.testing.assert_allclose(widened(start), total, rtol=2**-8)
     blocks[1, 2, 3] = np.nan
     assert np.isnan(_core.add_up(list(blocks), list(blocks), list(nodes), total, 2))
 
 
 def test_random_columns_are_uniform_and_can_be_made_apart():
-    whole, part = np.empty((3000, 20), np.float32), np.empty((3000, 7), np.float32)
+    whole, part = np.empty((3000, 20), np.uint16), np.empty((3000, 7), np.uint16)
     _core.fill_random(whole, 0, seed=1, threads=1)
     _core.fill_random(part, 6, seed=1, threads=3)
     assert np.array_equal(part, whole[:, 6:13])
-    np.testing.assert_allclose(whole.T @ whole / 3000, np.eye(20) / 3, atol=0.03)
+    np.testing.assert_allclose(widened(whole).T @ widened(whole) / 3000, np.eye(20) / 3, atol=0.03)

@@ -3,8 +3,6 @@ import pytest
 from scipy import sparse
 
 import fastfair as ff
-from fastfair import _core
-from fastfair._base import native
 
 
 def assert_follows(seen, weights):
@@ -68,14 +66,6 @@ def test_walks_depend_on_the_seed_and_not_the_threads(planted):
     one, many = (ff.random_walks(planted.adjacency, q=2, seed=5, threads=t) for t in (1, 5))
     assert np.array_equal(one, many)
     assert not np.array_equal(one, ff.random_walks(planted.adjacency, q=2, seed=6))
-
-
-def test_lazy_transitions(weighted):
-    values, columns = _core.lazy_transitions(native.csr32(weighted), 0.25, 2)
-    found = sparse.csr_array((values, columns, weighted.indptr + np.arange(8))).toarray()
-    dense = weighted.toarray()
-    expected = 0.25 * np.eye(7) + 0.75 * dense / dense.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(found, expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize(

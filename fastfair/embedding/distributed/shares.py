@@ -12,7 +12,6 @@ from fastfair import _core
 from fastfair._base import native
 from fastfair.embedding.distributed.workers import Workers
 
-_COLUMN_STEP = 4  # the sparse product rounds narrower signals differently
 _PIECE_BYTES = 2**22  # a block is swapped in pieces, so that no second one is held
 
 
@@ -26,11 +25,10 @@ def block_bits(node_count: int) -> int:
     return sum(node_count >= size for size in sizes)
 
 
-def _ranges(total: int, parts: int, step: int = 1) -> list[range]:
-    """Even runs of at least `step` items, as far as they go; the remaining parts are empty."""
-    steps = max(1, total // step)
-    used = min(steps, parts)
-    cuts = [steps * part // used * step for part in range(used)] + [total] * (parts - used + 1)
+def _ranges(total: int, parts: int) -> list[range]:
+    """Even runs of items, as far as they go; the remaining parts are empty."""
+    used = min(total, parts)
+    cuts = [total * part // used for part in range(used)] + [total] * (parts - used + 1)
     return [range(*ends) for ends in pairwise(cuts)]
 
 
@@ -49,7 +47,7 @@ class Share:
         self.bits = block_bits(node_count)
         self.nodes = _core.block_nodes(node_count, self.bits)
         self._blocks_of = _ranges(len(self.nodes), workers.count)
-        self._columns_of = _ranges(dim, workers.count, _COLUMN_STEP)
+        self._columns_of = _ranges(dim, workers.count)
         self.blocks, self.columns = self._blocks_of[workers.rank], self._columns_of[workers.rank]
         self._alone = workers.count == 1
         places, self.row_count = self.nodes, node_count
@@ -77,10 +75,10 @@ class Share:
         """From this worker's columns of every row to every column of this worker's rows."""
         if self._alone:
             return columns
-        rows = np.empty((self.row_count, self._dim), np.float32)
+        rows = np.empty((self.row_count, self._dim), columns.dtype)
         for target, origin in self._pairings():
             span = self._columns_of[origin]
-            piece = np.empty((self.row_count, len(span)), np.float32)
+            piece = np.empty((self.row_count, len(span)), columns.dtype)
             self.workers.exchange({target: columns.take(self._rows_of(target), 0)}, {origin: piece})
             rows[:, span.start : span.stop] = piece
         return rows
@@ -89,10 +87,10 @@ class Share:
         """The inverse of `to_rows`."""
         if self._alone:
             return rows
-        columns = native.aligned_floats(self.node_count, len(self.columns))
+        columns = native.aligned_floats(self.node_count, len(self.columns), dtype=rows.dtype)
         for target, origin in self._pairings():
             span, nodes = self._columns_of[target], self._rows_of(origin)
-            piece = np.empty((len(nodes), len(self.columns)), np.float32)
+            piece = np.empty((len(nodes), len(self.columns)), rows.dtype)
             self.workers.exchange({target: rows[:, span.start : span.stop].copy()}, {origin: piece})
             columns[nodes] = piece
         return columns
@@ -102,16 +100,22 @@ class Share:
         if self._alone:
             return columns
         rank = self.workers.rank
-        whole = np.empty((self.node_count, self._dim), np.float32) if rank in readers else None
+        whole = np.empty((self.node_count, self._dim), columns.dtype) if rank in readers else None
         for origin, span in enumerate(self._columns_of):
             sends = dict.fromkeys(readers if rank == origin else [], columns)
             if whole is None:
                 self.workers.exchange(sends, {})
                 continue
-            piece = np.empty((self.node_count, len(span)), np.float32)
+            piece = np.empty((self.node_count, len(span)), columns.dtype)
             self.workers.exchange(sends, {origin: piece})
             whole[:, span.start : span.stop] = piece
         return whole
+
+    def whole_rows(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Every column of a few rows, on every worker."""
+        if self._alone:
+            return columns[rows]
+        return np.concatenate(self.workers.gather_arrays(columns[rows].T.copy())).T.copy()
 
     def from_first(self, whole: np.ndarray | None, rows: int) -> np.ndarray:
         """Rank 0's vectors, on every worker. The others pass None."""

@@ -1,7 +1,6 @@
 """What training reads: the rows of a co-occurrence table, and the links to average along."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -10,9 +9,10 @@ from fastfair import _core
 from fastfair._base import native
 from fastfair.embedding.settings import Settings
 from fastfair.embedding.smoothing import Smoother
+from fastfair.graph import Graph, undirected_adjacency
 
-_FEWEST_WALKS = 16  # from the average node, unless the corpus has fewer windows than that
-_SURVEYED_STEPS = 200_000
+_FEWEST_WALKS = 12  # from the average node, if the corpus has so many; with fewer, quality falls
+_SURVEYED_STEPS = 200_000  # a few milliseconds
 _SMALL_TABLE = 2**24  # entries; counting some rows would take longer than it is worth
 
 
@@ -27,7 +27,7 @@ class Source:
     smoother: Smoother
     links: sparse.csr_array  # symmetric, between the table's rows
     matrix: sparse.csr_array  # what the table is made from
-    reading: tuple[Any, ...] = ()  # whatever else decides it, apart from the settings
+    reading: tuple[bool | np.ndarray, ...] = ()  # whatever else decides it, beside the settings
 
 
 def submatrix(matrix: sparse.csr_array, kept: np.ndarray) -> sparse.csr_array:
@@ -48,7 +48,7 @@ def sampled_source(
     other side's nodes out, and distances are counted without them.
     """
     one_side = not embedded.all()
-    links = sparse.csr_array(weights / 2 + weights.T / 2) if directed else weights
+    links = undirected_adjacency(Graph(weights, directed=True)) if directed else weights
     walked = [weights, sparse.csr_array(weights.T)] if directed and not one_side else [links]
     bias, undirected = (settings.p, settings.q), len(walked) == 1
     walkers = [_core.Walker(native.csr32(way), *bias, threads, undirected) for way in walked]
@@ -96,7 +96,9 @@ def _entries(rows: _core.RowSource, steps: np.ndarray) -> float:
 
 def stored_source(counts: sparse.csr_array, threads: int) -> Source:
     """A table that the caller has counted."""
-    links = counts if (counts != counts.T).nnz == 0 else sparse.csr_array(counts / 2 + counts.T / 2)
+    links = undirected_adjacency(Graph(counts, directed=True))
+    if np.array_equal(links.data, counts.data):  # it was symmetric, so one copy will do
+        links = counts
     degrees = np.diff(links.indptr).astype(np.float32)
     rows = _core.StoredRows(native.csr32(counts))
     smoother = Smoother(links, None, threads)

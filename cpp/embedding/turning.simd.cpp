@@ -1,0 +1,78 @@
+#include "embedding/turning.hpp"
+
+#include "core/memory.hpp"
+#include "core/vector.hpp"
+
+namespace fastfair {
+namespace {
+
+using Floats = Vector<float>;
+
+// A tile of sums, two vectors wide, fills three quarters of the registers.
+constexpr int tile_rows = this_level == Level::avx512 ? 12 : 6;
+constexpr int tile_columns = 2 * lanes<float>;
+constexpr Offset batch_rows = 48;
+
+// Row r of the tile is the product of row r of `left` with the first `depth` rows of `right`.
+inline void multiply_tile(const float* left, const float* right, Offset depth, float* out,
+                          Offset stride) {
+  Floats sums[tile_rows][2] = {};
+  for (Offset k = 0; k < depth; ++k, right += Turn::panel) {
+    const Floats first = load(right), second = load(right + lanes<float>);
+#pragma GCC unroll 12
+    for (int row = 0; row < tile_rows; ++row) {
+      sums[row][0] += left[row * stride + k] * first;
+      sums[row][1] += left[row * stride + k] * second;
+    }
+  }
+#pragma GCC unroll 12
+  for (int row = 0; row < tile_rows; ++row) {
+    store(out + row * stride, sums[row][0]);
+    store(out + row * stride + lanes<float>, sums[row][1]);
+  }
+}
+
+}  // namespace
+
+template <Level, class Item>
+void turn_rows(const Turn& turn, Matrix<Half> rows, const float* last, Matrix<Item> out,
+               Offset begin, Offset end) {
+  const Offset dim = turn.dim, stride = turn.padded;
+  const auto scratch = large_array<float>(2 * batch_rows * stride);
+  float *const centred = scratch.get(), *const turned = centred + batch_rows * stride;
+  for (Offset first = begin; first < end; first += batch_rows) {
+    const Offset count = std::min(batch_rows, end - first);
+    for (Offset row = 0; row < batch_rows; ++row) {  // a short batch repeats its last row
+      const Half* source = rows.row(first + std::min(row, count - 1));
+      float* target = centred + row * stride;
+      for (Offset k = 0; k < dim; ++k) target[k] = widened(source[k]) - turn.mean[k];
+    }
+    for (Offset column = 0; column < stride; column += tile_columns) {
+      const Offset panel = column / Turn::panel;
+      const float* right = turn.panels.data() + panel * dim * Turn::panel + column % Turn::panel;
+      for (Offset row = 0; row < count; row += tile_rows) {
+        multiply_tile(centred + row * stride, right, turn.depths[panel],
+                      turned + row * stride + column, stride);
+      }
+    }
+    for (Offset row = 0; row < count; ++row) {
+      float* source = turned + row * stride;
+      if (last) source[dim - 1] = 0;
+      // A single column would be left with nothing but its sign.
+      float scale = dim > 1 ? inverse_length(source, stride) : 1;
+      const float extra = last ? last[first + row] : 0;
+      const float shrink = last ? 1 / __builtin_sqrtf((scale > 0) + extra * extra) : 1;
+      scale *= shrink;
+      Item* target = out.row(first + row);
+      for (Offset k = 0; k < dim; ++k) assign(target[k], source[k] * scale);
+      if (last) assign(target[dim - 1], extra * shrink);
+    }
+  }
+}
+
+template void turn_rows<this_level>(const Turn&, Matrix<Half>, const float*, Matrix<Half>, Offset,
+                                    Offset);
+template void turn_rows<this_level>(const Turn&, Matrix<Half>, const float*, Matrix<float>, Offset,
+                                    Offset);
+
+}  // namespace fastfair

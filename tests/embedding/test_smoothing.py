@@ -1,0 +1,106 @@
+"""Averaging and whitening: the kernels against NumPy, and what each step is for."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import fastfair as ff
+from fastfair import _core
+from fastfair._base import native
+from fastfair.auditing.utility import node_f1
+from fastfair.embedding.smoothing import Smoother, cycles, orthogonalize, widened
+from fastfair.synthetic import planted_graph
+
+
+def random_halves(rows, width, seed=0):
+    halves = np.empty((rows, width), np.uint16)
+    _core.fill_random(halves, 0, seed, threads=1)
+    return halves
+
+
+@pytest.mark.parametrize("scale", [1, 1e-30, 1e30])
+@pytest.mark.parametrize("width", [32, 96, 128, 224])
+def test_averaging(weighted, width, scale, simd_level):
+    links = sparse.csr_array(sparse.block_diag([weighted] * 5) * np.float32(scale))
+    signal, stays, slack = random_halves(35, width), [0.25, -0.5, 0], 0.3
+    degrees = np.diff(links.indptr)
+    step = links.toarray() / links.sum(axis=1)[:, None]
+    step *= (degrees / (degrees + slack * degrees.mean()))[:, None]
+    expected = widened(signal)
+    for stay in stays:
+        expected = stay * expected + (1 - stay) * step @ expected
+    found = np.empty_like(signal)
+    _core.average(native.csr32(links), signal, found, stays, slack, threads=2)
+    np.testing.assert_allclose(widened(found), expected, atol=2**-8)
+
+
+@pytest.mark.parametrize("dim", [1, 7, 32, 100])
+@pytest.mark.parametrize("triangular", [False, True])
+def test_turning(dim, triangular, simd_level):
+    rng, rows = np.random.default_rng(0), random_halves(61, dim)
+    mean, turn = rng.random(dim, np.float32), rng.standard_normal((dim, dim), np.float32)
+    turn = np.triu(turn) if triangular else turn
+    turned = (widened(rows) - mean) @ turn
+
+    def unit(x):
+        return x / np.linalg.norm(x, axis=1, keepdims=True) if dim > 1 else x
+
+    out = np.empty(rows.shape, np.float32)
+    if dim > 1:
+        last = rng.standard_normal(61, np.float32)
+        _core.turn_rows(rows, mean, turn, last, out, threads=2)
+        np.testing.assert_allclose(out, unit(np.c_[unit(turned[:, :-1]), last]), atol=1e-5)
+    _core.turn_rows(rows, mean, turn, None, out, threads=2)
+    np.testing.assert_allclose(out, unit(turned), atol=1e-5)
+    alone = np.empty((1, dim), np.float32)
+    _core.turn_rows(rows[50:51], mean, turn, None, alone, threads=1)
+    assert np.array_equal(alone[0], out[50])
+    _core.turn_rows(rows, mean, turn, None, rows, threads=2)
+    np.testing.assert_allclose(widened(rows), out, rtol=2**-8)
+
+
+def test_every_round_of_the_start_is_in_one_short_cycle():
+    for rounds in range(30):
+        assert sum(cycles(rounds)) == rounds
+        assert all(1 <= length <= 4 for length in cycles(rounds))
+
+
+def test_orthogonalizing_evens_out_directions(planted):
+    rows = Smoother(planted.adjacency, None, 1).smooth(random_halves(600, 16), 4)
+    assert np.linalg.cond(widened(rows)) > 5
+    orthogonalize(rows, rows.copy(), 1)
+    assert np.linalg.cond(widened(rows)) < 2
+
+
+def test_chebyshev_rounds_find_weak_communities_that_plain_rounds_miss():
+    graph = planted_graph(4000, degree=50, communities=10, cohesion=0.27, homophily=0)
+    smoother = Smoother(graph.adjacency, None, 1)
+
+    def f1(rounds):
+        rows = random_halves(4000, 32)
+        for _ in range(2):
+            rows = rounds(rows)
+            orthogonalize(rows, rows.copy(), 1)
+        return node_f1(widened(rows), graph.communities)
+
+    damped = f1(lambda rows: smoother.damp_noise(rows, 4, 45))
+    assert damped > f1(lambda rows: smoother.smooth(rows, 4)) + 0.05
+
+
+def test_small_components_beside_a_dense_one_stay_apart():
+    dense = planted_graph(1000, degree=100).adjacency
+    triangles = sparse.kron(sparse.eye_array(100), np.ones((3, 3)) - np.eye(3))
+    model = ff.embed(sparse.block_diag([triangles, dense], format="csr"))
+    nearest = np.argsort(model.vectors[:300] @ model.vectors.T, axis=1)[:, -3:]
+    assert np.all(nearest // 3 == np.arange(300)[:, None] // 3)
+
+
+def test_popularity_draws_neighbours_towards_hubs(planted):
+    logs = np.log(np.diff(planted.adjacency.indptr))
+
+    def neighbours(**settings):
+        vectors = ff.embed(planted.adjacency, **settings).vectors
+        np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, rtol=1e-5)
+        return logs[np.argsort(vectors @ vectors.T, axis=1)[:, -11:-1]].mean()
+
+    assert neighbours() > neighbours(popularity=0) + 0.05
