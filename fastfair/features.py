@@ -104,11 +104,7 @@ def _are_vectors(graph: Graph, features: Any) -> bool:
         return bool(np.any(graph.index.rows(id_array(features)) >= 0))
     if isinstance(features, str):
         return not matching(graph.column_names, features) and Path(features).is_file()
-    return (
-        isinstance(features, PathLike)
-        or hasattr(type(features), "neighbors")
-        or hasattr(features, "index_to_key")
-    )
+    return isinstance(features, PathLike) or bool({"neighbors", "index_to_key"} & {*dir(features)})
 
 
 def _joined_vectors(graph: Graph, source: Any) -> tuple[Matrix, str]:
@@ -118,8 +114,14 @@ def _joined_vectors(graph: Graph, source: Any) -> tuple[Matrix, str]:
     name = Path(source).name if isinstance(source, str | PathLike) else "the given vectors"
     if name.lower().endswith(".npz"):
         with verified_archive(source) as archive:
-            if "format" in archive:  # which scipy.sparse.save_npz writes
-                return _numbers(sparse.load_npz(source)), f"{name}, in the order of the sorted ids"
+            is_sparse = "format" in archive  # as scipy.sparse.save_npz writes it
+        if is_sparse and not graph.follows_node_table:
+            raise ValueError(
+                f"{name} has no ids, and the node table is not in the order of its ids: "
+                "sort both by id, so that each row's node is certain"
+            )
+        if is_sparse:
+            return _numbers(sparse.load_npz(source)), name
     ids, vectors = read_vectors(source)
     if ids is None:
         return vectors, f"{name}, in the order of the sorted ids"
@@ -152,25 +154,22 @@ def _table(graph: Graph, features: Any, trained: Columns) -> tuple[Matrix, Colum
 
 
 def _encoded(name: str, raw: np.ndarray, trained: Columns) -> tuple[Matrix, list[str] | None]:
-    """Numbers stay one column, however few values they take; text gets a column for each value."""
+    """Numbers stay one column and vectors several; text gets a column for each value."""
     levels = trained.get(name)
-    if levels is None and raw.dtype.kind in "biuf":
-        return raw[:, None], None
-    kind = None if not trained else "continuous" if levels is None else "groups"
-    kind, values, groups = interpret(raw, name, kind)
-    if kind == "continuous":
-        return values[:, None], None
-    if levels is None:
-        try:
-            numbers = [float({"False": 0, "True": 1}.get(group, group)) for group in groups]
-            return np.array([*numbers, np.nan])[values, None], None
-        except ValueError:
-            levels = list(groups)
+    if levels is None and (vector := next((v for v in raw[:100] if np.ndim(v)), None)) is not None:
+        return _numbers([v if np.ndim(v) else np.full(len(vector), np.nan) for v in raw]), None
+    try:
+        if levels is None:
+            return interpret(raw, name, "continuous")[1][:, None], None
+    except ValueError:
+        if trained:
+            raise
+    _, values, groups = interpret(raw, name, "groups" if trained else None)
+    levels = levels or list(groups)
     codes = codes_among(levels, groups)[values]
     rows = np.flatnonzero(codes >= 0)  # a value that training never saw counts as a missing one
-    return sparse.csr_array(
-        (np.ones(len(rows)), (rows, codes[rows])), (len(raw), len(levels))
-    ), levels
+    shape = (len(raw), len(levels))
+    return sparse.csr_array((np.ones(len(rows)), (rows, codes[rows])), shape), levels
 
 
 def codes_among(known: Any, groups: Any) -> np.ndarray:

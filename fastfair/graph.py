@@ -172,6 +172,11 @@ class Graph:
         """The attributes that the node table, or the source itself, has for the nodes."""
         return list(dict.fromkeys(name for columns in self._columns for name in columns.names))
 
+    @property
+    def follows_node_table(self) -> bool:
+        """Whether the rows are in the order in which the node table, if any, lists them."""
+        return all(np.all(np.diff(columns.join(self.index)) > 0) for columns in self._columns)
+
     def column(self, name: str) -> np.ndarray:
         """An attribute's values in row order: NaN or None where there is none."""
         return joined_column(self._columns, name, self.index)

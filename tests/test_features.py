@@ -49,7 +49,8 @@ def test_vectors_are_joined_by_id_from_any_source(tmp_path):
     model = ff.Embedding([2, 0, 3], [[5, 6], [1, 2], [9, 1]])
     model.export(tmp_path / "v.csv")
     by_id = dict(zip(model.ids.tolist(), model.vectors, strict=True))
-    for source in (model, by_id, model.to_frame(), tmp_path / "v.csv", str(tmp_path / "v.csv")):
+    cells = pd.DataFrame({"id": list(by_id), "vector": list(by_id.values())})
+    for source in (model, by_id, cells, model.to_frame(), tmp_path / "v.csv", str(tmp_path / "v.csv")):
         result = read_features(GRAPH, source, standardize=False)
         assert result.values.tolist() == [[1, 2], [5, 3], [5, 6], [9, 1]]
         assert result.present.tolist() == [True, False, True, True]
@@ -57,7 +58,10 @@ def test_vectors_are_joined_by_id_from_any_source(tmp_path):
 
 def test_a_sparse_file_stays_sparse(tmp_path):
     sparse.save_npz(tmp_path / "x.npz", sparse.csr_array(np.tri(4)))
-    result = read_features(GRAPH, tmp_path / "x.npz", standardize=False)
+    with pytest.raises(ValueError, match="sort both by id"):
+        read_features(GRAPH, tmp_path / "x.npz")
+    graph = ff.Graph(GRAPH.adjacency, NODES[::-1])
+    result = read_features(graph, tmp_path / "x.npz", standardize=False)
     np.testing.assert_array_equal(result.values.toarray(), np.tri(4))
 
 

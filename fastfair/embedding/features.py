@@ -79,7 +79,9 @@ def with_features(
         whole = x.width <= dim * (_ROOM_IF_RANDOM if links_are_random else _ROOM_FOR_ALL)
         room = max(1, int(dim * (_ROOM_IF_RANDOM if links_are_random else _ROOM_FOR_SOME)))
         steps = 2 if trust >= _CLOSELY else _POWER_STEPS
-        own, strengths = _principal_components(x, x.width if whole else room, steps, job.settings.seed)
+        own, strengths = _principal_components(
+            x, x.width if whole else room, steps, job.settings.seed
+        )
         if removal.strength and (present := job.features.present[job.rows]).any():
             rows = nodes[present]
             cleaned = removal.from_features(np.hstack([own[rows], signal[rows]]), present)
@@ -123,7 +125,9 @@ def _kept_by_a_step(
     return after / np.maximum(before, 1e-30), min(4 * back * (1 - back), 0.8)
 
 
-def _principal_components(x: _Centred, most: int, steps: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def _principal_components(
+    x: _Centred, most: int, steps: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Columns of variance 1, and their variances over the most that unrelated features reach."""
     directions = np.random.default_rng(seed).standard_normal((x.width, min(most, x.width)))
     for _ in range(steps):

@@ -21,6 +21,7 @@ from fastfair.io.archive import PathLike, load_archive, save_archive
 from fastfair.spectral import SparseProduct, normalized_adjacency
 
 FILTERING = ("filter", "filter_scores")
+_PLAIN_FIELDS = ("classes", "method", "design", "codings", "vectors")
 
 
 class Layers(NamedTuple):
@@ -37,9 +38,8 @@ class Layers(NamedTuple):
             hidden = values @ linear - (0 if inputs.offset is None else inputs.offset @ linear)
             hidden = step @ (hidden if inside is None else inside @ hidden) + self.first[:, -1]
             messages = np.maximum(hidden, 0, out=hidden) @ (self.second - self.second[0]).T
-        return (step @ (messages if inside is None else inside @ messages) + self.bias).astype(
-            float
-        )
+        logits = step @ (messages if inside is None else inside @ messages) + self.bias
+        return logits.astype(np.float64)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,17 +88,13 @@ class Classifier:
         if self.index is not None and self.vectors is not None:
             if features is not None:
                 raise ValueError("this classifier was trained without features, and takes none")
-            index = self.index
-            model = Embedding(index.ids, self.vectors, sides=index.sides).extend(
-                graph, threads=threads
-            )
+            model = Embedding(self.index.ids, self.vectors, sides=self.index.sides)
+            model = model.extend(graph, threads=threads)
             features = with_degrees(model.vectors[_rows(model.index, graph)], adjacency)
         elif features is None and not (features := list(self.preparation.columns)):
             raise ValueError("this classifier was trained on a matrix of features: give it one")
         inputs = read_features(graph, features, preparation=self.preparation)
-        attributes = (
-            read_again(sensitive, graph, self.codings) if self.codings else Attributes([], 0)
-        )
+        attributes = read_again(sensitive if self.codings else [], graph, self.codings)
         designed = None
         if self.method in FILTERING:
             if graph_filter is None and self.design is None:
@@ -113,19 +109,12 @@ class Classifier:
             logits, matched = self.matching.follow(logits, groups, rows, graph.ids)
             if left := np.count_nonzero(~matched & (attributes.known | attributes.unknown)):
                 notes.append(f"{left:,} nodes were not matched: their group is unknown or new.")
-        notes = [graph.summary(), *inputs.notes, *notes]
-        return Predictions(
-            graph.ids, self.classes, softmax(logits, axis=1), tuple(notes), graph.sides
-        )
+        described = (graph.summary(), *inputs.notes, *notes)
+        return Predictions(graph.ids, self.classes, softmax(logits, axis=1), described, graph.sides)
 
     def save(self, path: PathLike) -> None:
         """Write an .npz file for `load`. If it reveals attributes, only its owner may read it."""
-        saved: dict[str, Any] = {
-            "classes": self.classes,
-            "method": self.method,
-            "design": self.design,
-        }
-        saved |= {"codings": self.codings, "vectors": self.vectors, **self.layers._asdict()}
+        saved = {name: getattr(self, name) for name in _PLAIN_FIELDS} | self.layers._asdict()
         saved |= vars(self.preparation) | (vars(self.matching) if self.matching else {})
         if self.index is not None:
             saved |= {**pack_ids(self.index.ids), "sides": self.index.sides}
@@ -143,16 +132,13 @@ class Classifier:
             return kind(*(saved[field.name] for field in fields(kind)))
 
         try:
+            saved["codings"] = [Coding(*coding) for coding in saved["codings"]]
             return cls(
-                classes=saved["classes"],
-                method=saved["method"],
-                design=saved["design"],
-                codings=[Coding(*coding) for coding in saved["codings"]],
+                **{name: saved[name] for name in _PLAIN_FIELDS},
                 layers=Layers(*(saved[name] for name in Layers._fields)),
                 preparation=record(Preparation),
                 index=IdIndex(unpack_ids(arrays), saved["sides"]) if "sides" in saved else None,
                 matching=record(Matching) if saved["method"] == "match" else None,
-                vectors=saved["vectors"],
             )
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError(f"{path} is not a whole classifier ({error})") from None

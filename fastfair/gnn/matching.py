@@ -50,18 +50,17 @@ class Matching:
         result = np.where(same[:, None], self.after[rows], logits)
         waiting = np.where(np.isin(groups, self.groups) & ~same, groups, -1)
         # Nodes move in batches: by group, and by whether they are new or in which part they were.
-        for moving in members_of(
-            np.where(waiting < 0, -1, 3 * waiting + old * (1 + self.apart[rows]))
-        ):
+        batches = np.where(waiting < 0, -1, 3 * waiting + old * (1 + self.apart[rows]))
+        for moving in members_of(batches):
             first, own = moving[0], self.groups == groups[moving[0]]
             part = self.apart == (old[first] & self.apart[rows[first]])
             if not np.any(own & part) or (not old[first] and self._parts_agree(own)):
                 part = np.ones_like(part)
             # An old node stays near its old result. A new one aims at what all groups share.
-            shared = self.groups >= 0 if self.fairness == "parity" and not old[first] else own
-            result[moving] = self._moved(
-                logits[moving], own & part, shared & part, _noise(ids[moving])
-            )
+            pooled = self.fairness == "parity" and self.judged is not None and not old[first]
+            shared = self.groups >= 0 if pooled else own
+            known = self.before[own & part], self.after[shared & part]
+            result[moving] = _followed(logits[moving], *known, _noise(ids[moving]), self.judged)
         return result, same | (waiting >= 0)
 
     def _parts_agree(self, own: np.ndarray) -> bool:
@@ -70,25 +69,21 @@ class Matching:
         drift = np.abs(np.cumsum(apart - apart.mean())).max()
         return bool(drift <= 1.36 * np.sqrt(len(apart) * apart.var()))
 
-    def _moved(
-        self, logits: np.ndarray, own: np.ndarray, shared: np.ndarray, noise: np.ndarray
-    ) -> np.ndarray:
-        if self.judged is not None:
-            leads = [
-                _leads(each, self.judged) for each in (logits, self.before[own], self.after[shared])
-            ]
-            return _with_leads(
-                logits, self.judged, follow_scores(leads[0], leads[1], leads[2], noise)
-            )
-        from scipy.spatial import KDTree
 
-        scores, before, after = (
-            softmax(x, axis=1) for x in (logits, self.before[own], self.after[own])
-        )
-        count = min(_NEIGHBOURS, len(before))
-        nearest = KDTree(before).query(scores, range(1, count + 1))[1]
-        chosen = nearest[np.arange(len(scores)), (noise * count).astype(int)]
-        return _logarithm(scores + after[chosen] - before[chosen])
+def _followed(
+    logits: np.ndarray, before: np.ndarray, after: np.ndarray, noise: np.ndarray, judged: int | None
+) -> np.ndarray:
+    """Move later logits of one group as its earlier ones moved."""
+    if judged is not None:
+        leads, earlier, results = (_leads(each, judged) for each in (logits, before, after))
+        return _with_leads(logits, judged, follow_scores(leads, earlier, results, noise))
+    from scipy.spatial import KDTree
+
+    scores, before, after = (softmax(each, axis=1) for each in (logits, before, after))
+    count = min(_NEIGHBOURS, len(before))
+    nearest = KDTree(before).query(scores, range(1, count + 1))[1]
+    chosen = nearest[np.arange(len(scores)), (noise * count).astype(int)]
+    return _logarithm(scores + after[chosen] - before[chosen])
 
 
 def match(
