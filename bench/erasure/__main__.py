@@ -14,7 +14,7 @@ from bench.erasure.attackers import attack, strongest
 from bench.erasure.cases import GRAPHS, Case
 from bench.tables import print_header, print_row
 from bench.timing import best_seconds
-from fastfair.erasure import protection, seats
+from fastfair.erasure import protection, teams
 from fastfair.synthetic import planted_graph
 
 Rows = Iterator[tuple[str, dict[str, float | str]]]
@@ -103,12 +103,13 @@ def price(data: Path) -> Rows:
 def ways(data: Path) -> Rows:
     """Other ways to make seats, each made by changing one constant."""
     changes = {
-        "the default": (seats, "_MOST_TURNED", seats._MOST_TURNED),
+        "the default": (teams, "_MOST_TURNED", teams._MOST_TURNED),
         "no blending": (protection, "_MOST_BLENDED", 0),
         "half blended": (protection, "_MOST_BLENDED", 0.5),
-        "no rotation": (seats, "_MOST_TURNED", 0),
-        "weights by share": (seats, "_WEIGHT_POWER", 1),
-        "equal weights": (seats, "_WEIGHT_POWER", 0),
+        "no rotation": (teams, "_TURNING_ROUNDS", 0),
+        "no second pairing": (teams, "_MOST_COMPARED", 0),
+        "weights by share": (teams, "_WEIGHT_POWER", 1),
+        "equal weights": (teams, "_WEIGHT_POWER", 0),
     }
     for case in cases(data, STRONG, 2):
         for name, change in changes.items():

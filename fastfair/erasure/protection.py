@@ -12,8 +12,9 @@ from fastfair.erasure.classes import FEWEST_USEFUL, binned, combined, refuse_ids
 from fastfair.erasure.deal import deal, secret_random
 from fastfair.erasure.directions import Directions
 from fastfair.erasure.guesses import graph_evidence, vector_evidence, with_guesses
+from fastfair.erasure.matching import lengths
 from fastfair.erasure.price import Neighbourhoods
-from fastfair.erasure.seats import blended, detrended, lengths, level
+from fastfair.erasure.seats import blended, detrended, level
 
 # Below full strength, the linear removal reaches rows this many times as fast as the deal does. It
 # costs far less, and is all that a weakly tied attribute may need.
@@ -122,15 +123,15 @@ def deal_points(
         draws = random.random(count)
         left_out = np.flatnonzero(draws >= strength)
         untouched = points[left_out]
+        directions = None
         if len(left_out) or unknown.any():
             directions = Directions.telling(points, groups, random)
-            directions.remove(
-                untouched, np.flatnonzero(draws[left_out] < LINEAR_LEAD * strength), threads
-            )
-            # Inside a guessed group, these directions still show who was guessed wrongly.
-            if unknown.any():
-                directions.remove(points, np.arange(count), threads)
         level(points, groups, threads)
+        if directions:
+            reached = np.flatnonzero(draws[left_out] < LINEAR_LEAD * strength)
+            directions.remove(untouched, reached, threads)
+            # Inside a guessed group, these directions still show who was guessed wrongly.
+            directions.remove(points, np.flatnonzero(unknown), threads)
         points = detrended(points, groups, guessed)
         segregation = 0 if fixed.all() else before.segregation(groups)
         blend = min(_MOST_BLENDED, 2 * segregation) if segregation > _BARELY_SEGREGATED else 0

@@ -103,7 +103,10 @@ def test_a_large_batch_is_dealt_even_if_it_is_unlike_the_old_nodes(camps):
 def test_nodes_that_come_one_at_a_time_are_protected_and_copy_no_row(camps):
     """Each has one link, inside its group, so the mean of its neighbours is a row of that group."""
     adjacency, groups, model = camps
-    edges, friends = np.argwhere(adjacency[:OLD, :OLD].toarray()), np.flatnonzero(~model.isolated)[:200]
+    edges, friends = (
+        np.argwhere(adjacency[:OLD, :OLD].toarray()),
+        np.flatnonzero(~model.isolated)[:200],
+    )
     probe = KNeighborsClassifier(1).fit(model.vectors, groups[:OLD])
 
     def read(model, hidden):

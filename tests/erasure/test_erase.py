@@ -7,7 +7,7 @@ from scipy.stats import rankdata, spearmanr
 from sklearn.preprocessing import normalize
 
 import fastfair as ff
-from fastfair.erasure import deal, seats
+from fastfair.erasure import deal, teams
 from tests.erasure.inputs import blind, blobs, centred, counts, equations, probe, spheres, trees
 
 
@@ -130,7 +130,7 @@ def test_a_scores_rank_says_nothing_and_it_moves_no_further_than_needed():
 
 
 def test_same_bytes_on_any_thread_count(monkeypatch):
-    for module in deal, seats:
+    for module in deal, teams:
         monkeypatch.setattr(module, "cell_size", lambda count: 300)
     rows, groups, _ = blobs(4200, 33)
     groups = np.where(np.arange(4200) % 4, groups, np.nan)
