@@ -14,7 +14,7 @@ PAGE = Path(__file__).parent / "reference" / "api.md"
 
 # Each name is written as a user imports it, less the leading "fastfair.".
 SECTIONS = {
-    "Graphs": ["Graph", "attributes.read_attributes", "synthetic.planted_graph"],
+    "Graphs": ["Graph", "NodeTable", "attributes.read_attributes", "synthetic.planted_graph"],
     "Embedding": [
         "embed",
         "random_walks",

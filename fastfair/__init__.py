@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from fastfair.gnn import Classifier as Classifier
     from fastfair.gnn import classify as classify
     from fastfair.graph import Graph as Graph
+    from fastfair.io.options import NodeTable as NodeTable
     from fastfair.loading import load as load
     from fastfair.recommending.lists import recommend as recommend
     from fastfair.recommending.lists import score_links as score_links
@@ -36,6 +37,7 @@ _HOMES = {
     "Eraser": "erasure.eraser",
     "Filter": "filters",
     "Graph": "graph",
+    "NodeTable": "io.options",
     "Report": "auditing",
     "audit": "auditing",
     "classify": "gnn",

@@ -228,8 +228,12 @@ def _chosen_kinds(kinds: Kinds, names: list[str]) -> list[str | None]:
     return chosen
 
 
-def _read_one(name: str, raw: np.ndarray, kind: str | None, sides: np.ndarray | None) -> Attribute:
-    attribute = Attribute(printable(name), *interpret(raw, name, kind), np.ones(len(raw), bool))
+def _read_one(
+    name: str, raw: np.ndarray, kind: str | None, either: str | None, sides: np.ndarray | None
+) -> Attribute:
+    attribute = Attribute(
+        printable(name), *interpret(raw, name, kind, either), np.ones(len(raw), bool)
+    )
     if len(raw) and not attribute.present.any():
         raise ValueError(f"attribute {name!r} is unknown for all {len(raw):,} nodes")
     if sides is None:
@@ -249,7 +253,7 @@ def read_attributes(
         rows: A Graph, an IdIndex, an array of ids, or a count of rows that have no ids. For those
             a Series or data frame goes by position, as in scikit-learn.
         kinds: "groups" or "continuous", for all attributes or as a dict by name. By default text,
-            booleans and whole numbers with few values are groups.
+            booleans, categorical columns and whole numbers with few values are groups.
         nodes: A node table in which to look up column names.
         either: The kind of whole numbers that could be codes or amounts. By default, an error.
     """
@@ -266,4 +270,6 @@ def read_attributes(
         names.append(name if seen[name] == 1 else f"{name} {seen[name]}")
     chosen = zip(names, columns, _chosen_kinds(kinds, names), strict=True)
     sides = resolver.index.sides
-    return Attributes((_read_one(name, raw, kind, sides) for name, (_, raw), kind in chosen), count)
+    return Attributes(
+        (_read_one(name, raw, kind, either, sides) for name, (_, raw), kind in chosen), count
+    )

@@ -10,11 +10,11 @@ from scipy import sparse
 
 from fastfair._base.checks import counted
 from fastfair._base.ids import IdIndex
-from fastfair.io.graphs.edges import assemble
+from fastfair.io.graphs.edges import EdgeList, assemble, counting_repeats
 from fastfair.io.graphs.matrices import matrix_edges, ready_matrix
 from fastfair.io.graphs.reading import read_edges, unwrapped
 from fastfair.io.joins import ColumnSet, joined_column
-from fastfair.io.options import ReadOptions
+from fastfair.io.options import NodeTable, ReadOptions
 
 
 class Graph:
@@ -25,24 +25,29 @@ class Graph:
     ordered pair add up, and an undirected edge takes the larger of its two directions.
 
     Args:
-        source: A path (delimited text, parquet, Matrix Market, npz, npy, GraphML, GML or GEXF), a
-            pandas, polars or Arrow table, a SciPy matrix, an array or list of edges, a networkx
-            graph, PyTorch Geometric data, or another Graph. A matrix is never changed, but the
-            graph may share its memory.
-        nodes: A path or table with a node id and attributes in each row, joined by id. Ids that
-            are in no edge become isolated nodes. A bipartite graph also takes a dict of tables
-            by side.
+        source: A path (delimited text, parquet, JSON, an adjacency list, Matrix Market, MATLAB,
+            npz, npy, GraphML, GML, GEXF or Pajek), a pandas, polars or Arrow table, a SciPy matrix,
+            a tensor, an array or list of edges, a networkx graph, PyTorch Geometric data, or
+            another Graph. A matrix is never changed, but the graph may share its memory.
+        nodes: A path, table or `NodeTable` with a node id and attributes in each row, joined by
+            id. Ids that are in no edge become isolated nodes. A bipartite graph also takes a dict
+            of tables by side.
         directed: Keep the direction of the edges.
         bipartite: Sources and targets are different kinds of node, so user 1 is not item 1.
         columns: The source and target columns, by name or by position from 0.
         weight: The weight column or edge attribute, or False for no weights. By default it is the
             column named weight, or the third of exactly three unnamed columns.
-        id_column: The node table's id column.
+        count_repeats: Weigh each edge by the number of rows that list it.
+        id_column: The node table's id column, or False if its rows are in the order of the nodes.
+        unknown: The value that stands for "unknown" in the nodes' columns, such as -1; a list of
+            such values; or a dict of either by column.
+        format: The edge file's format, if its name does not tell: "adjlist", "jsonl" and so on.
         header: Whether the edge file's first row holds column names.
         separator: What separates the edge file's fields; " " is any run of spaces and tabs.
         decimal: The decimal mark in the files, "." or ",".
         comment: The characters that start a comment line, or "" for none.
         encoding: The files' encoding, if not Unicode.
+        quotes: False if a quotation mark in the files is an ordinary character.
 
     Attributes:
         ids: The id of each row: int64 if all are integers, and otherwise Python objects.
@@ -52,6 +57,7 @@ class Graph:
     """
 
     adjacency: Any
+    directed: bool
     index: IdIndex
     _columns: list[ColumnSet]
     _notes: list[str]
@@ -65,66 +71,49 @@ class Graph:
         *,
         columns: Sequence[str | int] | None = None,
         weight: str | int | bool | None = None,
-        id_column: str | int | None = None,
+        count_repeats: bool = False,
+        id_column: str | int | bool | None = None,
+        unknown: Any = None,
+        format: str | None = None,
         header: bool | None = None,
         separator: str | None = None,
         decimal: str | None = None,
         comment: str | None = None,
         encoding: str | None = None,
+        quotes: bool = True,
     ) -> None:
+        if count_repeats and weight not in (None, False):
+            raise ValueError("count_repeats=True makes the weights, so it takes no weight=...")
+        text: Any = {"decimal": decimal, "comment": comment, "encoding": encoding, "quotes": quotes}
         options = ReadOptions(
             bipartite=bool(bipartite),
             columns=columns,
-            weight=weight,
-            id_column=id_column,
+            weight=False if count_repeats else weight,
+            format=format,
             header=header,
             separator=separator,
-            decimal=decimal,
-            comment=comment,
-            encoding=encoding,
+            **text,
         )
-        self.directed = bool(directed)
-        source = unwrapped(source)
-        if sparse.issparse(source):
-            self._read_matrix(source, nodes, options)
-        else:
-            self._read_edges(source, nodes, options)
-
-    def _read_matrix(self, matrix: Any, nodes: Any, options: ReadOptions) -> None:
-        as_it_is = not options.bipartite and options.weight is not False
-        if as_it_is and (ready := ready_matrix(matrix, self.directed)):
-            (self.adjacency, self._loops), self._repeats = ready, 0
-            self.index = IdIndex(np.arange(matrix.shape[0]), origin="matrix")
-        else:
-            edges = matrix_edges(matrix, options)
-            self.adjacency, self._loops, self._repeats = assemble(edges, self.directed)
-            self.index = edges.index()
-        self._columns, self._notes = [], []
+        tables = NodeTable(nodes, id_column=id_column, unknown=unknown, **text)
+        self.directed = bool(directed) or (isinstance(source, Graph) and source.directed)
+        source = unwrapped(source, options)
+        as_it_is = sparse.issparse(source) and not options.bipartite and options.weight is not False
+        if as_it_is and (ready := ready_matrix(source, self.directed)):
+            (self.adjacency, self._loops), self._repeats, self._notes = ready, 0, []
+            self.index = IdIndex(np.arange(source.shape[0]), origin="matrix")
+            self._columns = _node_columns(tables, self.index)
+            return
+        edges = _edges_of(source, options)
+        edges.columns = [
+            replace(c, unknown=c.unknown if unknown is None else unknown) for c in edges.columns
+        ]
         if nodes is not None:
-            from fastfair.io.node_tables import matrix_columns
+            from fastfair.io.node_tables import with_strays
 
-            self._columns = matrix_columns(nodes, self.index, options)
-
-    def _read_edges(self, source: Any, nodes: Any, options: ReadOptions) -> None:
-        if isinstance(source, Graph):
-            if options.bipartite and not source.bipartite:
-                raise ValueError("a Graph cannot become bipartite: read its source again")
-            self.directed |= source.directed
-            edges = replace(
-                matrix_edges(source.adjacency, replace(options, bipartite=False)),
-                ids=source.ids,
-                sides=source.sides,
-                side_names=source.side_names,
-                columns=[replace(columns) for columns in source._columns],
-                by_id=False,
-                numbered=False,
-            )
-        else:
-            edges = read_edges(source, options)
-        if nodes is not None:
-            from fastfair.io.node_tables import with_node_tables
-
-            edges = with_node_tables(edges, nodes, options)
+            edges.columns += _node_columns(tables, index := edges.index())
+            edges = with_strays(edges, index)
+        if count_repeats:
+            edges = counting_repeats(edges, self.directed)
         self.adjacency, self._loops, self._repeats = assemble(edges, self.directed)
         self.index, self._columns, self._notes = edges.index(), edges.columns, edges.notes
 
@@ -182,7 +171,7 @@ class Graph:
         return joined_column(self._columns, name, self.index)
 
     def summary(self) -> str:
-        """What was read: counts in the first line, then anything that was left out."""
+        """What was read: counts in the first line, then the columns used and what was left out."""
         nodes = counted(len(self), "node")
         if self.sides is not None:
             sizes = np.bincount(self.sides, minlength=2)
@@ -197,7 +186,34 @@ class Graph:
             counted(self._loops, "self-loop"),
             counted(int(self.isolated.sum()), "isolated node"),
         ]
-        return "\n".join([", ".join(counts), *self._notes])
+        joins = dict.fromkeys(columns.note for columns in self._columns if columns.note)
+        return "\n".join([", ".join(counts), *self._notes, *joins])
+
+
+def _edges_of(source: Any, options: ReadOptions) -> EdgeList:
+    if sparse.issparse(source):
+        return matrix_edges(source, options)
+    if not isinstance(source, Graph):
+        return read_edges(source, options)
+    if options.bipartite and not source.bipartite:
+        raise ValueError("a Graph cannot become bipartite: read its source again")
+    return replace(
+        matrix_edges(source.adjacency, replace(options, bipartite=False)),
+        ids=source.ids,
+        sides=source.sides,
+        side_names=source.side_names,
+        columns=source._columns,
+        by_id=False,
+        numbered=source.index.origin == "matrix",
+    )
+
+
+def _node_columns(tables: NodeTable, index: IdIndex) -> list[ColumnSet]:
+    if tables.source is None:
+        return []
+    from fastfair.io.node_tables import read_node_tables  # loads pyarrow
+
+    return read_node_tables(tables.source, index, tables)
 
 
 def as_graph(source: Any) -> Graph:

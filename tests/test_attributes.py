@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
@@ -165,3 +166,24 @@ def test_a_shuffled_index_is_not_joined_to_the_rows_of_a_matrix():
 def test_keys_that_count_from_another_number_are_refused(rows, first, spell):
     with pytest.raises(ValueError, match="number both alike"):
         read_attributes({spell(first + row): row % 2 for row in range(50)}, rows)
+
+
+POSTCODES = np.random.default_rng(0).choice(np.arange(10_000, 99_999, 997), 3000)
+
+
+@pytest.mark.parametrize("values", [POSTCODES, POSTCODES.astype(float), np.arange(3000) % 40 + 201])
+def test_repeated_whole_numbers_need_a_kind_unless_their_name_or_type_tells(values):
+    with pytest.raises(ValueError, match="kinds="):
+        read_attributes(values, 3000)
+    categorical = pd.Series(values, dtype="category")
+    for spec in {"zipCode": values}, categorical, pa.array(values).dictionary_encode():
+        assert len(read_attributes(spec, 3000)[0].groups) == len(set(values))
+    assert read_attributes("x", 3000, nodes=categorical.to_frame("x"))[0].kind == "groups"
+    assert read_attributes({"net_income": values}, 3000)[0].kind == "continuous"
+    assert read_attributes(values, 3000, either="continuous")[0].kind == "continuous"
+
+
+def test_the_word_unknown_is_no_group_and_control_characters_are_spelled_out():
+    (attribute,) = read_attributes({"a\x07": ["x\x1b[2J", "Unknown", "y", "x\x1b[2J"]}, 4)
+    assert attribute.values.tolist() == [0, -1, 1, 0]
+    assert attribute.summary().startswith(r"a\x07: 2 groups (x\x1b[2J: 2")

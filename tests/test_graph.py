@@ -15,13 +15,15 @@ def test_the_summary_counts_what_was_read():
     edges = [(1, 2), (2, 1), (1, 2), (2, 3), (4, 4)]
     nodes = {"id": [1, 2, 3, 9], "x": [0, 1, 0, 1]}
     assert Graph(edges, nodes).summary() == (
-        "5 nodes, 3 undirected edges, 2 merged repeats, 1 self-loop, 2 isolated nodes"
+        "5 nodes, 3 undirected edges, 2 merged repeats, 1 self-loop, 2 isolated nodes\n"
+        "Node table joined by 'id'."
     )
     assert "4 directed edges, 1 merged repeat," in Graph(edges, directed=True).summary()
 
 
 def test_the_summary_tells_of_unread_columns_and_look_alike_ids():
     summary = Graph(pa.table({"src": ["Zo\xeb"], "dst": ["Zoe\u0308"], "rating": [5]})).summary()
+    assert "Edges from 'src' to 'dst', with no weights" in summary
     assert "Columns not read: 'rating'" in summary
     assert "look alike" in summary
 

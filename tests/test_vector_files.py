@@ -111,6 +111,9 @@ def test_arrays_and_their_files(tmp_path):
         ("v.csv", "source,target\n1,2\n1,3\n1,4\n", "list of edges"),
         ("v.csv", "5,7,3\n6,2,2\n", "may or may not hold ids"),
         ("v.csv", "id,v0\n", "no vectors"),
+        ("v.csv", "id,v0\nann,0.5\nbo,1.5\nTotal,2\n", "line 4.*totals"),
+        ("v.csv", "id,e\na,[0.5 ... 1.5]\n", "no whole vectors"),
+        ("v.csv", "income,a,b\n200,0.5,1\n300,1.5,2\n", "may or may not hold ids"),
         ("v.npy", "text", "not an .npy file"),
         ("v.npz", "text", "damaged"),
     ],
@@ -131,3 +134,42 @@ def test_pickles_are_never_loaded(tmp_path):
 def test_what_is_no_matrix_is_refused(source):
     with pytest.raises(ValueError, match="expected"):
         read_vectors(source)
+
+
+@pytest.mark.parametrize("ids", [NAMES, NUMBERS])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        '"[{}, {}]"',
+        '"[{}\n {}]"',
+        '"{{{},{}}}"',
+        "{} {}",
+        "{};{}",
+        '"array([{}, {}], dtype=float32)"',
+        '"[np.float32({}), np.float32({})]"',
+    ],
+)
+def test_a_vector_written_in_one_cell(tmp_path, cell, ids):
+    (tmp_path / "v.csv").write_text("user,embedding\n" + lines(ids, "{}," + cell + "\n"))
+    check(tmp_path / "v.csv", ids)
+
+
+def test_json_lines_and_folders(tmp_path):
+    frame = pd.DataFrame({"embedding": VALUES, "word": NAMES})
+    frame.to_json(tmp_path / "v.jsonl", orient="records", lines=True)
+    (tmp_path / "parts").mkdir()
+    frame[:1].to_parquet(tmp_path / "parts" / "0.parquet")
+    frame[1:].to_parquet(tmp_path / "parts" / "1.parquet")
+    check(tmp_path / "v.jsonl", NAMES)
+    check(tmp_path / "parts", NAMES)
+
+
+@pytest.mark.parametrize(("name", "end"), [("v.bin", b"\n"), ("v.w2v", b"")])
+def test_binary_word2vec(tmp_path, name, end):
+    rows = zip(NAMES, np.float32(VALUES), strict=True)
+    data = b"3 2\n" + b"".join(id_.encode() + b" " + row.tobytes() + end for id_, row in rows)
+    (tmp_path / name).write_bytes(data)
+    check(tmp_path / name, NAMES)
+    (tmp_path / name).write_bytes(data[:-3])
+    with pytest.raises(ValueError, match="announces 3 vectors and holds 2"):
+        read_vectors(tmp_path / name)

@@ -5,7 +5,7 @@ An id array is int64 when every id is an integer that fits, and holds Python obj
 
 import json
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import repeat
 from numbers import Integral
@@ -44,6 +44,32 @@ def id_array(ids: Iterable[Any]) -> np.ndarray:
         except OverflowError:
             pass
     return object_array(items)
+
+
+def _is_missing(id_: Any) -> bool:
+    return id_ is None or (isinstance(id_, float) and id_ != id_)
+
+
+def checked_ids(values: np.ndarray, locate: Callable[[int], str]) -> np.ndarray:
+    """A column of ids as an id array. Whole floats are the integers that they stand for."""
+    if values.dtype.kind == "f":
+        missing = np.isnan(values)
+    elif values.dtype == object:
+        missing = np.fromiter(map(_is_missing, values), bool, len(values))
+    else:
+        return id_array(values)
+    if missing.any():
+        raise ValueError(f"{locate(int(np.argmax(missing)))}: a node id is missing")
+    if values.dtype == object or np.any(values != np.floor(values)):
+        return id_array(values)
+    inexact = np.abs(values) >= 2.0 ** (np.finfo(values.dtype).nmant + 1)
+    if inexact.any():
+        place = int(np.argmax(inexact))
+        raise ValueError(
+            f"{locate(place)}: the id {values[place]:g} is too large for {values.dtype} to tell "
+            "it from the next one; hold ids as integers or text"
+        )
+    return values.astype(np.int64)
 
 
 def sample(ids: Any, count: int = 4) -> str:
@@ -183,6 +209,21 @@ class IdIndex:
             ]
             found[places] = self.rows([wanted[place][1] for place in places], number)
         return found
+
+    def holds(self, ids: Iterable[Any]) -> np.ndarray:
+        """True for each id that some node has, on either side."""
+        sides = [None] if self.sides is None else [0, 1]
+        return np.any([self.rows(ids, side) >= 0 for side in sides], axis=0)
+
+    def rows_in_order(self, count: int, side: int | None = None) -> np.ndarray:
+        """The rows that `count` values without ids belong to: all, or those of one side."""
+        if self.sides is None:
+            return np.arange(len(self))
+        halves = [np.flatnonzero(self.sides == one) for one in (0, 1)]
+        fitting = (
+            [rows for rows in halves if len(rows) == count] if side is None else [halves[side]]
+        )
+        return fitting[0] if len(fitting) == 1 else np.arange(len(self))
 
     def _names(self, key: Any, side: int) -> bool:
         """Whether `key` is a pair (side, id) for the given side."""

@@ -21,19 +21,40 @@ _OTHER_ENDS = _pairs("""
     head/tail subject/object parent/child ego/alter user/product user/friend 1/2 a/b u/v i/j
     row/col row/column node/neighbor
 """)
-WEIGHTS = ("weight", "weights", "edgeweight")
+WEIGHTS = ("weight", "weights", "edgeweight", "w")
 IDS = ("id", "node", "nodeid", "vertex", "vertexid")
+# What else an id column is called, and what the columns beside it often are.
+_ENTITIES = {"user", "item", "person", "member", "name", "key", "customer", "student", "account"}
+_ENTITIES |= {"author", "paper", "who", "index", "idx", "uid", "movie", "product", "patient"}
+_OUTCOMES = {"label", "class", "prediction", "score", "decision", "outcome", "embedding", "vector"}
+RANKS = r"rank|order|pos|place|seq|score|degree|count|age$|^row|^no$"
+
+# Words in a column's name that tell whether its whole numbers are codes or amounts.
+CODE_WORDS = {"zip", "zipcode", "postcode", "postal", "plz", "code", "id", "fips", "tract", "dorm"}
+CODE_WORDS |= {"region", "district", "county", "state", "country", "city", "school", "major"}
+AMOUNT_WORDS = {"age", "year", "years", "months", "days", "hours", "time", "duration", "degree"}
+AMOUNT_WORDS |= {
+    "income",
+    "salary",
+    "wage",
+    "amount",
+    "price",
+    "count",
+    "score",
+    "height",
+    "weight",
+}
 
 # Control codes, line separators, marks that reverse the direction of text, and lone surrogates.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 # Patterns, for both re and Arrow, of what a spreadsheet leaves where an id should be.
 SHEET_ERROR = r"^#(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!)$"
-TOTALS = r"(?i)^(grand )?(total|sum)s?:?$"
+TOTALS = r"(?i)^((grand |sub)?(total|sum)s?|mean|average):?$"
 
 
 def printable(text: Any) -> str:
-    """Text for a terminal or a page: a control character is spelled out, as \\x1b, and not obeyed."""
+    """Text for a terminal: a control character is spelled out, as \\x1b, and not obeyed."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
@@ -53,6 +74,17 @@ def side_name(column: str) -> str:
     """What the nodes in a column are called: "user" for user_id or userId."""
     stem = re.sub(r"[\s_.-]+(id|Id|ID)$|(?<=[a-z])(Id|ID)$", "", column.strip())
     return printable(stem.casefold())
+
+
+def is_id_name(name: str) -> bool:
+    """Whether a column's name says that it holds ids: node, user_id, userId, member."""
+    ends_in_id = side_name(name) != printable(name.strip().casefold())
+    return ends_in_id or plain(name) in IDS or plain(name).removesuffix("id") in _ENTITIES
+
+
+def is_usual_name(name: str) -> bool:
+    """Whether a word is common in a header, and rare as a value."""
+    return is_id_name(name) or plain(name) in _OUTCOMES or plain(name) in WEIGHTS[:3]
 
 
 def _find_pair(names: Sequence[str], pairs: list[list[str]]) -> tuple[int, int] | None:

@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from fastfair.cli.feature_options import NO_FEATURES, FeatureOptions
-from fastfair.cli.options import GraphOptions, Kind, Names
+from fastfair.cli.options import GraphOptions, Kind, Names, VerbatimIds
 from fastfair.embedding.checkpoints import Checkpoint
 from fastfair.embedding.distributed.launch import joined_workers
 from fastfair.embedding.job import Run
@@ -28,6 +28,7 @@ def run(
     fairwalk: Names | None = None,
     threads: int | None = None,
     checkpoint: Path | None = None,
+    verbatim_ids: VerbatimIds = False,
     chosen: FeatureOptions = NO_FEATURES,
     graph: GraphOptions | None = None,
     settings: Annotated[Settings | None, Parameter(name="*", group="Settings")] = None,
@@ -69,7 +70,7 @@ def run(
         if not whole_model:
             from fastfair.io.export import check_export
 
-            check_export(output, read.ids)
+            check_export(output, read.ids, verbatim=verbatim_ids)
         how = Run(workers, threads, kept, result_for_all=False)
         specs = (sensitive, covariates)
         features = chosen.of(read, [*(sensitive or ()), *(covariates or ()), *(fairwalk or ())])
@@ -79,7 +80,7 @@ def run(
         if model is not None and whole_model:
             model.save(output)
         elif model is not None:
-            model.export(output, threads=workers.threads(threads)[1])
+            model.export(output, verbatim=verbatim_ids, threads=workers.threads(threads)[1])
         workers.barrier()  # no worker reports success unless the output is written
         if kept:
             kept.remove()

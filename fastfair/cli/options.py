@@ -103,16 +103,21 @@ class NodeOptions:
         """What to pass as `nodes=`."""
         return None if self.nodes is None else self._table(self.nodes)
 
-    def _table(self, path: Path) -> NodeTable:
-        if self.by_row and self.id_column:
-            raise ValueError("--by-row says that there is no id column: drop it or --id-column")
+    @property
+    def unknown_by_column(self) -> dict[str | None, list[str]] | None:
+        """The key None stands for every column."""
         unknown: dict[str | None, list[str]] = {}
         for column, _, value in (word.rpartition("=") for word in self.unknown):
             unknown.setdefault(column or None, []).append(value)
+        return unknown or None
+
+    def _table(self, path: Path) -> NodeTable:
+        if self.by_row and self.id_column:
+            raise ValueError("--by-row says that there is no id column: drop it or --id-column")
         return NodeTable(
             path,
             id_column=False if self.by_row else self.id_column,
-            unknown=unknown or None,
+            unknown=self.unknown_by_column,
             header=self.node_header,
             decimal=self.decimal,
             comment=self.comment,
@@ -185,11 +190,15 @@ class GraphOptions(NodeOptions):
             self.bipartite,
             columns=self.columns,
             weight=False if self.no_weight else self.weight,
+            count_repeats=self.count_repeats,
+            unknown=self.unknown_by_column,
+            format=self.format,
             header=self.header,
             separator=self.separator and spelled.get(self.separator, self.separator),
             decimal=self.decimal,
             comment=self.comment,
             encoding=self.encoding,
+            quotes=not self.no_quotes,
         )
 
 

@@ -9,12 +9,12 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-def read_table(source: Any) -> "pa.Table":
-    """Read a delimited or parquet file, or a pandas, polars or Arrow table.
+def read_table(source: Any, header: bool | None = None) -> "pa.Table":
+    """Read a table's file, a pandas, polars or Arrow table, or a `NodeTable`.
 
     Text columns of a file that hold only numbers become numbers, and blanks become nulls. Ids
     stay as written, unless all are plain integers.
     """
     from fastfair.io.tables import typed_table
 
-    return typed_table(source)
+    return typed_table(source, header)

@@ -1,7 +1,7 @@
-"""Conversions between Arrow and NumPy.
+"""Text columns in Arrow, and the ways between Arrow and NumPy.
 
-pyarrow's own (`to_numpy`, `array`, Python scalars as arguments) import pandas when it is installed,
-which takes longer than reading and embedding a small graph.
+pyarrow's `to_numpy` and `array` import pandas when it is installed, which takes longer than reading
+and embedding a small graph. So plain numbers and text cross by DLPack and buffers.
 """
 
 from collections.abc import Sequence
@@ -25,23 +25,16 @@ def to_numpy(column: Any) -> np.ndarray:
     if isinstance(column, np.ndarray):
         return column
     kind = column.type
-    chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
-    if not len(column):
-        return np.empty(0, bool if pa.types.is_boolean(kind) else object)
+    if pa.types.is_temporal(kind) or not len(column):
+        return column.to_numpy(zero_copy_only=False)
     if column.null_count and pa.types.is_floating(kind):
-        present = to_numpy(column.is_valid())
-        numbers = np.full(len(column), np.nan)
-        numbers[present] = to_numpy(column.drop_null())
-        return numbers
-    if column.null_count and not pa.types.is_temporal(kind):
+        column = column.fill_null(from_numpy(np.array([np.nan])).cast(kind)[0])
+    if column.null_count or not pa.types.is_primitive(kind):
         return object_array(column.to_pylist())
     if pa.types.is_boolean(kind):
         return to_numpy(column.cast(pa.uint8())).view(bool)
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
-        return np.concatenate([np.from_dlpack(chunk) for chunk in chunks if len(chunk)])
-    return (
-        column.to_numpy(False) if pa.types.is_temporal(kind) else object_array(column.to_pylist())
-    )
+    chunks = getattr(column, "chunks", [column])
+    return np.concatenate([np.from_dlpack(chunk) for chunk in chunks if len(chunk)])
 
 
 def from_numpy(values: np.ndarray, present: np.ndarray | None = None) -> pa.Array:
@@ -66,20 +59,29 @@ def _chunks(text: Any) -> list[tuple[np.ndarray, np.ndarray]]:
             np.frombuffer(chunk.buffers()[1], np.int32, len(chunk) + 1, 4 * chunk.offset),
             np.frombuffer(chunk.buffers()[2] or b"", np.uint8),
         )
-        for chunk in (text.chunks if isinstance(text, pa.ChunkedArray) else [text])
+        for chunk in getattr(text, "chunks", [text])
         if len(chunk)
     ]
 
 
 def is_blank(text: Any) -> np.ndarray:
-    """True for the empty strings."""
     parts = [offsets[1:] == offsets[:-1] for offsets, _ in _chunks(text)]
     return np.concatenate([np.empty(0, bool), *parts])
 
 
-def equal(text: Any, value: str) -> np.ndarray:
-    """True for the strings that are `value`."""
-    return to_numpy(pc.equal(text, from_text([value])[0])) if value else is_blank(text)
+def is_among(text: Any, values: Sequence[str]) -> np.ndarray:
+    if len(values) == 1:
+        return to_numpy(pc.equal(text, from_text(values)[0]))
+    return to_numpy(pc.is_in(text, from_text(values)))
+
+
+def matches(text: Any, pattern: str) -> np.ndarray:
+    return to_numpy(pc.match_substring_regex(text, pattern))
+
+
+def blanked(text: Any, rows: np.ndarray) -> Any:
+    """The column with nulls in the rows that are True."""
+    return text.take(from_numpy(np.arange(len(text)), ~rows))
 
 
 def may_hold(text: Any, up_to: str) -> bool:
@@ -98,7 +100,8 @@ def encode(text: Any) -> tuple[pa.Array, np.ndarray]:
 
 
 def trimmed(text: Any) -> Any:
-    """Without padding, be it spaces, no-break spaces or invisible marks."""
+    """Without nulls or padding, be it spaces, no-break spaces or invisible marks."""
+    text = text.fill_null(from_text([""])[0]) if text.null_count else text
     if not may_hold(text, up_to=" "):
         return text
     return pc.utf8_trim(text, " \t\r\n\xa0\u2009\u200b\u202f\u3000\ufeff")

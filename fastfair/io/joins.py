@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from fastfair._base.ids import IdIndex, id_array, other_spelling, sample
 from fastfair._base.names import IDS, find_column, plain
+from fastfair.io.values import without
 
 # Fewer matches than both of these point to a mistake, not to a labelled sample.
 _LEAST_MATCHES = 20
@@ -54,58 +55,50 @@ def _refuse_near_misses(strays: np.ndarray, unmatched: np.ndarray, what: str) ->
             )
 
 
-def _refuse_other_numbering(
-    keys: np.ndarray, strays: np.ndarray, nodes: IdIndex, what: str
-) -> None:
-    """Ids that count from 1 match all but one of those that count from 0, each at another node."""
-    ids, shifted = nodes.ids, False
-    if ids.dtype == np.int64 and (keys := id_array(map(_as_number, keys))).dtype == np.int64:
-        shift = int(keys.min()) - int(ids.min())
-        shifted = {keys.min(), ids.min()} == {0, 1} and keys.max() == int(ids.max()) + shift
-    if shifted or nodes.origin != "given":
-        numbering = f"run from {ids.min()} to {ids.max()}"
+def _refuse_other_numbering(keys: np.ndarray, ids: np.ndarray, origin: str, what: str) -> None:
+    """Some keys and some nodes are left over. If the ones count from 1 and the others from 0,
+    all the rest match, each at the wrong node."""
+    if keys.dtype == object:  # numbers held as text or as floats
+        keys = id_array([other_spelling(str(key)) for key in keys.tolist()])
+    shifted = keys.dtype == ids.dtype == np.int64 and {keys.min(), ids.min()} == {0, 1}
+    if (shifted and np.ptp(keys) < len(keys)) or origin != "given":
+        nodes = f"run from {ids.min()} to {ids.max()}"
         raise ValueError(
-            f"{what} has the id {sample(strays)}, but the nodes "
-            f"{numbering if nodes.origin == 'given' else 'are rows, numbered from 0'}: "
-            "number both alike, and leave out ids that are not nodes"
+            f"{what} has the id {sample(keys[IdIndex(ids).rows(keys) < 0])}, but the nodes "
+            f"{nodes if origin == 'given' else 'are rows, numbered from 0'}: number both alike"
         )
 
 
-def _as_number(id_: Any) -> Any:
-    return other_spelling(id_) if isinstance(id_, str) else id_
-
-
-def index_holds_ids(labels: Any, index: IdIndex, what: str, side: int | None = None) -> bool:
+def index_holds_ids(
+    keys: np.ndarray, name: Any, index: IdIndex, what: str, side: int | None = None
+) -> bool:
     """Whether values with this pandas index are joined by it. If not, they go by position.
 
     pandas numbers rows by itself, and the numbers stay with the rows through a shuffle or a split.
     So an index is never taken for the numbers of a bare array's rows.
     """
-    keys = id_array(labels)
     ids = index.ids if side is None else index.ids[index.sides == side]
-    in_order = keys.dtype == np.int64 and np.array_equal(keys, np.arange(len(keys)))
-    shuffled = not in_order and len(keys) == len(ids) and set(keys.tolist()) == set(range(len(ids)))
+    numbers = np.arange(len(keys))
+    in_order = np.array_equal(keys, numbers)
+    shuffled = keys.dtype == np.int64 and len(keys) == len(ids) and not in_order
+    shuffled = shuffled and np.array_equal(np.sort(keys), numbers)
     if index.origin == "positions":
-        named_as_id = plain(labels.name) in IDS and not labels.is_monotonic_increasing
-        if named_as_id or (shuffled and labels.name is not None):
-            raise ValueError(
-                f"{what} is keyed by {labels.name!r}, but the rows have no ids: give them with "
-                "their ids, or pass its .to_numpy() if it is in their order"
-            )
-        return False
-    if labels.name is None and shuffled and index.origin == "matrix":
-        raise ValueError(
-            f"the index of {what} ({sample(keys)}) is not in the order of the matrix's rows: pass "
-            "its .to_numpy() to go by position, or its .rename_axis('id') to go by the index"
-        )
-    if labels.name is None and in_order and np.any(IdIndex(keys).rows(ids) < 0):
-        if np.any(IdIndex(np.arange(len(ids))).rows(ids) < 0):
-            raise ValueError(
-                f"the index of {what} is the default {sample(keys)} but the nodes have ids like "
-                f"{sample(ids)}: key it by id with set_index(), or pass its .to_numpy() if it is "
-                "in the order of the graph's ids"
-            )
-    return True
+        rising = keys.dtype == np.int64 and np.all(np.diff(keys) > 0)
+        if name is None or not (shuffled or (plain(name) in IDS and not rising)):
+            return False
+        cause = f"holds {name!r}, but the rows have no ids: give the rows with their ids"
+    elif name is None and shuffled and index.origin == "matrix":
+        cause = "is not in the order of the matrix's rows: if it holds ids, rename_axis('id')"
+    elif name is None and in_order and not IdIndex(np.arange(len(ids))).holds(ids).all():
+        if IdIndex(keys).holds(ids).all():
+            return True
+        cause = f"is the default, but the nodes have ids like {sample(ids)}: use set_index()"
+    else:
+        return True
+    raise ValueError(
+        f"the index of {what} ({sample(keys)}) {cause}; or go by position, with .to_numpy() for a "
+        "Series and id_column=False for a node table"
+    )
 
 
 def match(index: IdIndex, keys: np.ndarray, what: str, side: int | None = None) -> np.ndarray:
@@ -127,10 +120,12 @@ def match(index: IdIndex, keys: np.ndarray, what: str, side: int | None = None) 
             f"the {len(keys):,} ids of {what} match {f'only {matches:,}' if matches else 'none'} "
             f"of the {len(nodes):,} nodes: it has ids like {sample(strays) or 'none'} and the "
             f"nodes have ids like {sample(nodes)}"
+            + "; rows without ids can go by position, with id_column=False"
+            * (index.origin == "positions")
         )
-    if matches < len(keys):
-        _refuse_other_numbering(keys, keys[rows < 0], IdIndex(nodes, origin=index.origin), what)
-        eligible[found] = False
+    eligible[found] = False
+    if matches < len(keys) and eligible.any():
+        _refuse_other_numbering(keys, nodes, index.origin, what)
         _refuse_near_misses(keys[rows < 0], index.ids[eligible], what)
     return rows
 
@@ -159,32 +154,46 @@ def spread(values: np.ndarray, rows: np.ndarray, index: IdIndex, what: str) -> n
 
 @dataclass
 class ColumnSet:
-    """Named columns over some nodes. Each is converted only when it is asked for."""
+    """Named columns over some nodes. `read` converts one, given its place and `unknown` words."""
 
     where: str
     names: list[str]
-    read: Callable[[int], np.ndarray]
+    read: Callable[[int, Sequence[str]], np.ndarray]
     keys: np.ndarray
     side: int | None = None
     rows: np.ndarray | None = field(default=None, repr=False)
+    unknown: Any = None
+    note: str | None = None
 
-    def join(self, index: IdIndex) -> np.ndarray:
-        """Find, and remember, the row of each key."""
-        self.rows = match(index, self.keys, self.where, self.side)
+    def joined(self, index: IdIndex) -> np.ndarray:
+        """The row of each key, which is found once."""
+        if self.rows is None:
+            self.rows = match(index, self.keys, self.where, self.side)
+            if index.origin == "matrix" and np.any(self.rows < 0):  # it has all its nodes already
+                _refuse_other_numbering(self.keys, index.ids, index.origin, self.where)
         return self.rows
+
+    def column(self, name: str, everywhere: Sequence[str]) -> np.ndarray:
+        """One column's values, given the names of all the columns that the nodes have."""
+        words = []
+        by_name = self.unknown if isinstance(self.unknown, Mapping) else {None: self.unknown}
+        for column, values in by_name.items():
+            if column is None or everywhere[find_column(everywhere, column, self.where)] == name:
+                several = isinstance(values, list | tuple | set)
+                words += [
+                    str(v).lower() for v in (values if several else [values]) if v is not None
+                ]
+        return without(self.read(find_column(self.names, name, self.where), words), words)
 
 
 def joined_column(sets: list[ColumnSet], name: str, index: IdIndex) -> np.ndarray:
     """The column `name` in row order, from all the sets that have it."""
-    if not sets:
-        raise ValueError(
-            f"there is no column {name!r} because there is no node table: give one with nodes=..."
-        )
-    names = list(dict.fromkeys(name for columns in sets for name in columns.names))
+    if not (names := list(dict.fromkeys(name for columns in sets for name in columns.names))):
+        raise ValueError(f"there is no column {name!r}, and no node table: give one with nodes=...")
     name = names[find_column(names, name, " and ".join(columns.where for columns in sets))]
     having = [columns for columns in sets if name in columns.names]
-    parts = [columns.read(find_column(columns.names, name, columns.where)) for columns in having]
-    rows = [columns.join(index) if columns.rows is None else columns.rows for columns in having]
+    parts = [columns.column(name, names) for columns in having]
     if len(parts) == 1 and parts[0].ndim > 1:
         return parts[0]
-    return spread(np.concatenate(parts), np.concatenate(rows), index, f"column {name!r}")
+    rows = np.concatenate([columns.joined(index) for columns in having])
+    return spread(np.concatenate(parts), rows, index, f"column {name!r}")

@@ -7,13 +7,7 @@ from typing import Any
 
 from fastfair._base.checks import check_choice
 
-GRAPH_FORMATS = ("csv", "parquet", "feather", "jsonl", "json", "adjlist", "mtx", "npz", "npy")
-GRAPH_FORMATS += ("mat", "graphml", "gml", "gexf", "pajek")  # type: ignore[assignment]
-
-
-def option(name: str, value: object) -> str:
-    """An option as it is written in Python, for a message."""
-    return f"{name}={'...' if value is ... else repr(value)}"
+_FORMATS = "csv parquet feather json jsonl adjlist mtx npz npy mat graphml gml gexf pajek"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +44,6 @@ class ReadOptions(TextOptions):
     columns: Sequence[str | int] | None = None
     weight: str | int | bool | None = None
     format: str | None = None
-    id_column: str | int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -59,7 +52,7 @@ class ReadOptions(TextOptions):
         ):
             raise ValueError(f"columns must be a pair (source, target), not {self.columns!r}")
         if self.format is not None:
-            check_choice("format", self.format, GRAPH_FORMATS)
+            check_choice("format", self.format, _FORMATS.split())
 
 
 @dataclass(frozen=True)

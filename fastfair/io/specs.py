@@ -1,6 +1,7 @@
 """Turns everything that `sensitive=` accepts into named columns of values in row order."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,13 +9,11 @@ from typing import Any
 import numpy as np
 
 from fastfair._base.ids import IdIndex, id_array
-from fastfair._base.names import IDS, find_any, matching
+from fastfair._base.names import IDS, find_any, is_id_name, matching
 from fastfair.io.joins import index_holds_ids, match, spread
-from fastfair.io.values import value_array
+from fastfair.io.values import UNNAMED, value_array
 
 Named = Iterator[tuple[str, np.ndarray]]
-
-UNNAMED = "attribute"
 
 
 def is_table(source: Any) -> bool:
@@ -66,7 +65,7 @@ class Resolver:
             )
 
     def _sequence(self, spec: Sequence[Any], name: str | None, side: int | None) -> Named:
-        one_a_node = len(spec) == len(self._rows(side))
+        one_a_node = len(spec) == len(self.index.rows_in_order(len(spec), side))
         if all(isinstance(item, str) for item in spec):
             # A long list of text is values, even of the wrong length; a short one is names.
             are_names = len(set(spec)) == len(spec) and not one_a_node and len(spec) <= 100
@@ -94,10 +93,15 @@ class Resolver:
     def _table(self, table: Any, side: int | None) -> Named:
         labels = list(getattr(table, "column_names", None) or table.columns)
         names = [str(label) for label in labels]
+        for name in (name for name, uses in Counter(names).items() if uses > 1):
+            raise ValueError(f"the table has several columns called {name!r}: rename all but one")
         place = find_any(names, IDS)
         if place is None:
             place = next((i for i, name in enumerate(names) if self.index.is_side(name)), None)
             side = side if place is None else self.index.side(names[place])
+        if place is None and len(names) > 1 and is_id_name(names[0]):  # user_id, not region_id
+            first = id_array(table[labels[0]])
+            place = 0 if len(set(first.tolist())) == len(first) else None
         for column, (label, name) in enumerate(zip(labels, names, strict=True)):
             if place is None:
                 yield from self.resolve(table[label], name, side)
@@ -107,10 +111,11 @@ class Resolver:
 
     def _series(self, series: Any, name: str | None, side: int | None) -> Named:
         name = name or (UNNAMED if series.name is None else str(series.name))
+        keys = id_array(series.index)
         if side is None and self.index.is_side(series.index.name):
             side = self.index.side(series.index.name)
-        if index_holds_ids(series.index, self.index, f"the Series {name!r}", side):
-            yield self._by_id(id_array(series.index), value_array(series), name, side)
+        if index_holds_ids(keys, series.index.name, self.index, f"the Series {name!r}", side):
+            yield self._by_id(keys, value_array(series), name, side)
         else:
             yield from self._in_row_order(value_array(series), name, side)
 
@@ -120,16 +125,8 @@ class Resolver:
         what = f"attribute {name!r}" if name != UNNAMED else "the attribute"
         return name, spread(values, match(self.index, keys, what, side), self.index, what)
 
-    def _rows(self, side: int | None) -> np.ndarray:
-        if side is None:
-            return np.arange(len(self.index))
-        return np.flatnonzero(self.index.sides == side)
-
     def _in_row_order(self, values: np.ndarray, name: str, side: int | None) -> Named:
-        if side is None and self.index.sides is not None and values.ndim:
-            fitting = [one for one in (0, 1) if len(self._rows(one)) == len(values)]
-            side = fitting[0] if len(fitting) == 1 else None
-        rows = self._rows(side)
+        rows = self.index.rows_in_order(len(values) if values.ndim else 0, side)
         if values.ndim not in (1, 2) or len(values) != len(rows):
             raise ValueError(
                 f"an attribute in row order needs one value for each of the {len(rows):,} nodes, "
@@ -139,5 +136,5 @@ class Resolver:
         for place, column in enumerate(columns):
             yield (
                 name if len(columns) == 1 else f"{name}[{place}]",
-                column if side is None else spread(column, rows, self.index, name),
+                column if len(rows) == len(self.index) else spread(column, rows, self.index, name),
             )

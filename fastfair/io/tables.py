@@ -1,262 +1,178 @@
-"""Files and data frames behind one interface: named columns that can say where a row came from."""
+"""Opens any table: delimited text, parquet, feather, JSON records or a data frame."""
 
-from collections.abc import Callable
+import json
 from contextlib import suppress
-from dataclasses import dataclass, field
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from fastfair._base.ids import id_array
-from fastfair._base.names import IDS, find_any, find_column, matching
+from fastfair._base.names import IDS, find_any
+from fastfair._base.runtime import require_memory
 from fastfair.io import arrow
-from fastfair.io.files import format_suffix, is_path
-from fastfair.io.graphs.edges import checked_ids
-from fastfair.io.options import ReadOptions
+from fastfair.io.columns import InputTable
+from fastfair.io.files import (
+    LONGEST_LINE,
+    as_utf8,
+    check_lines,
+    check_unpacked_size,
+    file_format,
+    is_path,
+    read_bytes,
+)
+from fastfair.io.options import NodeTable, TextOptions
 from fastfair.io.specs import is_pandas
-from fastfair.io.text import delimited
-from fastfair.io.text.layout import Recognizer, text_above_numbers
-from fastfair.io.text.numbers import NotANumberError, looks_numeric, parse_numbers
-
-_PARQUET = (".parquet", ".pq", ".parq")
-_FEATHER = (".feather", ".arrow")
+from fastfair.io.text.delimited import read_delimited
+from fastfair.io.text.header import Expected
 
 
-@dataclass
-class Table:
-    """Columns are Arrow arrays, or NumPy arrays of objects that Arrow cannot hold.
-
-    `lines` is set for delimited text, all of whose columns are strings. A column's name is "" if
-    it has none.
-    """
-
-    where: str
-    names: list[str]
-    columns: list[Any]
-    lines: np.ndarray | None = None
-    separator: str = ","
-    decimal: str | None = None
-    comments: list[str] = field(default_factory=list)
-    # The place of a pandas index that is there as a column.
-    index_place: int | None = None
-
-    def __len__(self) -> int:
-        return len(self.columns[0]) if self.columns else 0
-
-    def locate(self, row: int) -> str:
-        place = f"row {row}" if self.lines is None else f"line {self.lines[row]}"
-        return f"{self.where}, {place}"
-
-    def is_named(self, place: int) -> bool:
-        """pandas calls a saved index "Unnamed: 0" when it reads the file back."""
-        return bool(self.names[place]) and not self.names[place].startswith("Unnamed: ")
-
-    def label(self, place: int) -> str:
-        return self.names[place] or f"column {place}"
-
-    def find(self, column: str | int) -> int:
-        """The place of a column given by name or by position; a command line gives text."""
-        if not isinstance(column, Integral) and not (
-            str(column).isdecimal() and not matching(self.names, str(column))
-        ):
-            return find_column(
-                list(map(self.label, range(len(self.names)))), str(column), self.where
-            )
-        if not 0 <= int(column) < len(self.names):
-            raise ValueError(f"{self.where} has columns 0 to {len(self.names) - 1}, not {column}")
-        return int(column)
-
-    def ids(self, place: int) -> Any:
-        """A column of ids: an id array, or Arrow text without blanks."""
-        column = self.columns[place]
-        if not arrow.is_text(column):
-            return checked_ids(arrow.to_numpy(column), self.locate)
-        if self.lines is None:
-            column = arrow.trimmed(column.fill_null("") if column.null_count else column)
-        elif (integers := arrow.plain_integers(column)) is not None:
-            return integers
-        if (blank := arrow.is_blank(column)).any():
-            where = self.locate(int(np.argmax(blank)))
-            raise ValueError(f"{where}: a node id is missing, in {self.label(place)!r}")
+def _plain(column: Any) -> Any:
+    """A column without a dictionary or string views, which few of Arrow's functions take."""
+    if isinstance(column, np.ndarray):
         return column
-
-    def id_array(self, place: int) -> np.ndarray:
-        return id_array(arrow.to_numpy(self.ids(place)))
-
-    def numbers(self, place: int, what: str) -> np.ndarray:
-        """A column as numbers, with NaN for blanks."""
-        column = self.columns[place]
-        if arrow.is_text(column):
-            column = column if self.lines is not None else arrow.trimmed(column.fill_null(""))
-            return parse_numbers(
-                column, self.decimal, self.separator, lambda row: f"{self.locate(row)}: {what}"
-            )
-        values = arrow.to_numpy(column)
-        try:
-            return values.astype(float) if values.dtype == object else values
-        except (TypeError, ValueError, OverflowError) as error:
-            raise NotANumberError(f"{self.where}: {what} is not a number ({error})") from None
-
-    def values(self, place: int) -> np.ndarray:
-        """A column of attribute values. Text from a file is numbers if all of it can be."""
-        column = self.columns[place]
-        if self.lines is None or not len(self):
-            return arrow.to_numpy(column)
-        if (integers := arrow.plain_integers(column)) is not None:
-            return integers
-        if not pc.any(pc.match_substring_regex(column, r"^0\d+$")).as_py():  # codes such as 007
-            with suppress(NotANumberError):
-                return self.numbers(place, repr(self.label(place)))
-        distinct, codes = arrow.encode(column)
-        texts = arrow.to_numpy(distinct)
-        return np.where(texts == "", np.array(None), texts)[codes]
-
-
-def _decoded(column: Any) -> Any:
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+    if pa.types.is_dictionary(column.type) and column.num_chunks:
+        return pa.chunked_array([_plain(c.dictionary).take(c.indices) for c in column.chunks])
     return column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column
+
+
+def _assembled(where: str, named: list[tuple[str, Any]], index_place: int | None) -> InputTable:
+    names, columns = [name for name, _ in named], [column for _, column in named]
+    table = InputTable(where, names, list(map(_plain, columns)), index_place=index_place)
+    table.categorical = {
+        p for p, c in enumerate(columns) if hasattr(getattr(c, "type", 0), "ordered")
+    }
+    if index_place is None and names and names[0].startswith("Unnamed: "):
+        table.index_place = 0
+    return table
 
 
 def _pandas_column(series: Any) -> Any:
     with suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
         column = pa.array(series, from_pandas=True)
-        column = _decoded(
-            column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
-        )
-        if not pa.types.is_nested(column.type):
-            return column
+        if pa.types.is_dictionary(column.type) or not pa.types.is_nested(column.type):
+            return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
     return series.to_numpy(object, na_value=None)
 
 
-def _from_pandas(frame: Any) -> Table:
+def _from_pandas(frame: Any) -> InputTable:
+    """An index with a name comes first, as after `reset_index`, and one without comes last."""
     numbered = list(frame.columns) == list(range(frame.shape[1]))
-    names = ["" if numbered else str(name) for name in frame.columns]
-    columns = [_pandas_column(series) for _, series in frame.items()]
-    levels = [level for level, name in enumerate(frame.index.names) if name is not None]
-    levels = [level for level in levels if str(frame.index.names[level]) not in names]
-    indexes = [_pandas_column(frame.index.get_level_values(level)) for level in levels]
-    names = [*(str(frame.index.names[level]) for level in levels), *names]
-    table = Table("the data frame", names, [*indexes, *columns])
+    named = [
+        ("" if numbered else str(name), _pandas_column(cells)) for name, cells in frame.items()
+    ]
     if frame.index.names == [None]:
-        table.index_place = len(names)
-        table.names.append("")
-        table.columns.append(_pandas_column(frame.index))
-    return table
+        return _assembled("the data frame", [*named, ("", _pandas_column(frame.index))], len(named))
+    levels = [
+        (str(name), _pandas_column(frame.index.get_level_values(level)))
+        for level, name in enumerate(frame.index.names)
+        if name is not None and name not in frame.columns
+    ]
+    return _assembled("the data frame", [*levels, *named], 0 if len(levels) == 1 else None)
 
 
-def _with_range_index(table: pa.Table) -> pa.Table:
-    """pandas stores an evenly spaced index in a table's metadata, not in a column."""
+def _from_arrow(table: pa.Table, where: str, as_written: bool = False) -> InputTable:
+    """pandas keeps an evenly spaced index in the metadata, where it survives any sorting or
+    partitioning of the rows. So it counts only in a single file, which is `as_written`."""
+    named = list(zip(table.column_names, table.columns, strict=True))
     match (table.schema.pandas_metadata or {}).get("index_columns"):
-        case [{"name": name, "start": start, "stop": stop, "step": step}]:
-            index = np.arange(start, stop, step)
+        case [{"name": name, "start": start, "stop": stop, "step": step}] if as_written:
             says_something = name is not None or (start, step) != (0, 1)
-            if says_something and len(index) == len(table) and name not in table.column_names:
-                place, name = (
-                    (table.num_columns, "__index_level_0__") if name is None else (0, name)
-                )
-                return table.add_column(place, str(name), arrow.from_numpy(index))
-    return table
+            index = (
+                np.arange(start, stop, step) if len(range(start, stop, step)) == len(table) else ()
+            )
+            if says_something and len(index) and name not in table.column_names:
+                column = pa.chunked_array([arrow.from_numpy(np.asarray(index))])
+                place = len(named) if name is None else 0
+                named.insert(place, ("" if name is None else str(name), column))
+                return _assembled(where, named, place)
+        case ["__index_level_0__"] if table.column_names[-1:] == ["__index_level_0__"]:
+            return _assembled(where, [*named[:-1], ("", named[-1][1])], len(named) - 1)
+    return _assembled(where, named, None)
 
 
-def _from_arrow(table: pa.Table, where: str) -> Table:
-    table = _with_range_index(table)
-    names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
-    found = Table(where, names, [_decoded(column) for column in table.columns])
-    if table.column_names[-1:] == ["__index_level_0__"]:
-        found.index_place = len(names) - 1
-    return found
+def _read_parquet(file: Path) -> pa.Table:
+    from pyarrow import parquet
+
+    parts = parquet.ParquetDataset(file) if file.is_dir() else None
+    needed = 0
+    for part in [file] if parts is None else map(Path, parts.files):
+        claim = parquet.read_metadata(part)
+        size = sum(claim.row_group(group).total_byte_size for group in range(claim.num_row_groups))
+        size = max(size, 4 * claim.num_rows * claim.num_columns)
+        check_unpacked_size(part, size, part.stat().st_size)
+        require_memory(needed := needed + 2 * size, f"reading {file}", "use a part of it")
+    return parquet.ParquetFile(file).read() if parts is None else parts.read()
 
 
-def _read_binary(path: Any) -> pa.Table:
-    from pyarrow import feather, parquet
+def _read_json(data: bytes, path: Any) -> pa.Table:
+    """A list of records, or one record to a line."""
+    from pyarrow import json as arrow_json
+
+    if data[:4096].lstrip().startswith(b"["):
+        return pa.Table.from_struct_array(pa.array(json.loads(data)))
+    options = arrow_json.ReadOptions(use_threads=False, block_size=LONGEST_LINE)
+    return arrow_json.read_json(pa.BufferReader(check_lines(data, path)), options)
+
+
+def _read_file(path: Any, kind: str, encoding: str | None) -> InputTable:
+    from pyarrow import feather
 
     file = Path(path).expanduser()
     file.stat()
+    text = as_utf8(read_bytes(path), path, encoding) if kind.startswith("json") else None
     try:
-        if format_suffix(path) in _FEATHER:
-            return feather.read_table(file)
-        return parquet.read_table(file) if file.is_dir() else parquet.ParquetFile(file).read()
-    except pa.ArrowException as error:
-        raise ValueError(f"{path} cannot be read: {error}") from None
+        if text is not None:
+            table = _read_json(text, path)
+        else:
+            table = feather.read_table(file) if kind == "feather" else _read_parquet(file)
+    except (pa.ArrowException, json.JSONDecodeError, TypeError, OverflowError, RecursionError) as e:
+        raise ValueError(f"{path} cannot be read as {kind.upper()} records: {e}") from None
+    return _from_arrow(table, str(path), as_written=file.is_file())
 
 
 def open_table(
-    source: Any,
-    options: ReadOptions,
-    recognizes: Recognizer,
-    has_header: Callable[[delimited.Rows], bool],
-    pad: bool = True,
-) -> Table:
-    """Read any table. In text, `recognizes` knows a header by its names, and `has_header` decides
-    about the first row."""
-    if is_path(source) and format_suffix(source) in _PARQUET + _FEATHER:
-        return _from_arrow(_read_binary(source), str(source))
+    source: Any, options: TextOptions, expected: Expected, *, pad: bool, kind: str | None = None
+) -> InputTable:
+    """Read any table. With `pad`, a text file's short rows end in blanks."""
     if is_path(source):
-        rows = delimited.read_rows(source, options, recognizes, pad)
-        header = has_header(rows) if options.header is None else options.header
-        names = delimited.finish(rows, header, options.comment)
-        return Table(
-            str(source),
-            names or [""] * len(rows.columns),
-            rows.columns,
-            rows.lines,
-            rows.layout.separator,
-            options.decimal,
-            rows.layout.comments,
-        )
+        if (kind := kind or file_format(source)) in ("parquet", "feather", "json", "jsonl"):
+            return _read_file(source, kind, options.encoding)
+        return read_delimited(read_bytes(source), str(source), options, expected, pad)
     if is_pandas(source):
         return _from_pandas(source.to_frame() if source.ndim == 1 else source)
-    if hasattr(source, "collect"):  # a lazy polars frame
-        source = source.collect()
     try:
-        return _from_arrow(pa.table(source), "the table")
+        table = pa.table(source.collect() if hasattr(source, "collect") else source)
     except (pa.ArrowException, TypeError, ValueError):
         raise ValueError(
             "a table is a path, a pandas, polars or Arrow table, or a dict of equally long "
             f"columns, not this {type(source).__name__}"
         ) from None
+    return _from_arrow(table, "the table")
 
 
-def names_an_id(fields: Any) -> bool:
-    return find_any(fields, IDS) is not None
-
-
-def _starts_with_names(rows: delimited.Rows) -> bool:
-    first, sample = rows.layout.first, rows.layout.sample
-    if names_an_id(first) or text_above_numbers(first, sample) or not first[0]:
-        return True
-    if len(first) > 2 and first == [str(place) for place in range(len(first))]:
-        return True  # pandas numbers the columns of a bare array
-    return not any(map(looks_numeric, first))
-
-
-def typed_table(source: Any) -> pa.Table:
+def typed_table(source: Any, header: bool | None) -> pa.Table:
     """See `fastfair.io.read_table`."""
-    table = open_table(source, ReadOptions(), names_an_id, _starts_with_names)
-    id_place = find_any(table.names, IDS)
-    places = [place for place in range(len(table.names)) if place != table.index_place]
-    if table.index_place is not None and id_place is None:
-        index = arrow.to_numpy(table.columns[table.index_place])
-        if not np.array_equal(index, np.arange(len(table))):
-            places.insert(0, table.index_place)
-            table.names[table.index_place] = "id"
+    given = source if isinstance(source, NodeTable) else NodeTable(source, header=header)
+    table = open_table(given.source, given, Expected([given.id_column]), pad=True)
+    places, id_place = table.data_places, find_any(table.names, IDS)
+    if given.id_column is not None and given.id_column is not False:
+        id_place = table.find(given.id_column)
+    elif id_place is None and table.index_place is not None and len(table):
+        counts_rows = np.array_equal(table.id_array(table.index_place), np.arange(len(table)))
+        id_place = None if counts_rows else table.index_place
+    if id_place is not None and find_any(table.names, IDS) != id_place:
+        table.names[id_place] = "id"
+        places = [id_place, *(place for place in places if place != id_place)]
     columns = []
     for place in places:
         column = table.columns[place]
         if isinstance(column, np.ndarray):
-            column = pa.array(
-                [None if value is None else str(value) for value in column], pa.string()
-            )
+            column = pa.array([None if value is None else str(value) for value in column])
         elif table.lines is not None and len(table):
             values = table.ids(place) if place == id_place else table.values(place)
             if arrow.is_text(values) or values.dtype == object:
-                present = ~arrow.is_blank(column)
-                column = column.take(arrow.from_numpy(np.arange(len(table)), present))
+                column = arrow.blanked(column, arrow.is_blank(column))
             else:
                 column = arrow.from_numpy(values, values == values)
         columns.append(column)

@@ -2,47 +2,79 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from fastfair import _objects
 from fastfair._base.ids import object_array
-from fastfair._base.names import printable
+from fastfair._base.names import AMOUNT_WORDS, CODE_WORDS, printable
 
 KINDS = ("groups", "continuous")
+UNNAMED = "attribute"
+# Up to this many whole numbers are groups, which loses little even if they are amounts.
 FEW_VALUES = 32
 
-# What databases, spreadsheets, R and pandas write for a missing value.
-MISSING = frozenset(
-    [
-        "",
-        "na",
-        "n/a",
-        "nan",
-        "<na>",
-        "nat",
-        "null",
-        "\\n",
-        "?",
-        "#n/a",
-        "#div/0!",
-        "#ref!",
-        "#value!",
-        "#num!",
+# What databases, spreadsheets, R, pandas and people write for a missing value.
+MISSING = frozenset(["", "na", "n/a", "nan", "<na>", "nat", "null", "\\n", "?", "unknown"])
+MISSING |= {"#n/a", "#div/0!", "#ref!", "#value!", "#num!"}
+
+
+class Code(int):
+    """A number from a categorical column, which names a group whatever its size."""
+
+
+class VectorRows(NamedTuple):
+    """Vectors as a source holds them, with each row's id and the name of its side if it has any."""
+
+    vectors: Any
+    ids: Any = None
+    sides: Any = None
+
+
+class Reading(NamedTuple):
+    """An attribute's kind, its codes or numbers, and the names of its groups."""
+
+    kind: str
+    values: np.ndarray
+    groups: tuple[str, ...] = ()
+
+
+def from_tensor(source: Any) -> Any:
+    """A torch tensor as a NumPy array or a SciPy matrix; anything else as it is."""
+    if not hasattr(source, "detach"):
+        return source
+    tensor = source.detach().cpu()
+    if tensor.is_floating_point() and tensor.element_size() < 4:  # NumPy has no bfloat16
+        tensor = tensor.float()
+    if "sparse" not in str(tensor.layout):
+        return tensor.numpy()
+    entries = tensor.to_sparse_coo().coalesce()
+    return sparse.coo_array((entries.values().numpy(), entries.indices().numpy()), entries.shape)
+
+
+def as_categories(values: np.ndarray) -> np.ndarray:
+    """The values of a categorical column, marked so that no number is taken for an amount."""
+    distinct, codes = _distinct(values, "categories")
+    numbers = [isinstance(v, Real) and not isinstance(v, bool) and v == v for v in distinct]
+    marked = [
+        v if not n else str(v) if v % 1 else Code(v) for v, n in zip(distinct, numbers, strict=True)
     ]
-)
+    return object_array(marked)[codes]
 
 
 def value_array(values: Any) -> np.ndarray:
     """Values from any library as numbers, booleans or Python objects."""
     if isinstance(values, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(values), np.array(None), values.data)
-    if hasattr(values, "detach"):
-        values = values.detach().cpu()
-    if hasattr(values, "toarray"):
+    if str(getattr(values, "dtype", getattr(values, "type", ""))).startswith(("categ", "dict")):
+        listed = values.to_pylist() if hasattr(values, "to_pylist") else list(values)
+        return as_categories(object_array(listed))
+    if hasattr(values := from_tensor(values), "toarray"):
         values = values.toarray()
     array = np.asarray(values) if hasattr(values, "__array__") else object_array(list(values))
     if array.dtype.kind == "c":
@@ -50,6 +82,17 @@ def value_array(values: Any) -> np.ndarray:
     if array.dtype.kind in "mM":
         return np.where(np.isnat(array), np.nan, array.astype(np.int64))
     return array if array.dtype.kind in "biufO" else array.astype(object)
+
+
+def without(values: np.ndarray, words: Sequence[str]) -> np.ndarray:
+    """The values, with NaN or None for those that are written as one of the lower-case `words`."""
+    if not words or values.ndim != 1:
+        return values
+    distinct, codes = _distinct(values, "unknown")
+    named = {*words, *(word.removesuffix(".0") for word in words)}
+    gone = np.array([_label(value).strip().lower() in named for value in distinct])[codes]
+    blank = np.nan if values.dtype.kind in "iuf" else None
+    return np.where(gone, np.array(blank), values) if gone.any() else values
 
 
 def _distinct(values: np.ndarray, name: str) -> tuple[list[Any], np.ndarray]:
@@ -83,14 +126,30 @@ def _cleaned(distinct: list[Any]) -> list[Any]:
     return [None if isinstance(v, str) and v.casefold() in missing else v for v in cleaned]
 
 
-def _are_group_codes(distinct: np.ndarray, count: int) -> bool:
-    """Whole numbers that are few, or that count up from 0 or 1 and are each used several times."""
-    if np.any(distinct != np.floor(distinct)):
-        return False
+def _kind_of_numbers(known: np.ndarray, name: str, either: str | None) -> str:
+    """Whole numbers may be codes or amounts. Where nothing tells which, the user must."""
+    distinct = np.unique(known)
+    if np.any(distinct % 1):
+        return "continuous"
     if len(distinct) <= FEW_VALUES:
-        return True
-    in_a_run = distinct[0] in (-1, 0, 1) and len(distinct) >= 0.95 * distinct[-1]
-    return bool(in_a_run and count >= 3 * len(distinct))
+        return "groups"
+    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    if bool(words & CODE_WORDS) != bool(words & AMOUNT_WORDS) and not (
+        either and words & CODE_WORDS
+    ):
+        return "groups" if words & CODE_WORDS else "continuous"
+    low, high, uses = distinct[0], distinct[-1], len(known) / len(distinct)
+    if low in (-1, 0, 1) and len(distinct) >= 0.95 * high and uses >= 3:  # numbered classes
+        return "groups"
+    like_ages = name == UNNAMED and low >= 10 and high <= 120 and 2 * len(distinct) > high - low
+    if uses < 1.5 or like_ages:
+        return "continuous"
+    if either:
+        return either
+    raise ValueError(
+        f"attribute {name!r} repeats {len(distinct):,} whole numbers from {low:.0f} to {high:.0f}: "
+        "set kinds='groups' if they are codes, as postcodes are, or kinds='continuous' for amounts"
+    )
 
 
 def _label(value: Any) -> str:
@@ -136,25 +195,24 @@ def _refuse_stray_text(cleaned: list[Any], name: str) -> None:
 
 
 def interpret(
-    values: np.ndarray, name: str, kind: str | None
-) -> tuple[str, np.ndarray, tuple[str, ...]]:
-    """The kind, the codes or numbers, and the group names of one attribute."""
+    values: np.ndarray, name: str, kind: str | None, either: str | None = None
+) -> Reading:
+    """Read one attribute. `either` is the kind of whole numbers that could be of both."""
     if values.dtype.kind in "iuf":
         numbers = values.astype(np.float64)
     else:
         distinct, codes = _distinct(values, name)
         cleaned = _cleaned(distinct)
-        if kind != "continuous" and any(isinstance(value, str | bool) for value in cleaned):
+        if kind != "continuous" and any(isinstance(value, str | bool | Code) for value in cleaned):
             if kind is None:
                 _refuse_stray_text(cleaned, name)
-            return "groups", *_groups(cleaned, codes)
+            return Reading("groups", *_groups(cleaned, codes))
         numbers = _floats(cleaned, name)[codes]
     if np.isinf(numbers).any():
         raise ValueError(f"attribute {name!r} has infinite values; use NaN where it is unknown")
     if kind is None:
-        known = numbers[~np.isnan(numbers)]
-        kind = "groups" if _are_group_codes(np.unique(known), len(known)) else "continuous"
+        kind = _kind_of_numbers(numbers[~np.isnan(numbers)], name, either)
     if kind == "continuous":
-        return kind, numbers, ()
+        return Reading(kind, numbers)
     distinct, codes = _distinct(values, name)
-    return kind, *_groups(_cleaned(distinct), codes)
+    return Reading(kind, *_groups(_cleaned(distinct), codes))

@@ -1,6 +1,5 @@
 """Reads anyone's vectors: files, data frames, arrays and our own models."""
 
-import io
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -12,15 +11,16 @@ from scipy import sparse
 
 from fastfair._base.ids import SIDES, IdIndex, id_array, object_array, sample, unpack_ids
 from fastfair._base.names import IDS, find_any
+from fastfair._base.runtime import require_memory
 from fastfair.io.archive import load_archive, saved_kind, verified_archive
-from fastfair.io.export import TABLE_FORMATS
-from fastfair.io.files import format_suffix, is_path, read_bytes
+from fastfair.io.files import check_lines, file_format, is_path, read_bytes, read_npy
 from fastfair.io.graphs.matrices import checked_csr
+from fastfair.io.values import VectorRows, from_tensor
 
-# Ids, the name of each row's side, and vectors. Either of the first two may be None.
-Parts = tuple[Any, Any, Any]
-
-_WORD2VEC_HEAD = re.compile(rb"(?:\xef\xbb\xbf)?\s*(\d+)[ \t]+(\d+)[ \t]*[\r\n]\s*([^\r\n]*)")
+_TABLES = ("parquet", "feather", "csv", "tsv", "json", "jsonl")
+_WORD2VEC_HEAD = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]*[\r\n]\s*([^\r\n]*)"
+)
 
 
 def read_vectors(source: Any) -> tuple[np.ndarray | None, np.ndarray]:
@@ -29,7 +29,7 @@ def read_vectors(source: Any) -> tuple[np.ndarray | None, np.ndarray]:
     If an id stands on both sides of a bipartite graph, all the ids are pairs (side, id).
 
     Args:
-        source: A path (a saved model, npz, npy, parquet, delimited text or word2vec text), an
+        source: A path (a saved model, npz, npy, parquet, delimited text, JSON or word2vec), an
             `Embedding`, a data frame, a mapping from id to vector, gensim's KeyedVectors, a tensor
             or an array.
     """
@@ -47,54 +47,56 @@ def read_indexed_vectors(source: Any) -> tuple[IdIndex | None, np.ndarray]:
     where = str(source) if is_path(source) else "the vectors"
     if isinstance(index := getattr(source, "index", None), IdIndex) and hasattr(source, "vectors"):
         return index, _checked(source.vectors, index.ids, where)
-    ids, sides, vectors = _read_file(source) if is_path(source) else _read_object(source)
-    if isinstance(ids, IdIndex):
-        return ids, _checked(vectors, ids.ids, where)
-    ids = None if ids is None else id_array(ids)
-    vectors = _checked(vectors, ids, where)
-    return None if ids is None else _index(ids, sides, where), vectors
+    found = _read_file(source) if is_path(source) else _read_object(source)
+    if isinstance(found.ids, IdIndex):
+        return found.ids, _checked(found.vectors, found.ids.ids, where)
+    ids = None if found.ids is None else id_array(found.ids)
+    vectors = _checked(found.vectors, ids, where)
+    return None if ids is None else _index(ids, found.sides, where), vectors
 
 
-def _read_object(source: Any) -> Parts:
+def _read_object(source: Any) -> VectorRows:
     if hasattr(source, "index_to_key"):
-        return source.index_to_key, None, source.vectors
+        return VectorRows(source.vectors, source.index_to_key)
     if isinstance(source, Mapping):
-        return list(source), None, list(source.values())
+        return VectorRows(list(map(from_tensor, source.values())), list(source))
     if any(hasattr(source, name) for name in ("iloc", "collect", "columns")):
         return _read_table(source)
-    if hasattr(source, "detach"):
-        source = source.detach().cpu()
-    return None, None, checked_csr(source).toarray() if sparse.issparse(source) else source
+    if sparse.issparse(source := from_tensor(source)):
+        require_memory(8 * np.prod(source.shape, dtype=float), "dense vectors", "use fewer columns")
+        source = checked_csr(source).toarray()
+    return VectorRows(source)
 
 
-def _read_table(source: Any) -> Parts:
+def _read_table(source: Any) -> VectorRows:
     from fastfair.io.vector_tables import read_vector_table  # loads pyarrow
 
     return read_vector_table(source)
 
 
-def _read_file(path: Any) -> Parts:
-    file, suffix = Path(path).expanduser(), format_suffix(path)
-    if suffix == ".npy":
-        try:
-            return None, None, np.lib.format.read_array(io.BytesIO(read_bytes(file)))
-        except (ValueError, EOFError) as error:
-            raise ValueError(f"{path} is not an .npy file of numbers ({error})") from None
-    if suffix[1:] in TABLE_FORMATS or not (suffix == ".npz" or file.is_file()):
-        return _read_table(path)
-    if suffix == ".npz" or (data := read_bytes(file)).startswith(b"PK\x03\x04"):
+def _read_file(path: Any) -> VectorRows:
+    file, kind = Path(path).expanduser(), file_format(path)
+    if kind == "npz":
         return _read_archive(file)
-    head = _WORD2VEC_HEAD.match(data)
-    if head and (len(head[3].split()) != 2 or int(head[2]) == 1):
-        return _read_word2vec(data[head.start(3) :], (int(head[1]), int(head[2])), str(path))
+    if kind in _TABLES or not (kind == "npy" or file.is_file()):
+        return _read_table(path)
+    data = read_bytes(file)
+    if kind == "npy":
+        return VectorRows(read_npy(data, path))
+    if data.startswith(b"PK\x03\x04"):
+        return _read_archive(file)
+    head = _WORD2VEC_HEAD.match(data[:4096])
+    if head and (kind == "bin" or len(head[3].split()) != 2 or int(head[2]) == 1):
+        return _read_word2vec(data[head.start(3) :], int(head[1]), int(head[2]), path)
+    del data
     return _read_table(path)
 
 
-def _read_archive(path: Path) -> Parts:
+def _read_archive(path: Path) -> VectorRows:
     if saved_kind(path) is not None:
         header, arrays = load_archive(path, "embedding")
         index = IdIndex(unpack_ids(arrays), arrays.get("sides"), header.get("side_names", SIDES))
-        return index, None, arrays.get("vectors")
+        return VectorRows(arrays.get("vectors"), index)
     with verified_archive(path) as archive:
         try:
             arrays = dict(archive)
@@ -115,25 +117,41 @@ def _read_archive(path: Path) -> Parts:
     ids = None if place is None else arrays[lists[place]]
     if ids is not None and ids.dtype.kind == "S":
         ids = np.char.decode(ids, "utf-8")
-    return ids, arrays.get("sides"), arrays[matrices[0]]
+    return VectorRows(arrays[matrices[0]], ids, arrays.get("sides"))
 
 
-def _read_word2vec(body: bytes, shape: tuple[int, int], where: str) -> Parts:
-    """Unlike in a table, a quotation mark or a # here is part of an id."""
+def _read_word2vec(body: bytes, count: int, dim: int, path: Any) -> VectorRows:
+    """Text or binary. A quotation mark or a # here is part of an id."""
     from fastfair.io import arrow
 
-    rows = [fields for line in body.splitlines() if (fields := line.split(maxsplit=1))]
-    if len(rows) != shape[0] or not rows:
-        raise ValueError(f"{where} announces {shape[0]:,} vectors and holds {len(rows):,}")
+    if not 0 < 2 * count * dim <= len(body):
+        raise ValueError(f"{path} announces {count:,} vectors of {dim:,}, in {len(body):,} bytes")
+    # Text has no control codes, and the bytes of floats are full of them.
+    binary = file_format(path) == "bin" or bool(re.search(rb"[\0-\x08]", body[:65536]))
+    if binary:  # an id, a space, and the bytes of its floats
+        record, rows, start = re.compile(rb"(?s)\s*([^ ]{1,4096}) (.{%d})" % (4 * dim)), [], 0
+        while found := record.match(body, start):
+            rows.append(list(found.groups()))
+            start = found.end()
+    else:
+        lines = check_lines(body, path).splitlines()
+        rows = [fields for line in lines if (fields := line.split(maxsplit=1))]
+    if len(rows) != count or (binary and body[start:].strip()):
+        raise ValueError(f"{path} announces {count:,} vectors and holds {len(rows):,}")
     try:
         text = arrow.from_text([fields[0].decode() for fields in rows])
-        vectors = np.loadtxt([fields[1] for fields in rows], np.float32, comments=None, ndmin=2)
-        if vectors.shape != shape:
-            raise ValueError(f"its vectors have {vectors.shape[1]} numbers, not {shape[1]}")
+        if binary:
+            vectors = np.frombuffer(bytearray().join(row[1] for row in rows), "<f4").reshape(
+                -1, dim
+            )
+        else:
+            vectors = np.loadtxt([fields[1] for fields in rows], np.float32, comments=None, ndmin=2)
+        if vectors.shape[1] != dim:
+            raise ValueError(f"its vectors have {vectors.shape[1]} numbers, not {dim}")
     except (ValueError, IndexError) as error:
-        raise ValueError(f"{where} is not word2vec text in UTF-8: {error}") from None
+        raise ValueError(f"{path} is not word2vec text in UTF-8: {error!s:.200}") from None
     integers = arrow.plain_integers(text)
-    return arrow.to_numpy(text) if integers is None else integers, None, vectors
+    return VectorRows(vectors, arrow.to_numpy(text) if integers is None else integers)
 
 
 def _checked(values: Any, ids: np.ndarray | None, where: str) -> np.ndarray:

@@ -1,9 +1,10 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
-from fastfair import Graph
+from fastfair import Graph, NodeTable
 from fastfair.attributes import read_attributes
 from fastfair.io import read_table
 
@@ -204,3 +205,85 @@ def test_evenly_spaced_ids_in_the_metadata_of_a_parquet_file(tmp_path, name):
     )
     graph = Graph([(30, 20), (20, 10)], nodes=tmp_path / "nodes.parquet")
     assert graph.column("team").tolist() == list("xyz")
+
+
+RING = [(node, (node + 1) % 6) for node in range(6)]
+RANKED = {"sex": list("fffmmm"), "rank": [5, 3, 4, 0, 2, 1]}
+
+
+@pytest.mark.parametrize("order", [["sex", "rank"], ["rank", "sex"], ["sex"]])
+def test_a_table_without_ids_joins_by_row_only_on_request(order, tmp_path):
+    pd.DataFrame(RANKED)[order].to_csv(path := tmp_path / "nodes.csv", index=False)
+    with pytest.raises(ValueError, match="id_column=False"):
+        Graph(RING, path)
+    graph = Graph(RING, path, id_column=False)
+    assert groups(graph, "sex") == RANKED["sex"]
+    assert "joined by row" in graph.summary()
+    by_row = read_attributes("sex", 6, nodes=NodeTable(path, id_column=False))
+    assert by_row[0].values.tolist() == [0, 0, 0, 1, 1, 1]
+
+
+def test_rows_beyond_the_edges_are_isolated_nodes_only_if_ids_count_from_0():
+    graph = Graph([(0, 2), (2, 3)], RANKED, id_column=False)
+    assert graph.isolated.tolist() == [False, True, False, False, True, True]
+    assert groups(graph, "sex") == RANKED["sex"]
+    with pytest.raises(ValueError, match="6 rows"):
+        Graph([(1, 2), (2, 3)], RANKED, id_column=False)
+
+
+def test_a_table_that_counts_from_1_does_not_fit_edges_that_count_from_0():
+    with pytest.raises(ValueError, match="id 6, but the nodes run from 0 to 5"):
+        Graph(RING, {"id": range(1, 7), "sex": RANKED["sex"]})
+
+
+def test_the_frame_of_a_bare_array_goes_by_position():
+    shuffled = pd.DataFrame({"sex": RANKED["sex"]}, RANKED["rank"])
+    assert read_attributes("sex", 6, nodes=shuffled)[0].values.tolist() == [0, 0, 0, 1, 1, 1]
+
+
+def test_an_index_in_the_metadata_is_not_trusted_once_rows_may_have_moved(tmp_path):
+    frame = pd.DataFrame({"sex": list("fmmffm"), "x": 1.5}).rename_axis("id")
+    frame.to_parquet(tmp_path / "nodes", partition_cols=["sex"])
+    for moved in tmp_path / "nodes", pa.table(frame).sort_by("sex"):
+        with pytest.raises(ValueError, match="id_column"):
+            Graph(RING, moved)
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "id,age,sex\n1,31.5,-1\n2,refused,0\n3,0,1\n",
+        {"id": [1, 2, 3], "age": [31.5, 0, 0], "sex": [-1.0, 0, 1]},
+    ],
+)
+def test_values_that_mean_unknown(nodes, write):
+    nodes = write(nodes) if isinstance(nodes, str) else nodes
+    unknown = {"Age": [0, "Refused"], "sex": -1}
+    graph = Graph(PATH, nodes, unknown=unknown)
+    np.testing.assert_array_equal(graph.column("age"), [31.5, np.nan, np.nan, np.nan])
+    assert groups(graph, "sex") == [None, "0", "1", None]
+    assert groups(Graph(PATH, nodes, unknown=-1), "sex") == [None, "0", "1", None]
+    assert groups(Graph(PATH, nodes), "sex") == ["-1", "0", "1", None]
+    (sex,) = read_attributes("sex", [1, 2, 3], nodes=NodeTable(nodes, unknown=unknown))
+    assert sex.unknown.tolist() == [True, False, False]
+    with pytest.raises(ValueError, match="no column 'gender'"):
+        Graph(PATH, nodes, unknown={"gender": -1}).column("sex")
+
+
+def test_categorical_columns_of_every_library():
+    teams = ["x", "y", None, "x"]
+    ids = [1, 2, 3, 1000]
+    for nodes in (
+        pl.DataFrame({"id": ids, "team": pl.Series(teams, dtype=pl.Categorical)}),
+        pl.DataFrame({"id": ids, "team": pl.Series(teams, dtype=pl.Enum(["y", "x"]))}),
+        pa.table({"id": ids, "team": pa.array(teams).dictionary_encode()}),
+    ):
+        assert groups(Graph(PATH, nodes), "team") == teams
+        assert groups(Graph(PATH), nodes) == groups(Graph(PATH), nodes["team"]) == teams
+
+
+def test_a_table_of_words_without_a_header_keeps_its_first_row(write):
+    assert read_table(write("ann,yes\nbo,no\ncy,yes\n")).num_rows == 3
+    assert read_table(write("user,decision\nbo,no\ncy,yes\n")).num_rows == 2
+    with pytest.raises(ValueError, match="header="):
+        read_table(write("ann,maybe\nbo,no\n"))

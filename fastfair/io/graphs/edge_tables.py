@@ -1,154 +1,121 @@
-"""Tables with an edge in each row: which row is the header, and which columns are the edge."""
+"""Tables with an edge in each row: which columns are its ends and its weight."""
 
 import re
-from collections.abc import Sequence
-from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastfair._base.ids import PLAIN_INTEGER, SIDES, id_array, sample
-from fastfair._base.names import (
-    SHEET_ERROR,
-    TOTALS,
-    WEIGHTS,
-    find_any,
-    find_ends,
-    matching,
-    side_name,
-    surely_ends,
-)
+from fastfair._base.ids import PLAIN_INTEGER, SIDES, id_array
+from fastfair._base.names import SHEET_ERROR, WEIGHTS, find_any, find_ends, side_name, surely_ends
 from fastfair.io import arrow
-from fastfair.io.graphs.edges import EdgeList, checked_weights, number_ends, reordered, split_sides
-from fastfair.io.options import ReadOptions, option
-from fastfair.io.tables import Table, open_table
-from fastfair.io.text.delimited import Rows
-from fastfair.io.text.layout import text_above_numbers
-from fastfair.io.text.numbers import NotANumberError, looks_numeric
+from fastfair.io.columns import InputTable
+from fastfair.io.graphs.edges import (
+    EdgeList,
+    checked_weights,
+    number_ends,
+    refuse_times,
+    reordered,
+    split_sides,
+)
+from fastfair.io.numbers import NotANumberError, looks_numeric
+from fastfair.io.options import ReadOptions
+from fastfair.io.tables import open_table
+from fastfair.io.text.header import Expected
+from fastfair.io.values import MISSING
 
+# Rows, spread over the table, by which its layout is judged.
+_SAMPLE = 20_000
 # In a graph with more ids than this, all numbers but one, that one is no name.
 _FEW_IDS = 10
 
 
-def _recognizes(options: ReadOptions, fields: Sequence[str]) -> bool:
-    asked = [
-        name for name in options.columns or () if isinstance(name, str) and not name.isdecimal()
+def _sample(table: InputTable, place: int, count: int) -> list[str]:
+    rows = np.arange(0, len(table), len(table) // count + 1)
+    column = table.columns[place]
+    column = column.take(rows if isinstance(column, np.ndarray) else arrow.from_numpy(rows))
+    return [str(value).removesuffix(".0") for value in arrow.to_numpy(column).tolist()]
+
+
+def _refuse_matrix(table: InputTable, places: list[int]) -> None:
+    """A matrix saved as a table would pass for edges with many unused columns."""
+    if len(places) < 3 or len(table) < 3:
+        return
+    labels, *cells = (_sample(table, place, 100) for place in places[:50])
+    binary = {"0", "1", "True", "False", ""}.issuperset
+    zeros = sum(column.count("0") for column in cells) / sum(map(len, cells))
+    square = len(places) - len(table) in (0, 1) and len(places) > 3
+    has_labels = set(table.names[p] for p in places[1:]) <= set(_sample(table, 0, _SAMPLE))
+    if (
+        (all(map(binary, cells)) and (len(places) > 3 or binary(labels) or table.index_place == 0))
+        or (len(places) > 4 and zeros > 0.5)
+        or (square and all("0" in column for column in cells))
+        or (len(places) - len(table) in (0, 1) and has_labels)
+    ):
+        raise ValueError(
+            f"{table.where} looks like an incidence or adjacency matrix, not a list of edges: pass "
+            "it as a SciPy matrix, or name its source and target with columns=..."
+        )
+
+
+def _doubt(table: InputTable, places: list[int], options: ReadOptions) -> str | None:
+    """Why the first two of several columns may not be the ends, if anything speaks against it."""
+    columns = [_sample(table, place, _SAMPLE) for place in places[:3]]
+    first, second, third = distinct = list(map(set, columns))
+    named = any(map(table.is_named, places))
+    words = [
+        cell for cell in columns[2][:32] if not looks_numeric(cell) and cell.lower() not in MISSING
     ]
-    return surely_ends(fields) or (bool(asked) and all(matching(fields, name) for name in asked))
-
-
-def _has_header(options: ReadOptions, rows: Rows) -> bool:
-    first, below = rows.layout.first, rows.layout.sample
-    if rows.layout.commented_names:
-        return False
-    if _recognizes(options, first):
-        return True
-    is_indexed = len(first) > 2 and not first[0] and any(row[0] for row in below)
-    if is_indexed and (first[1:3] == ["0", "1"] or not any(map(looks_numeric, first[1:3]))):
-        return True  # pandas and R give the index no name
-    start = next(place for place, field in enumerate([*first, "end"]) if field)
-    ends = first[start : start + 2]
-    numeric = [looks_numeric(field) for field in ends]
-    worded = text_above_numbers(first, below)
-    if not any(numeric) and (len(worded) > 1 or max(worded, default=0) >= start + 2):
-        return True
-    numbered = first == ["0", "1", "2"][: len(first)] and below  # pandas, for unnamed columns
-    if all(numeric) and not (numbered and not any(looks_numeric(row[0]) for row in below)):
-        return False
-    values = arrow.from_text(ends)
-    if any(pc.any(pc.is_in(column, values)).as_py() for column in rows.columns[start : start + 2]):
-        return False
-    pair = find_ends(first)
-    named = pair is not None and not _like_the_ids([first[place] for place in pair], below)
-    if not any(numeric) and (worded or named or find_any(first, WEIGHTS) is not None):
-        return True
-    if not all(numeric) and not worded and any(map(looks_numeric, first)):
-        return False
-    raise ValueError(
-        f"{rows.where}, line {rows.layout.line.number}: {rows.layout.line.text!r:.80} may be "
-        f"a header or an edge; set {option('header', True)} or {option('header', False)}"
+    if not named and options.weight is None and 2 * len(words) > len(columns[2][:32]):
+        spaces = " or ids with spaces, which need another separator" * (table.separator == " ")
+        return f"the third is not a number, so these may be triples{spaces}"
+    head = arrow.to_numpy(table.columns[places[0]][:_FEW_IDS]).astype(str).tolist()
+    counting = any(head == [str(start + i) for i in range(len(head))] for start in (0, 1))
+    holds_ids = len(table) > _FEW_IDS and 2 * len(third) > len(second) and "." not in "".join(third)
+    if counting and len(first) == len(columns[0]) and (named or holds_ids):
+        return "the first only counts the rows"
+    if options.bipartite:
+        return None
+    if named and not first & second:
+        return "the first two share no id"
+    # Ends are drawn from one set of nodes. Two values in common are no evidence of that.
+    ours, *others = (
+        len(a & b) / len(a | b) * (len(a & b) > 2) for a, b in combinations(distinct, 2)
     )
+    if max(others) > max(0.3, 2 * ours) and len(first & second) < len(third):
+        return "another pair has more ids in common"
+    if len(places) > 3 and min(others) > 0.5 and len(third) > 3 * _FEW_IDS:
+        return "the third holds ids too; for an adjacency list, set format='adjlist'"
+    return None
 
 
-def _like_the_ids(ends: list[str], below: list[list[str]]) -> bool:
-    """Whether names such as a, b or node1, node2 follow the pattern of the ids under them."""
-
-    def shape(field: str) -> str:
-        return re.sub(r"\d+", "0", field) if len(field) > 1 else "a"
-
-    return set(map(shape, ends)) <= {shape(field) for row in below for field in row}
-
-
-def _counts_rows(table: Table, place: int) -> bool:
-    """Whether a column runs 0, 1, 2, ... or 1, 2, 3, ..."""
-    column = table.columns[place][:1000]
-    numbers = arrow.plain_integers(column) if arrow.is_text(column) else arrow.to_numpy(column)
-    if numbers is None or numbers.dtype.kind not in "iu":
-        return False
-    return numbers[0] in (0, 1) and bool(np.all(np.diff(numbers) == 1))
-
-
-def _choose_ends(table: Table, places: list[int], options: ReadOptions) -> tuple[int, int, bool]:
-    """The source and target columns, and whether their place alone chose them among several."""
+def _choose_ends(table: InputTable, places: list[int], options: ReadOptions) -> tuple[int, int]:
     if options.columns is not None:
         source, target = map(table.find, options.columns)
         if source == target:
-            raise ValueError(f"the source and the target are both {table.label(source)!r}")
-        return source, target, False
+            raise ValueError(f"the source and the target are both {table.shown(source)}")
+        return source, target
     if not surely_ends(table.names):
-        _refuse_matrix(table)
+        _refuse_matrix(table, table.data_places)
     if named := find_ends(table.names):
-        return *named, False
+        return named
     if len(places) < 2:
         raise ValueError(
-            f"{table.where} needs a source and a target column, and has {len(places)}; if its "
-            f"fields were not told apart, set {option('separator', ...)}"
+            f"{table.where} needs a source and a target column, and starts with "
+            f"{table.first_row()}; if its fields were not told apart, set separator=..."
         )
-    guessed = len(places) > 2 and any(table.names)
-    if guessed and _counts_rows(table, places[0]):
-        raise _unclear_ends(table)
-    return places[0], places[1], guessed
+    if len(places) > 2 and (doubt := _doubt(table, places, options)):
+        raise ValueError(
+            f"{table.where} starts with {table.first_row()}. Of these columns {doubt}: say which "
+            "are the source and the target with columns=..., and set weight=False for no weights"
+        )
+    return places[0], places[1]
 
 
-def _unclear_ends(table: Table) -> ValueError:
-    names = ", ".join(repr(name) for name in table.names[:20] if name)
-    return ValueError(
-        f"{table.where} has the columns {names}: say which are the source and the target with "
-        f"{option('columns', ...)}"
-    )
-
-
-def _number_text(table: Table, ends: list[Any]) -> EdgeList:
-    """The edges between two columns of text, or of text and integers."""
-    ends = [
-        end if arrow.is_text(end) else pa.chunked_array([arrow.from_numpy(end)]) for end in ends
-    ]
-    chunks = [chunk.cast(pa.string()) for end in ends for chunk in end.chunks]
-    distinct, codes = arrow.encode(pa.chunked_array(chunks))
-    if table.lines is not None:
-        _refuse_damaged_ids(table, distinct, codes)
-    edges = EdgeList(arrow.to_numpy(distinct), codes[: len(table)], codes[len(table) :])
-    if arrow.may_hold(distinct, up_to="\0"):  # some are not ASCII
-        _, looks = arrow.encode(pc.utf8_normalize(distinct, "NFKC"))
-        twins = np.flatnonzero(looks == np.argmax(np.bincount(looks)))
-        if len(twins) > 1:
-            edges.notes.append(
-                f"Ids that look alike but differ: {edges.ids[twins].tolist()!a:.100}."
-            )
-    if not all(map(PLAIN_INTEGER.fullmatch, edges.ids)):
-        return edges
-    if table.lines is not None:  # integers beyond int64; a frame's text stays text
-        edges.ids = id_array(map(int, edges.ids))
-    return reordered(edges)
-
-
-def _refuse_damaged_ids(table: Table, distinct: Any, codes: np.ndarray) -> None:
+def _refuse_damaged_ids(table: InputTable, distinct: Any, codes: np.ndarray) -> None:
     """Ids that cannot be what was meant, although each is fine as text."""
-
-    def matches(pattern: str) -> np.ndarray:
-        return arrow.to_numpy(pc.match_substring_regex(distinct, pattern))
 
     def refuse(wrong: np.ndarray, cause: str) -> None:
         if wrong.any():
@@ -157,115 +124,99 @@ def _refuse_damaged_ids(table: Table, distinct: Any, codes: np.ndarray) -> None:
             raise ValueError(f"{table.locate(at % len(table))}: the id {shown!r:.60} {cause}")
 
     if arrow.may_hold(distinct, up_to="#"):
-        refuse(matches(r"[\r\n]"), "runs over several lines; is a quotation mark missing?")
-        refuse(matches(SHEET_ERROR), "is a spreadsheet's error, not a node")
+        refuse(
+            arrow.matches(distinct, r"[\r\n]"), "has several lines; is a quotation mark missing?"
+        )
+        refuse(arrow.matches(distinct, SHEET_ERROR), "is a spreadsheet's error, not a node")
+        if (numbered := arrow.matches(distinct, r" [\d.]+$"))[codes[len(table) :]].all():
+            stems = pc.replace_substring_regex(distinct, r"( +[\d.]+)+$", "")
+            is_two = numbered & arrow.to_numpy(pc.is_in(stems, distinct))
+            refuse(is_two, "is an id and a number; for tabs and spaces, set separator=' '")
     integer = arrow.to_numpy(pc.ascii_is_decimal(distinct))
-    if not integer.any():
-        return
     causes = {
-        r"^\d([.,]\d+)?E\+\d\d$": "was rounded by a spreadsheet; export the ids as text",
+        r"^\d([.,]\d+)?[eE]\+\d\d$": "was rounded; save the ids as integers or text",
+        r"^\d+[.,]0+$": "is written as a float, unlike other ids",
         r"^\d+\s+#": "has a comment after it; give the comment a line of its own",
-        TOTALS: "is not a node; remove the row of totals",
     }
     if np.sum(~integer) == 1 and len(integer) > _FEW_IDS:
         causes[r"(?i)^(n/?a|nan|null|none|\\n)$"] = "marks a missing value among numbers"
-    for pattern, cause in causes.items():
-        if np.all((odd := matches(pattern)) | integer):
+    for pattern, cause in causes.items() if integer.any() or "e+" in distinct[0].as_py() else ():
+        if np.all((odd := arrow.matches(distinct, pattern)) | integer):
             refuse(odd, cause)
-    last_row = np.isin(np.arange(len(integer)), codes.reshape(2, -1)[:, -1])
-    if np.all(integer ^ last_row) and len(table) > 1:
-        refuse(matches(" "), "is not a node; remove the note under the table")
-    floats = matches(r"^\d+[.,]0+$")
-    if floats.any():
-        for one, other in (codes.reshape(2, -1), codes.reshape(2, -1)[::-1]):
-            if floats[one].all() and integer[other].all():
-                refuse(floats, "is written as a float, unlike those in the other column")
 
 
-def _refuse_matrix(table: Table) -> None:
-    """An adjacency matrix saved as a table would pass for edges with many unused columns."""
-    width = len(table.columns) - (table.index_place is not None)
-    if width < 4 or width not in (len(table), len(table) + 1):
-        return
-    cells = [{str(value) for value in arrow.to_numpy(column)} for column in table.columns[:width]]
-    if set(table.names[1:width]) <= cells[0] or all(cell & {"0", "0.0"} for cell in cells[1:]):
-        raise ValueError(
-            f"{table.where} looks like an adjacency matrix, not a list of edges: pass it as a "
-            f"SciPy matrix, or name its source and target with {option('columns', ...)}"
-        )
+def _number(table: InputTable, ends: tuple[int, int]) -> EdgeList:
+    """The edges between two columns. If one holds text, so does the other."""
+    columns = [table.ids(place) for place in ends]
+    objects = any(not arrow.is_text(column) and column.dtype == object for column in columns)
+    if objects or not any(map(arrow.is_text, columns)):
+        return number_ends(*(id_array(arrow.to_numpy(column)) for column in columns))
+    if table.lines is not None:
+        columns = [table.columns[place] for place in ends]
+    parts = [end.chunks if arrow.is_text(end) else [arrow.from_numpy(end)] for end in columns]
+    chunks = [chunk.cast(pa.string()) for part in parts for chunk in part]
+    distinct, codes = arrow.encode(pa.chunked_array(chunks))
+    if table.lines is not None:
+        _refuse_damaged_ids(table, distinct, codes)
+    edges = EdgeList(arrow.to_numpy(distinct), codes[: len(table)], codes[len(table) :])
+    if arrow.may_hold(distinct, up_to="\0"):  # some are not ASCII
+        _, looks = arrow.encode(pc.utf8_normalize(distinct, "NFKC"))
+        twins = edges.ids[looks == np.argmax(np.bincount(looks))].tolist()
+        edges.notes += [f"Ids that look alike but differ: {twins!a:.100}."] * (len(twins) > 1)
+    if not all(map(PLAIN_INTEGER.fullmatch, edges.ids)):
+        return edges
+    if table.lines is not None:  # integers beyond int64; a frame's text stays text
+        edges.ids = id_array(map(int, edges.ids))
+    return reordered(edges)
 
 
-def _weight_place(table: Table, places: list[int], options: ReadOptions) -> int | None:
-    if options.weight is False:
-        return None
-    if options.weight is not None and options.weight is not True:
-        return table.find(options.weight)
-    if [table.names[place] for place in places] in (["", "", ""], ["0", "1", "2"]):
-        ends = places[:2] if options.columns is None else list(map(table.find, options.columns))
-        return next(place for place in places if place not in ends)
-    place = find_any(table.names, WEIGHTS)
-    if place is None and options.weight:
-        raise ValueError(
-            f"{table.where} has no weight column: name it with {option('weight', ...)}"
-        )
-    return place
-
-
-def _weights(table: Table, place: int) -> np.ndarray | None:
-    column = table.columns[place]
-    if table.lines is not None and arrow.is_blank(column).all():
+def _weights(table: InputTable, place: int, assumed: bool) -> np.ndarray | None:
+    if table.lines is not None and arrow.is_blank(table.columns[place]).all():
         return None
     try:
         weights = table.numbers(place, "the weight")
     except NotANumberError as error:
-        raise ValueError(f"{error}; to read no weights, set {option('weight', False)}") from None
+        raise ValueError(f"{error}; to read no weights, set weight=False") from None
+    if assumed:
+        refuse_times(weights, f"{table.where} starts with {table.first_row()}")
     return checked_weights(weights, table.locate)
 
 
-def _data_places(table: Table) -> list[int]:
-    """All columns but a pandas index, whether it is still one or was saved without a name."""
-    if any(table.names):
-        return [place for place in range(len(table.names)) if table.is_named(place)]
-    return [place for place in range(len(table.names)) if place != table.index_place]
-
-
-def _number(table: Table, ends: list[int]) -> EdgeList:
-    columns = [table.ids(place) for place in ends]
-    objects = any(not arrow.is_text(column) and column.dtype == object for column in columns)
-    if any(map(arrow.is_text, columns)) and not objects:
-        return _number_text(table, columns)
-    return number_ends(*(id_array(arrow.to_numpy(column)) for column in columns))
-
-
-def table_edges(source: Any, options: ReadOptions) -> EdgeList:
-    """The edges in a delimited or parquet file, or in a data frame."""
-    recognizes, has_header = partial(_recognizes, options), partial(_has_header, options)
-    table = open_table(source, options, recognizes, has_header, pad=False)
+def table_edges(source: Any, options: ReadOptions, kind: str | None) -> EdgeList:
+    """The edges in a table's file, or in a data frame."""
+    expected = Expected([*(options.columns or ()), options.weight])
+    table = open_table(source, options, expected, pad=False, kind=kind)
     if not len(table):
         raise ValueError(f"{table.where} has no edges")
     if not options.bipartite and any(re.fullmatch(r"% bip \w+", text) for text in table.comments):
-        raise ValueError(
-            f"{table.where} says that it is bipartite: set {option('bipartite', True)}"
-        )
-    places = _data_places(table)
-    weight = _weight_place(table, places, options)
-    *ends, guessed = _choose_ends(table, [place for place in places if place != weight], options)
+        raise ValueError(f"{table.where} says that it is bipartite: set bipartite=True")
+    places, weight = table.data_places, None
+    if not isinstance(options.weight, bool | None):
+        weight = table.find(options.weight)
+    elif options.weight is not False:
+        weight = find_any(table.names, WEIGHTS)
+    ends = _choose_ends(table, [place for place in places if place != weight], options)
+    unused = [place for place in places if place not in (*ends, weight)]
+    unnamed = [table.names[place] for place in places] in (["", "", ""], ["0", "1", "2"])
+    if assumed := unnamed and weight is None and options.weight is not False:
+        weight = unused.pop()
+    elif weight is None and options.weight:
+        raise ValueError(f"{table.where} has no weight column: name it with weight=...")
     edges = _number(table, ends)
-    if guessed and not options.bipartite and not np.isin(edges.sources, edges.targets).any():
-        raise _unclear_ends(table)
     if weight is not None:
-        edges.weights = _weights(table, weight)
-    elif options.weight is None and (unused := [table.label(p) for p in places if p not in ends]):
-        edges.notes.append(
-            f"Columns not read: {sample(unused)}. {option('weight', ...)} names a weight."
-        )
+        edges.weights = _weights(table, weight, assumed and options.weight is None)
+    weighted = "no weights" if weight is None else f"weights in {table.shown(weight)}"
+    read = f"Edges from {table.shown(ends[0])} to {table.shown(ends[1])}, with {weighted}."
+    if unused:
+        read += f" Columns not read: {', '.join(map(table.shown, unused[:6]))}"
+        read += ", ..." if len(unused) > 6 else "."
+    edges.notes[:0] = [read, *table.notes]
     names = tuple(side_name(table.names[place]) for place in ends)
-    if not options.bipartite:
-        if names[1] in ("item", "movie", "product") and np.isin(edges.sources, edges.targets).any():
-            edges.notes.append(
-                f"Equal ids in {names[0]!r} and {names[1]!r} were read as one node; "
-                f"{option('bipartite', True)} keeps them apart."
-            )
-        return edges
-    edges.side_names = names if all(names) and names[0] != names[1] else SIDES
-    return split_sides(edges)
+    if options.bipartite:
+        edges.side_names = names if all(names) and names[0] != names[1] else SIDES
+        return split_sides(edges)
+    # Users and items are often both numbered from 1.
+    unlike = names[0] in ("user", "customer") or names[1] in ("item", "movie", "product")
+    if edges.ids.dtype != object and (unlike or (len(places) > 2 and not any(names))):
+        edges.notes.append("An id in both columns is one node, unless the graph is bipartite=True.")
+    return edges

@@ -13,6 +13,8 @@ from fastfair._base.runtime import MAX_NODES, require_memory, thread_count
 from fastfair.io.joins import ColumnSet
 
 _FLOAT32 = np.finfo(np.float32)
+# Years, dates such as 20240131, and Unix times from 1973 on, in seconds down to nanoseconds.
+_TIMES = [(1900, 2100), (19e6, 21e6), *((1e8 * unit, 4e9 * unit) for unit in (1, 1e3, 1e6, 1e9))]
 
 
 @dataclass
@@ -71,6 +73,17 @@ def checked_weights(weights: np.ndarray, locate: Callable[[int], str]) -> np.nda
     return weights.astype(np.float32, copy=False)
 
 
+def refuse_times(numbers: np.ndarray, start: str) -> None:
+    """A third number without a name is a weight, unless most look like years, dates or times."""
+    some = np.sort(numbers[:: len(numbers) // 1000 + 1].real)
+    low, high = some[len(some) // 4], some[3 * len(some) // 4]
+    if any(first <= float(low) and float(high) <= last for first, last in _TIMES):
+        raise ValueError(
+            f"{start}, and the third numbers look like times: set weight=False to leave them "
+            "out, or weight=2 if they are weights"
+        )
+
+
 def _sort_key(ids: list[Any]) -> list[Any]:
     """Numbers held as text sort as numbers, so that their type does not change the row order."""
     if all(type(id_) is str and PLAIN_INTEGER.fullmatch(id_) for id_ in ids):
@@ -121,32 +134,6 @@ def number_ends(sources: np.ndarray, targets: np.ndarray) -> EdgeList:
     return EdgeList(np.flatnonzero(used) + low, sources, targets)
 
 
-def _is_missing(id_: Any) -> bool:
-    return id_ is None or (isinstance(id_, float) and id_ != id_)
-
-
-def checked_ids(values: np.ndarray, locate: Callable[[int], str]) -> np.ndarray:
-    """One end of every edge as an id array. Whole floats are the integers that they stand for."""
-    if values.dtype.kind == "f":
-        missing = np.isnan(values)
-    elif values.dtype == object:
-        missing = np.fromiter(map(_is_missing, values), bool, len(values))
-    else:
-        return id_array(values)
-    if missing.any():
-        raise ValueError(f"{locate(int(np.argmax(missing)))}: a node id is missing")
-    if values.dtype == object or np.any(values != np.floor(values)):
-        return id_array(values)
-    inexact = np.abs(values) >= 2.0 ** (np.finfo(values.dtype).nmant + 1)
-    if inexact.any():
-        place = int(np.argmax(inexact))
-        raise ValueError(
-            f"{locate(place)}: the id {values[place]:g} is too large for {values.dtype} to tell "
-            "it from the next one; hold ids as integers or text"
-        )
-    return values.astype(np.int64)
-
-
 def split_sides(edges: EdgeList) -> EdgeList:
     """Give sources and targets rows of their own, sources first."""
     used = np.zeros((2, len(edges.ids)), bool)
@@ -191,6 +178,15 @@ def with_nodes(edges: EdgeList, extra: Sequence[tuple[Any, int]]) -> EdgeList:
     return reordered(edges) if edges.by_id else edges
 
 
+def counting_repeats(edges: EdgeList, directed: bool) -> EdgeList:
+    """Weights that add up to the number of times that each edge is listed, either way round."""
+    ends = edges.sources, edges.targets
+    if not directed and not edges.two_way:
+        edges = replace(edges, sources=np.minimum(*ends), targets=np.maximum(*ends))
+    edges.notes.append("Each edge weighs as much as the number of times that it is listed.")
+    return replace(edges, weights=np.ones(len(edges.sources), np.float32))
+
+
 def canonical_matrix(starts: np.ndarray, columns: np.ndarray, values: np.ndarray) -> Any:
     """Wrap arrays that are known to be canonical. SciPy wants one type for both index arrays."""
     kind = np.int32 if len(columns) < 2**31 else np.int64
@@ -212,6 +208,8 @@ def assemble(edges: EdgeList, directed: bool) -> tuple[Any, int, int]:
         )
         if not weights.all():
             kept = weights > 0
+            if not edges.numbered:  # a matrix may store zeros
+                edges.notes.append(f"Edges left out for having weight 0: {np.sum(~kept):,}.")
             sources, targets, weights = sources[kept], targets[kept], weights[kept]
     undirected = edges.mutual or not directed
     starts, columns, values, repeats = _core.assemble_edges(

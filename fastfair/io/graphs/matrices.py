@@ -10,18 +10,19 @@ import numpy as np
 from scipy import sparse
 
 from fastfair import _core
-from fastfair._base.ids import object_array
+from fastfair._base.ids import checked_ids, object_array
 from fastfair._base.runtime import thread_count
 from fastfair.io.graphs.edges import (
     EdgeList,
     canonical_matrix,
     check_size,
-    checked_ids,
     checked_weights,
     number_ends,
+    refuse_times,
     split_sides,
 )
-from fastfair.io.options import ReadOptions, option
+from fastfair.io.options import ReadOptions
+from fastfair.io.values import from_tensor
 
 
 def _require(condition: Any, matrix: Any, fault: str) -> None:
@@ -34,7 +35,7 @@ def _node_count(matrix: Any, bipartite: bool) -> int:
     if len(shape) != 2 or not (bipartite or shape[0] == shape[1]):
         raise ValueError(
             f"an adjacency matrix is square, and this one has shape {shape}; if its rows and "
-            f"columns are different kinds of node, set {option('bipartite', True)}"
+            "columns are different kinds of node, set bipartite=True"
         )
     count = int(sum(shape) if bipartite else shape[0])
     check_size(count, 0)
@@ -112,7 +113,7 @@ def _entries(matrix: Any) -> tuple[Any, Any, Any]:
 
 def checked_csr(matrix: Any) -> sparse.csr_array:
     """A caller's matrix as a new CSR array. SciPy itself would crash on an index out of range."""
-    if not sparse.issparse(matrix):
+    if not sparse.issparse(matrix := from_tensor(matrix)):
         return sparse.csr_array(matrix)
     _require(matrix.ndim == 2, matrix, "it does not have rows and columns")
     *ends, values = _entries(matrix)
@@ -175,7 +176,7 @@ def array_edges(source: Any, options: ReadOptions) -> EdgeList:
     """An edge array, a tensor, a dense adjacency matrix, or any iterable of edges."""
     is_tensor = hasattr(source, "detach")
     if hasattr(source, "__array__"):
-        array = np.asarray(source.detach().cpu() if is_tensor else source)
+        array = np.asarray(from_tensor(source))
         if array.ndim == 2 and array.shape[0] == array.shape[1] > 3:
             return matrix_edges(sparse.coo_array(array), options)
         columns = list(_edge_columns(array, is_tensor)) if array.size else []
@@ -188,9 +189,18 @@ def array_edges(source: Any, options: ReadOptions) -> EdgeList:
     edges = number_ends(checked_ids(columns[0], locate), checked_ids(columns[1], locate))
     edges.two_way = is_tensor
     if len(columns) == 3 and options.weight is not False:
+        if has_records := isinstance(columns[2][0], dict):  # networkx's edges(data=True)
+            key = options.weight if isinstance(options.weight, str) else "weight"
+            if not any(key in record for record in columns[2]):
+                return split_sides(edges) if options.bipartite else edges
+            columns[2] = object_array([record.get(key, 1) for record in columns[2]])
         try:
             weights = columns[2] if columns[2].dtype.kind in "biufc" else columns[2].astype(float)
         except (TypeError, ValueError, OverflowError) as error:
             raise ValueError(f"the third item of an edge is its weight ({error})") from None
+        if options.weight is None and not has_records:
+            refuse_times(
+                weights, f"the edges start with {[column[:1].item() for column in columns]}"
+            )
         edges.weights = checked_weights(weights, locate)
     return split_sides(edges) if options.bipartite else edges

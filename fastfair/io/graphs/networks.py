@@ -1,8 +1,12 @@
-"""Graphs held by networkx and PyTorch Geometric, and the file formats that networkx reads."""
+"""Graphs held by networkx, and the file formats that it reads."""
 
 import io
+import json
 import re
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,69 +15,70 @@ from fastfair import _objects
 from fastfair._base.ids import PLAIN_INTEGER, id_array, object_array, sample
 from fastfair._base.names import WEIGHTS, find_any
 from fastfair._base.runtime import optional_library
+from fastfair.io.files import as_utf8, check_lines, read_bytes
 from fastfair.io.graphs.edges import EdgeList, check_size, reordered, split_sides
 from fastfair.io.joins import ColumnSet
 from fastfair.io.options import ReadOptions
-from fastfair.io.values import value_array
+
+# The edges whose attributes are looked through for the weight's name.
+_SAMPLE = 200
 
 
-def _node_column(records: list[dict[Any, Any]], keys: list[Any], place: int) -> np.ndarray:
+def _node_column(records: list[dict[Any, Any]], keys: list[Any], place: int, _: Any) -> np.ndarray:
     return object_array([record.get(keys[place]) for record in records])
 
 
-def _weight_key(graph: Any, weight: Any) -> Any:
-    if weight is False or weight not in (None, True):
-        return weight or None
-    first = list(next(iter(graph.edges(data=True)), (0, 0, {}))[2])
-    place = find_any(first, WEIGHTS)
-    return "weight" if place is None else first[place]
-
-
-def _declared_sides(edges: EdgeList, records: list[dict[Any, Any]]) -> np.ndarray:
-    """Sides from the node attribute that networkx's bipartite functions use."""
+def _sides(edges: EdgeList, records: list[dict[Any, Any]], directed: bool) -> np.ndarray:
+    """From the node attribute that networkx's bipartite functions use, or from the directions."""
     marks = [record.get("bipartite") for record in records]
+    if directed and set(marks) == {None}:
+        marks = np.isin(np.arange(len(marks)), edges.targets).tolist()
     if not all(mark in (0, 1) for mark in marks):
         raise ValueError(
             "with bipartite=True, every node of an undirected networkx graph needs the attribute "
             "'bipartite', set to 0 or 1"
         )
     sides = np.array(marks, np.int8)
-    inside = np.flatnonzero(sides[edges.sources] == sides[edges.targets])
-    if len(inside):
+    if len(inside := np.flatnonzero(sides[edges.sources] == sides[edges.targets])):
         ends = edges.ids[[edges.sources[inside[0]], edges.targets[inside[0]]]]
         raise ValueError(f"the graph is not bipartite: edge {sample(ends)} stays on one side")
     return sides
 
 
-def networkx_edges(graph: Any, options: ReadOptions) -> EdgeList:
+def networkx_edges(graph: Any, options: ReadOptions, usual: tuple[str, ...] = WEIGHTS) -> EdgeList:
     """The rows keep the graph's own node order, so arrays made by looping over it line up."""
-    nodes = list(graph)
+    nodes, directed = list(graph), graph.is_directed()
     check_size(len(nodes), 0)
-    key, directed = _weight_key(graph, options.weight), graph.is_directed()
-    listed = _objects.adjacency_edges(
-        nodes, graph.adjacency(), key, directed, graph.is_multigraph()
-    )
+    # GraphML and GEXF declare the value of each node or edge that gives none.
+    node_default, edge_default = (graph.graph.get(f"{of}_default") or {} for of in ("node", "edge"))
+    some = [record for *_, record in islice(graph.edges(data=True), _SAMPLE)]
+    found = list(dict.fromkeys(key for record in (*some, edge_default) for key in record))
+    key: Any = options.weight or None
+    if options.weight in (None, True):
+        key = "weight" if (place := find_any(found, usual)) is None else found[place]
+    if key in edge_default:
+        graph = graph.copy()
+        for *_, record in graph.edges(data=True):
+            record.setdefault(key, edge_default[key])
+    adjacency, multigraph = graph.adjacency(), graph.is_multigraph()
+    listed = _objects.adjacency_edges(nodes, adjacency, key, directed, multigraph)
     edges = EdgeList(id_array(nodes), *listed, by_id=False, mutual=not directed)
-    if edges.weights is None and options.weight not in (None, False):
+    if edges.weights is not None:
+        edges.notes.append(f"Weights from the edge attribute {key!r}.")
+    elif options.weight:
         raise ValueError(f"no edge of the networkx graph has the attribute {key!r}")
-    records = [record for _, record in graph.nodes(data=True)]
-    keys = list(dict.fromkeys(key for record in records for key in record))
-    if options.bipartite and directed and "bipartite" not in keys:
-        edges.sides = np.zeros(len(nodes), np.int8)
-        edges.sides[edges.targets] = 1
-        records = [
-            {**record, "bipartite": side} for record, side in zip(records, edges.sides, strict=True)
-        ]
+    elif unused := [name for name in found if name != "id"]:
+        edges.notes.append(f"No weights. Edge attributes not read: {sample(unused)}.")
+    records = [{**node_default, **record} for _, record in graph.nodes(data=True)]
     if options.bipartite:
-        edges.sides = _declared_sides(edges, records)
-    if keys:
-        read = partial(_node_column, [dict(record) for record in records], keys)
-        rows = np.arange(len(nodes))
+        edges.sides = _sides(edges, records, directed)
+    if keys := list(dict.fromkeys(key for record in records for key in record)):
+        read, rows = partial(_node_column, records, keys), np.arange(len(nodes))
         edges.columns = [ColumnSet("the graph", list(map(str, keys)), read, edges.ids, rows=rows)]
     return edges
 
 
-def _parse_gml(networkx: Any, text: str) -> Any:
+def _gml(networkx: Any, text: str) -> Any:
     """GML in the wild repeats edges without saying so, and its labels need not be unique."""
     graph = networkx.parse_gml(re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1), None)
     labels = dict(graph.nodes(data="label"))
@@ -82,52 +87,76 @@ def _parse_gml(networkx: Any, text: str) -> Any:
     return networkx.relabel_nodes(graph, labels)
 
 
-def network_file_edges(data: Any, suffix: str, where: str, options: ReadOptions) -> EdgeList:
-    """GraphML, GML or GEXF. Ids and row order follow the same rules as in any other file."""
-    networkx = optional_library("networkx", "networkx")
+def _pajek(networkx: Any, text: str) -> Any:
+    """networkx takes any other section for edges, and merges the vertices that share a label."""
+    lines = [line.strip() for line in text.splitlines() if line.strip()[:1] not in ("", "%")]
+    graph = networkx.parse_pajek(lines)
+    heads = [line.lower().split() for line in lines if line.startswith("*")]
+    sections = {head[0] for head in heads} - {"*network", "*vertices", "*edges", "*arcs", "*matrix"}
+    if sections or ["*vertices", str(len(graph))] not in heads:
+        raise ValueError("it must list vertices with distinct labels, then *Edges or *Arcs")
+    return graph
+
+
+def _node_link(networkx: Any, text: str) -> Any:
+    """None for JSON that holds records. networkx's releases differ in their word for the edges."""
+    data = json.JSONDecoder().raw_decode(text.lstrip())[0] if text.lstrip()[:1] == "{" else {}
+    if "nodes" not in data:
+        return None
+    links = data["links"] if "links" in data else data["edges"]
+    graph = networkx.node_link_graph({**data, "links": links, "edges": links})
+    if len(graph) != len(data["nodes"]):
+        raise ValueError("its links name other ids than its nodes have")
+    return graph
+
+
+def _adjacency_list(networkx: Any, text: str) -> Any:
+    lines = [line for line in text.replace(",", " ").splitlines() if line.partition("#")[0].strip()]
+    return networkx.parse_adjlist(lines, create_using=networkx.DiGraph)
+
+
+def _gexf(networkx: Any, data: bytes) -> Any:
+    """Each version and writer spells the namespace anew, for the same nodes and edges."""
+    known = b'xmlns="http://www.gexf.net/1.2draft"'
+    data = re.sub(rb"xmlns=.https?://(www\.)?gexf\.net/[\w.]+.", known, data, count=1)
+    return networkx.read_gexf(io.BytesIO(data))
+
+
+FORMATS: dict[Any, Callable[[Any, Any], Any]] = {
+    "graphml": lambda networkx, data: networkx.read_graphml(io.BytesIO(data)),
+    "gexf": _gexf,
+    "gml": _gml,
+    "pajek": _pajek,
+    "json": _node_link,
+    "adjlist": _adjacency_list,
+}
+
+
+def file_edges(path: Any, kind: str, options: ReadOptions) -> EdgeList | None:
+    """Ids and row order follow the same rules as in any other file."""
+    networkx, content = optional_library("networkx", "networkx"), read_bytes(path)
+    if kind in ("gml", "pajek", "adjlist"):
+        check_lines(content, path)
+    text = (
+        content
+        if kind in ("graphml", "gexf")
+        else as_utf8(content, path, options.encoding).decode()
+    )
+    damage = (SyntaxError, LookupError, TypeError, ValueError, AttributeError, RuntimeError)
     try:
-        if suffix == ".gml":
-            graph = _parse_gml(networkx, str(data, options.encoding or "utf-8-sig"))
-        else:
-            graph = getattr(networkx, f"read_{suffix[1:]}")(io.BytesIO(data))
-    except (networkx.NetworkXException, SyntaxError, LookupError, TypeError, ValueError) as error:
-        raise ValueError(f"{where} cannot be read as {suffix[1:].upper()}: {error}") from None
-    edges = networkx_edges(graph, options)
+        graph = FORMATS[kind](networkx, text)
+    except (networkx.NetworkXException, StopIteration, *damage) as error:
+        title = {"pajek": "Pajek", "json": "node-link JSON"}.get(kind, kind.upper())
+        raise ValueError(f"{path} cannot be read as {title}: {error!s:.200}") from None
+    if graph is None:
+        return None
+    # An adjacency list numbers its users and its items apart, as a table does.
+    apart = options.bipartite and kind == "adjlist"
+    options = replace(options, bipartite=options.bipartite and not apart)
+    edges = networkx_edges(graph, options, (*WEIGHTS, "value"))
     if all(PLAIN_INTEGER.fullmatch(str(id_)) for id_ in edges.ids):
         edges.ids = id_array([int(id_) for id_ in edges.ids])
     for columns in edges.columns:
-        columns.where, columns.keys, columns.rows = where, edges.ids, None
-    edges.by_id = True
-    return reordered(edges)
-
-
-def geometric_edges(data: Any, options: ReadOptions) -> EdgeList:
-    """A PyTorch Geometric `Data`. Whatever it holds for each node becomes a column."""
-    if getattr(data, "edge_index", None) is None:
-        raise ValueError(
-            "PyTorch Geometric data needs an edge_index; convert HeteroData with to_homogeneous()"
-        )
-    ends, count = value_array(data.edge_index), int(data.num_nodes or 0)
-    check_size(count, 0)
-    if ends.ndim != 2 or len(ends) != 2 or ends.dtype.kind not in "iu":
-        raise ValueError(f"edge_index must be integers of shape (2, edges), not {ends.shape}")
-    if ends.size and not 0 <= ends.min() <= ends.max() < count:
-        raise ValueError(f"edge_index runs from {ends.min()} to {ends.max()}, with {count} nodes")
-    edges = EdgeList(np.arange(count), ends[0], ends[1], numbered=True, two_way=True)
-    key = options.weight if isinstance(options.weight, str) else "edge_weight"
-    if options.weight or (options.weight is None and key in data):
-        if key not in data or np.size(value_array(data[key])) != ends.shape[1]:
-            raise ValueError(f"the data needs {key!r}, with one weight for each edge")
-        edges.weights = value_array(data[key]).ravel()
-    if options.bipartite:
-        return split_sides(edges)
-    values = {key: value for key, value in data.items() if data.is_node_attr(key)}
-    if values:
-        read = partial(_tensor_column, list(values.values()))
-        edges.columns = [ColumnSet("the data", list(values), read, edges.ids, rows=edges.ids)]
-    return edges
-
-
-def _tensor_column(tensors: list[Any], place: int) -> np.ndarray:
-    values = value_array(tensors[place])
-    return values[:, 0] if values.shape[1:] == (1,) else values
+        columns.where, columns.keys, columns.rows = str(path), edges.ids, None
+    edges = reordered(replace(edges, by_id=True))
+    return split_sides(edges) if apart else edges

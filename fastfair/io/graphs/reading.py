@@ -6,52 +6,88 @@ import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
 from scipy import sparse
 
-from fastfair.io.files import format_suffix, is_path, read_bytes
+from fastfair.io.archive import bounded_archive
+from fastfair.io.files import (
+    check_lines,
+    check_unpacked_size,
+    file_format,
+    is_path,
+    read_bytes,
+    read_npy,
+)
 from fastfair.io.graphs import networks
-from fastfair.io.graphs.edges import EdgeList, check_size
+from fastfair.io.graphs.edges import EdgeList
+from fastfair.io.graphs.geometric import geometric_edges
 from fastfair.io.graphs.matrices import array_edges
 from fastfair.io.options import ReadOptions
 from fastfair.io.specs import is_table
+from fastfair.io.values import from_tensor
+
+_DAMAGE = (ValueError, LookupError, TypeError, OverflowError, EOFError, OSError, RuntimeError)
 
 
-def _read_matrix_market(data: bytes) -> Any:
+def _read_matrix_market(data: bytes, path: Any) -> Any:
     from scipy.io import mminfo, mmread
 
     # Network Repository starts the banner with one percent sign instead of two.
-    data = b"%" * data.startswith(b"%MatrixMarket") + data
-    height, width, entries, *_ = mminfo(io.BytesIO(data))
-    check_size(max(height, width), entries)
+    data = b"%" * data.startswith(b"%MatrixMarket") + check_lines(data, path)
+    if (entries := mminfo(io.BytesIO(data))[2]) > len(data):
+        raise ValueError(f"it claims {entries:,} entries in {len(data):,} bytes")
     return sparse.coo_array(mmread(io.BytesIO(data), spmatrix=False))
 
 
+def _read_matlab(data: bytes, path: Any) -> Any:
+    """DeepWalk's files call the graph network, and others A or Problem.A."""
+    from scipy.io import matlab
+
+    try:
+        listed = matlab.whosmat(io.BytesIO(data))
+    except matlab.MatReadError as error:
+        raise ValueError(error) from None
+    arrays = {name: (shape, kind) for name, shape, kind in listed if len(shape) == 2}
+    square = [name for name, ((rows, columns), _) in arrays.items() if rows == columns > 1]
+    found = [name for name in ("network", "A", "Problem") if name in arrays] or square or [*arrays]
+    if len(found) != 1:
+        raise ValueError(f"it holds {list(arrays)}; load it with SciPy and pass the graph's matrix")
+    (rows, columns), kind = arrays[found[0]]
+    check_unpacked_size(
+        path, 8 * columns * (1 if kind in ("sparse", "logical") else rows), len(data)
+    )
+    value = matlab.loadmat(io.BytesIO(data), variable_names=found, spmatrix=False)[found[0]]
+    return value["A"][0, 0] if kind == "struct" else value
+
+
+def _read_npz(data: bytes, path: Any) -> Any:
+    bounded_archive(io.BytesIO(data), path)
+    return sparse.load_npz(io.BytesIO(data))
+
+
 _ARRAY_FILES = {
-    ".mtx": ("a Matrix Market file", _read_matrix_market),
-    ".npz": ("a SciPy sparse matrix", lambda data: sparse.load_npz(io.BytesIO(data))),
-    ".npy": ("a NumPy array", lambda data: np.load(io.BytesIO(data))),
+    "mtx": ("a Matrix Market file", _read_matrix_market),
+    "mat": ("a MATLAB file up to version 7.2", _read_matlab),
+    "npz": ("a SciPy sparse matrix", _read_npz),
+    "npy": ("a NumPy array", read_npy),
 }
 
 
-def unwrapped(source: Any) -> Any:
-    """The matrix or array in a file that holds one; any other source as it is."""
-    if not is_path(source) or format_suffix(source) not in _ARRAY_FILES:
+def unwrapped(source: Any, options: ReadOptions) -> Any:
+    """The matrix or array in a file or sparse tensor; any other source as it is."""
+    if "sparse" in str(getattr(type(source), "is_sparse", "") and getattr(source, "layout", "")):
+        return from_tensor(source)
+    if not is_path(source) or (kind := options.format or file_format(source)) not in _ARRAY_FILES:
         return source
-    kind, read = _ARRAY_FILES[format_suffix(source)]
+    title, read = _ARRAY_FILES[kind]
     data = read_bytes(source)
     try:
-        return read(data)
-    except (
-        ValueError,
-        KeyError,
-        TypeError,
-        OverflowError,
-        EOFError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
-        raise ValueError(f"{source} cannot be read as {kind}: {error}") from None
+        matrix = read(data, source)
+    except (*_DAMAGE, zipfile.BadZipFile, zlib.error) as error:
+        raise ValueError(f"{source} cannot be read as {title}: {error}") from None
+    # Each node costs memory even if the file holds nothing for it.
+    if sparse.issparse(matrix) and max(matrix.shape) > 2**23 + 100 * matrix.nnz:
+        raise ValueError(f"{source} claims the shape {matrix.shape} for {matrix.nnz:,} entries")
+    return matrix
 
 
 def read_edges(source: Any, options: ReadOptions) -> EdgeList:
@@ -59,14 +95,17 @@ def read_edges(source: Any, options: ReadOptions) -> EdgeList:
     libraries = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
     if "networkx" in libraries and hasattr(source, "adjacency"):
         return networks.networkx_edges(source, options)
+    if "networkx" in libraries and type(source).__name__.endswith("EdgeView"):
+        source = source(data=True)
     if "torch_geometric" in libraries and hasattr(source, "num_edges"):
-        return networks.geometric_edges(source, options)
-    if is_path(source) and (suffix := format_suffix(source)) in (".graphml", ".gml", ".gexf"):
-        return networks.network_file_edges(read_bytes(source), suffix, str(source), options)
+        return geometric_edges(source, options)
+    kind = (options.format or file_format(source)) if is_path(source) else ""
+    if kind in networks.FORMATS and (edges := networks.file_edges(source, kind, options)):
+        return edges
     if is_path(source) or is_table(source):
-        from fastfair.io.graphs.edge_tables import table_edges
+        from fastfair.io.graphs.edge_tables import table_edges  # loads pyarrow
 
-        return table_edges(source, options)
+        return table_edges(source, options, kind)
     if isinstance(source, Iterable) and not isinstance(source, Mapping | bytes | io.IOBase):
         return array_edges(source, options)
     raise ValueError(

@@ -2,81 +2,70 @@
 
 import csv
 import re
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from fastfair._base.names import SHEET_ERROR
+from fastfair._base.names import SHEET_ERROR, TOTALS
 from fastfair.io import arrow
-from fastfair.io.options import ReadOptions, option
+from fastfair.io.columns import InputTable
+from fastfair.io.numbers import looks_numeric
+from fastfair.io.options import TextOptions
+from fastfair.io.text.header import Expected
 from fastfair.io.text.layout import (
+    MARKERS,
     SPACES,
     Layout,
-    Recognizer,
     filled_width,
     find_layout,
     is_comment,
     most_common,
     split,
 )
-from fastfair.io.text.numbers import looks_numeric
-from fastfair.io.text.raw_text import read_text, splittable_body
+from fastfair.io.text.raw_text import splittable_body, table_text
+
+_CLOSE_QUOTE = "a quotation mark is never closed in its row; close it, or set quotes=False"
 
 
-@dataclass
-class Rows:
-    """The rows below `layout.first`, without blank rows, comments or padding."""
+class _Parser:
+    """Arrow splits the rows of the usual width. Others may differ only by blanks at their end."""
 
-    where: str
-    layout: Layout
-    columns: list[Any]
-    lines: np.ndarray
+    def __init__(self, where: str, layout: Layout, options: TextOptions, pad: bool) -> None:
+        self.where, self.layout, self.options = where, layout, options
+        self.pad = pad or layout.names is not None
+        named = filled_width(layout.names or ())
+        self.usual = max(most_common(map(filled_width, layout.sample)), named)
+        self.width = max(most_common(map(len, layout.sample)), named, 1)
+        self.uneven: dict[int, list[str]] = {}
+        self.fault: str | None = None
 
-    def keep(self, wanted: np.ndarray) -> None:
-        if not wanted.all():
-            places = arrow.from_numpy(np.flatnonzero(wanted))
-            self.columns = [column.take(places) for column in self.columns]
-            self.lines = self.lines[wanted]
-
-    def insert(self, rows: dict[int, list[str]]) -> None:
-        """Add rows, given by line number, in their places."""
-        in_front = not len(self.lines) or max(rows) < self.lines[0]
-        for place, column in enumerate(self.columns):
-            added = arrow.from_text(
-                [row[place] if place < len(row) else "" for row in rows.values()]
+    def _set_aside(self, row: Any) -> str:
+        separator, markers = self.layout.separator, self.options.comment
+        text, line = row.text.replace("\x1f", separator), self.layout.number + row.number - 1
+        fields = split(re.sub(r"\s#\s.*", "", text), separator, self.options.quotes)
+        count = filled_width(fields)
+        # Between spaces there is no telling which field is the missing one.
+        may_be_short = self.pad and (separator != SPACES or count == 1)
+        fits = count <= self.width and (count >= self.usual or may_be_short)
+        marked = markers is None and text.lstrip().startswith(MARKERS)
+        if not count or is_comment(text, markers) or (marked and not (fits and count > 1)):
+            fields = []
+        elif not fits:
+            hint = "; ids with spaces need another separator, and adjacency lists format='adjlist'"
+            self.fault = f"{self.where}, line {line}: " + (
+                _CLOSE_QUOTE
+                if "\n" in text
+                else f"expected {self.usual} fields separated by {separator!r} but found {count}, "
+                f"in {text!r:.80}{hint * (separator == SPACES and not self.pad)}"
             )
-            self.columns[place] = pa.chunked_array([added, *column.chunks])
-        self.lines = np.concatenate([list(rows), self.lines])
-        if not in_front:
-            order = np.argsort(self.lines, kind="stable")
-            self.columns = [column.take(arrow.from_numpy(order)) for column in self.columns]
-            self.lines = self.lines[order]
-
-    def matching(self, fields: list[str]) -> np.ndarray:
-        """True for the rows that start with `fields`."""
-        same = np.ones(len(self.lines), bool)
-        for column, field in zip(self.columns, fields, strict=False):
-            if same.any():
-                same &= arrow.equal(column, field)
-        return same
-
-
-def _parse(
-    body: pa.Buffer, separator: str, width: int, quoted: bool
-) -> tuple[list[Any], dict[int, str]]:
-    """The rows of `width` fields, and the text of the others by position."""
-    names = [str(place) for place in range(width)]
-    irregular: dict[int, str] = {}
-
-    def set_aside(row: Any) -> str:
-        irregular[row.number - 1] = row.text
+            return "error"
+        self.uneven[row.number - 1] = [*fields, *[""] * self.width][: self.width]
         return "skip"
 
-    def attempt(careful: bool) -> list[Any]:
+    def _attempt(self, body: pa.Buffer, separator: str, quoted: bool, careful: bool) -> list[Any]:
+        names = [str(place) for place in range(self.width)]
         return arrow_csv.read_csv(
             pa.BufferReader(body),
             arrow_csv.ReadOptions(
@@ -86,148 +75,142 @@ def _parse(
             ),
             arrow_csv.ParseOptions(
                 delimiter=separator,
+                quote_char='"' if quoted else False,
                 newlines_in_values=quoted,
                 ignore_empty_lines=False,
-                invalid_row_handler=set_aside if careful else None,
+                invalid_row_handler=self._set_aside if careful else None,
             ),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), check_utf8=False
             ),
         ).columns
 
-    try:
-        return attempt(careful=False), irregular
-    except pa.ArrowInvalid:
-        return attempt(careful=True), irregular
+    def columns(self, body: pa.Buffer, separator: str, quoted: bool) -> list[Any]:
+        """An entry for every line, which is blank for a comment."""
+        try:
+            return self._attempt(body, separator, quoted, careful=False)
+        except pa.ArrowInvalid:
+            try:
+                columns = self._attempt(body, separator, quoted, careful=True)
+            except pa.ArrowInvalid as error:
+                raise ValueError(self.fault or f"{self.where} cannot be split: {error}") from None
+        even, late = len(columns[0]), np.arange(len(self.uneven))
+        places = np.array(list(self.uneven), int) - late
+        order = arrow.from_numpy(np.insert(np.arange(even), places, even + late))
+        added = [
+            arrow.from_text([row[p] for row in self.uneven.values()]) for p in range(self.width)
+        ]
+        return [
+            pa.chunked_array([*column.chunks, more]).take(order)
+            for column, more in zip(columns, added, strict=True)
+        ]
 
 
-def _mend(rows: Rows, irregular: dict[int, str], markers: str | None, pad: bool) -> None:
-    """Take in the rows that differ only by blank fields at their end, and refuse the rest."""
-    layout, width = rows.layout, len(rows.columns)
-    usual = max(most_common(map(filled_width, layout.sample)), filled_width(layout.first))
-    mended = {}
-    for line, text in irregular.items():
-        fields = split(re.sub(r"\s#\s.*", "", text), layout.separator)
-        count = filled_width(fields)
-        # Between spaces there is no telling which field is the missing one.
-        may_be_short = pad and (layout.separator != SPACES or count == 1)
-        fits = count <= width and (count >= usual or may_be_short)
-        marked = markers is None and text.lstrip().startswith(("#", "%"))
-        if not count or is_comment(text, markers) or (marked and not (fits and count > 1)):
-            continue
-        if not fits:
-            raise ValueError(
-                f"{rows.where}, line {line}: expected {usual} fields separated by "
-                f"{layout.separator!r} but found {count}, in {text!r:.80}"
-            )
-        mended[line] = fields
-    if mended:
-        rows.insert(mended)
+def _refuse_stray_quotes(table: InputTable) -> None:
+    """A stray quote takes in whole rows, so its field has as many separators as they had."""
+    for column in (column for column in table.columns if arrow.may_hold(column, up_to="\n")):
+        for row in np.flatnonzero(arrow.matches(column, r"\n")).tolist():
+            text = column[row].as_py()
+            # In a sentence, a space follows a comma.
+            fields = len(re.findall(re.escape(table.separator) + "(?! )", text))
+            to_the_end = row == len(column) - 1 and text.endswith("\n")
+            if to_the_end or fields == len(re.findall(r"\n+\s*", text)) * (len(table.columns) - 1):
+                raise ValueError(f"{table.locate(row)}: {_CLOSE_QUOTE}")
 
 
-def _drop_comments(rows: Rows, markers: str | None) -> None:
-    """Comments that happen to have the right number of fields."""
-    first = rows.columns[0]
-    if markers is None and not arrow.may_hold(first, up_to="%"):
-        return
-    marked = np.zeros(len(first), bool)
-    for marker in "#%" if markers is None else markers:
-        marked |= arrow.to_numpy(pc.starts_with(first, marker))
-    if marked.any():
-        marked &= ~arrow.to_numpy(pc.match_substring_regex(first, SHEET_ERROR))
+def _starts_with(table: InputTable, fields: list[str]) -> np.ndarray:
+    same = np.ones(len(table), bool)
+    for column, field in zip(table.columns, fields, strict=False):
+        if same.any():
+            same &= arrow.is_among(column, [field]) if field else arrow.is_blank(column)
+    return same
+
+
+def _comments(table: InputTable, markers: str | None) -> np.ndarray:
+    """The comments that happen to have the right number of fields. "#love" may be an id."""
+    first, *others = table.columns[:2]
+    if markers == "" or (markers is None and not arrow.may_hold(first, up_to="%")):
+        return np.zeros(len(first), bool)
+    marked = arrow.matches(first, f"^[{re.escape(markers or '#%')}]")
     places = np.flatnonzero(marked)
-    texts = first.take(arrow.from_numpy(places)).to_pylist()
-    doubtful = [not is_comment(text, markers) for text in texts]
-    if any(doubtful) and _marked_ids(rows, places[doubtful], marked):
-        marked[places[doubtful]] = False
-    rows.keep(~marked)
+    texts = dict(zip(places, first.take(arrow.from_numpy(places)).to_pylist(), strict=True))
+    marked[[place for place, text in texts.items() if re.match(SHEET_ERROR, text)]] = False
+    doubtful = [place for place in np.flatnonzero(marked) if not is_comment(texts[place], markers)]
+    if doubtful and not any(arrow.matches(column, "^#").any() for column in others):
+        unmarked = first.take(arrow.from_numpy(np.flatnonzero(~marked)[:50])).to_pylist()
+        if unmarked and all(map(looks_numeric, unmarked)):
+            return marked
+        bare = [texts[place][1:] for place in doubtful]
+        known = any(arrow.is_among(column, bare).any() for column in (first, *others))
+        if 2 * len(doubtful) < len(first) and (known or table.separator == SPACES):
+            raise ValueError(
+                f"{table.locate(int(doubtful[0]))}: {texts[doubtful[0]]!r} may be an id or start a "
+                "comment; set comment='#%', or comment='' for ids"
+            )
+    marked[doubtful] = False
+    return marked
 
 
-def _marked_ids(rows: Rows, places: np.ndarray, marked: np.ndarray) -> bool:
-    """Whether fields such as "#love" are ids, and not rows that were commented out."""
-    if any(pc.any(pc.starts_with(column, "#")).as_py() for column in rows.columns[1:2]):
-        return True
-    others = rows.columns[0].take(arrow.from_numpy(np.flatnonzero(~marked)[:50])).to_pylist()
-    if others and all(map(looks_numeric, others)):
-        return False
-    bare = pc.utf8_slice_codeunits(rows.columns[0].take(arrow.from_numpy(places)), 1)
-    ids = pa.chunked_array([chunk for column in rows.columns[:2] for chunk in column.chunks])
-    known = arrow.to_numpy(pc.is_in(bare, ids))
-    if 2 * len(places) < len(marked) and (known.any() or rows.layout.separator == SPACES):
-        place = places[np.argmax(known)]
-        raise ValueError(
-            f"{rows.where}, line {rows.lines[place]}: {rows.columns[0][place].as_py()!r} may be "
-            f"an id or start a comment; set {option('comment', '#%')}, or comment='' for ids"
-        )
-    return True
-
-
-def read_rows(path: Any, options: ReadOptions, recognizes: Recognizer, pad: bool) -> Rows:
-    """Read a file. With `pad`, or under a recognised header, short rows end in blanks."""
-    where, data = str(path), read_text(path, options.encoding)
-    try:
-        layout = find_layout(data, options.separator, options.comment, recognizes)
-        if layout is None:
-            raise ValueError(f"{where} is empty")
-        width = max(most_common(map(len, layout.sample)), filled_width(layout.first), 1)
-        quoted = data.find(b'"', layout.line.end) >= 0
-        body, separator = splittable_body(data, layout, quoted)
-        del data
-        columns, irregular = _parse(body, separator, width, quoted)
-        del body
-        top = layout.line.number + 1
-        lines = np.arange(top, top + len(columns[0]) + len(irregular))
-        lines = np.delete(lines, list(irregular)) if irregular else lines
-        rows = Rows(where, layout, [arrow.trimmed(column) for column in columns], lines)
-        _refuse_open_quote(columns[-1], lines, where)
-        irregular = {
-            top + at: text.replace(separator, layout.separator) for at, text in irregular.items()
-        }
-        _mend(rows, irregular, options.comment, pad or recognizes(layout.first))
-    except (pa.ArrowInvalid, csv.Error) as error:
-        raise ValueError(f"{where} cannot be read as delimited text: {error}") from None
-    rows.keep(~rows.matching([""] * width))
-    return rows
-
-
-def _refuse_open_quote(last_column: Any, lines: np.ndarray, where: str) -> None:
-    """A quote that is never closed takes in the rest of the file, down to its last line break."""
-    if len(lines) and last_column[-1].as_py().endswith("\n"):
-        raise ValueError(f"{where}, line {lines[-1]}: a quotation mark is never closed")
-
-
-def finish(rows: Rows, header: bool, markers: str | None) -> list[str] | None:
-    """Settle the first row as the header or as data, and return the column names, if any."""
-    layout = rows.layout
-    names = layout.first if header else layout.commented_names
-    if header:
-        rows.keep(~rows.matching(layout.first[: filled_width(layout.first)]))  # joined files
-    else:
-        rows.insert({layout.line.number: layout.first})
-    if len(rows.lines):
-        _drop_comments(rows, markers)
-    width = len(rows.columns)
-    padded = [*(names or []), *[""] * width][:width]
+def _name_columns(table: InputTable, names: list[str] | None, quoted_names: bool) -> None:
+    """Give the columns their names, and drop those that have neither a name nor a value."""
+    padded = [*(names or []), *[""] * len(table.columns)]
     used = [
-        bool(name) or not arrow.is_blank(column).all()
-        for name, column in zip(padded, rows.columns, strict=True)
+        p for p, column in enumerate(table.columns) if padded[p] or not arrow.is_blank(column).all()
     ]
-    rows.columns = [column for column, wanted in zip(rows.columns, used, strict=True) if wanted]
-    if names is None:
-        return None
-    names = [name for name, wanted in zip(padded, used, strict=True) if wanted]
-    if len(names) > 1 and not names[-1]:
-        # R's write.table quotes the names, and gives none to its column of row numbers.
-        numbering = arrow.plain_integers(rows.columns[0])
-        if (
-            layout.line.text.startswith('"')
-            and numbering is not None
-            and names[0]
-            and np.all(np.diff(numbering) > 0)
-        ):
-            return ["", *names[:-1]]
-        line = rows.lines[np.argmin(arrow.is_blank(rows.columns[-1]))]
-        raise ValueError(
-            f"{rows.where}, line {line}: there are more fields than names in the header"
-        )
-    return names
+    table.names, table.columns = [padded[p] for p in used], [table.columns[p] for p in used]
+    if names and len(used) > 1 and not table.names[-1]:
+        # R's write.table quotes the names, and gives none to its column of row names.
+        if not (quoted_names and table.names[0]):
+            where = table.locate(int(np.argmin(arrow.is_blank(table.columns[-1]))))
+            raise ValueError(f"{where}: there are more fields than names in the header")
+        table.names = ["", *table.names[:-1]]
+    if any(table.names) and not table.is_named(0):
+        table.index_place = 0
+
+
+def _refuse_margins(table: InputTable, expected: Expected) -> None:
+    """A row of units under the header, or of totals or notes at the end, is not data."""
+    for row, beside in (0, 1), (len(table) - 1, len(table) - 2):
+        fields = [column[row].as_py() for column in table.columns[:4]]
+        key, other = fields[0], table.columns[0][beside].as_py()
+        odd = other.isdecimal() and not looks_numeric(key)
+        is_total = row and re.search(TOTALS, key) and (odd or not key.islower())
+        is_note = odd and row and " " in key and not any(map(looks_numeric, fields))
+        is_unit = not row and all(re.fullmatch(r"\W*|[(\[]\D*[)\]]", field) for field in fields)
+        if (is_total or is_note or is_unit) and not expected.is_node(key):
+            uses = sum(arrow.is_among(column, [key]).sum() for column in table.columns[:2])
+            if is_unit or uses == 1:
+                what = "row of totals" if is_total else "note" if is_note else "row of units"
+                raise ValueError(f"{table.locate(row)}: {key!r:.60} is no id; remove the {what}")
+
+
+def read_delimited(
+    data: bytes, where: str, options: TextOptions, expected: Expected, pad: bool
+) -> InputTable:
+    """The table in a file's bytes. With `pad`, or under a header, short rows end in blanks."""
+    data = table_text(data, where, options.encoding)
+    try:
+        layout = find_layout(data, where, options, expected)
+    except csv.Error as error:
+        raise ValueError(f"{where} cannot be split: {error}") from None
+    quoted = options.quotes and data.find(b'"', layout.start) >= 0
+    quoted_names = data[: layout.start].lstrip().startswith(b'"')
+    body, separator = splittable_body(data, layout, quoted)
+    del data
+    columns = _Parser(where, layout, options, pad).columns(body, separator, quoted)
+    del body
+    lines = layout.number + np.arange(len(columns[0]))
+    table = InputTable(where, [], columns, lines, layout.separator, options.decimal)
+    table.comments, table.notes = layout.above, layout.notes
+    if quoted:
+        _refuse_stray_quotes(table)
+    table.columns = columns = [arrow.trimmed(column) for column in columns]
+    table.drop(_starts_with(table, [""] * len(columns)))
+    if layout.names:  # files that were joined repeat their header
+        table.drop(_starts_with(table, layout.names[: filled_width(layout.names)]))
+    if len(table):
+        table.drop(_comments(table, options.comment))
+    _name_columns(table, layout.names, quoted_names)
+    if len(table) > 1:
+        _refuse_margins(table, expected)
+    return table

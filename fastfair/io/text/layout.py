@@ -1,23 +1,27 @@
-"""Finds the separator and the first row of a delimited file from its first lines."""
+"""Finds the separator, the header and the first row of data from a file's first lines."""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
-from fastfair.io.text.numbers import looks_numeric
-from fastfair.io.values import MISSING
-
-Recognizer = Callable[[Sequence[str]], bool]
+from fastfair._base.checks import counted
+from fastfair._base.names import is_usual_name
+from fastfair.io.numbers import looks_numeric
+from fastfair.io.options import TextOptions
+from fastfair.io.text.header import Expected, Row, is_header
 
 SPACES = " "
+MARKERS = ("#", "%")
 # In order of preference: a file with semicolons also has commas in its numbers, and so on.
 _SEPARATORS = ("\t", ";", "::", "|", ",")
 _SAMPLE_ROWS = 32
 _MOST_TITLE_ROWS = 12
+MOST_COLUMNS = 2**16
 _HEAD_BYTES = 1 << 22
-_QUOTED = r'(?<![^,;\t|: \r\n])"(?:[^"]|""){0,5000}+"'
+_QUOTED = r'(?<![^,;\t|: \r\n])"(?:[^"]|""){0,50000}+"'
 _RECORD = re.compile(rf"((?:{_QUOTED}|[^\r\n])*+)(?:\r\n|\r|\n|\Z)".encode())
 _PLAIN_LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 
@@ -26,38 +30,39 @@ _PLAIN_LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 class Line:
     number: int
     text: str
+    start: int
     end: int
     before_blank: bool = False
 
 
 @dataclass
 class Layout:
-    """`first` is the header or the first data row, and `sample` holds the rows that follow it."""
+    """The data begins at byte `start`, in line `number`. `above` has the comments and titles."""
 
     separator: str
-    first: list[str]
-    line: Line
+    names: list[str] | None
+    start: int
+    number: int
     sample: list[list[str]]
-    comments: list[str]
-    # Column names from a comment, as in SNAP's "# FromNodeId ToNodeId".
-    commented_names: list[str] | None
+    above: list[str]
+    notes: list[str]
 
 
-def split(text: str, separator: str) -> list[str]:
+def split(text: str, separator: str, quotes: bool = True) -> list[str]:
     """The fields of one row, without padding."""
+    if not quotes or '"' not in text:
+        return [field.strip() for field in text.split(None if separator == SPACES else separator)]
     if separator == SPACES:
         text = text.replace("\t", " ").strip()
     elif len(separator.encode()) > 1:
         text, separator = text.replace(separator, "\x1f"), "\x1f"
-    if '"' not in text and separator != SPACES:
-        return [field.strip() for field in text.split(separator)]
     fields = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
     return [field.strip() for field in fields]
 
 
-def filled_width(fields: Sequence[str]) -> int:
+def filled_width(fields: Row) -> int:
     """The number of fields, not counting blanks at the end."""
-    return max((place + 1 for place, field in enumerate(fields) if field), default=0)
+    return next((width for width in range(len(fields), 0, -1) if fields[width - 1]), 0)
 
 
 def most_common(values: Iterable[int]) -> int:
@@ -65,140 +70,153 @@ def most_common(values: Iterable[int]) -> int:
     return max(Counter(reversed(list(values))).items(), key=lambda item: item[1], default=(0, 0))[0]
 
 
-def text_above_numbers(row: Sequence[str], below: Sequence[Sequence[str]]) -> list[int]:
-    """The columns in which `row` has a word and the rows below it have numbers."""
-    found = []
-    for place, field in enumerate(row):
-        if field.casefold() in MISSING or looks_numeric(field):
-            continue
-        cells = [other[place] for other in below if len(other) > place and other != row]
-        cells = [cell for cell in cells if cell.casefold() not in MISSING]
-        if cells and all(map(looks_numeric, cells)):
-            found.append(place)
-    return found
-
-
 def is_comment(text: str, markers: str | None) -> bool:
     """A Markdown fence, or by default a marker that stands alone: "#love" may be an id."""
-    text = text.lstrip()
     if markers is not None:
-        return text.startswith(tuple(markers))
-    return bool(re.match(r"```|[#%](\s|[-=*#%]{2}|[#%]?$|[#%]\s)", text))
+        return text.lstrip().startswith(tuple(markers))
+    return bool(re.match(r"\s*(```|[#%](\s|[-=*#%]{2}|[#%]?$|[#%]\s))", text))
 
 
-def _head(data: bytes, markers: str | None) -> tuple[list[Line], list[Line]]:
+def _head(data: bytes, options: TextOptions) -> tuple[list[Line], list[Line]]:
     """The first lines that hold something, and the comments above them."""
     lines: list[Line] = []
     comments: list[Line] = []
     start = number = 0
     while start < len(data) and len(lines) < _SAMPLE_ROWS and not (lines and start > _HEAD_BYTES):
         match = _PLAIN_LINE.match(data, start)
-        if match and b'"' in match[1] and match[1].lstrip()[:1] not in b"#%":
+        if match and options.quotes and b'"' in match[1] and match[1].lstrip()[:1] not in b"#%":
             match = _RECORD.match(data, start)
         assert match  # both patterns match anywhere
-        start, number = match.end(), number + 1
-        line = Line(number, match[1].decode(), start)
+        line = Line(number := number + 1, match[1].decode(), start, start := match.end())
         if not line.text.strip(' \t,;|"\xa0'):
-            if lines:
-                lines[-1].before_blank = True
-        elif not is_comment(line.text, markers):
+            for previous in lines[-1:]:
+                previous.before_blank = True
+        elif not is_comment(line.text, options.comment):
             lines.append(line)
         elif not lines:
             comments.append(line)
     return lines, comments
 
 
-def _pick_separator(texts: list[str], recognizes: Recognizer) -> str:
+def _pick_separator(texts: list[str], expected: Expected) -> str:
+    """The one under unmistakable names, or else the one that splits most rows alike."""
     bare = [re.sub(_QUOTED, "q", text) if '"' in text else text for text in texts]
 
     def agreeing(separator: str) -> int:
-        """How many rows split into the usual number of fields."""
         counts = [len(t.split()) - 1 if separator == SPACES else t.count(separator) for t in bare]
         return counts.count(most_common(filter(None, counts)) or -1)
 
-    scores = {separator: agreeing(separator) for separator in _SEPARATORS}
-    best, spaces = max(scores.values()), agreeing(SPACES)
+    def has_names(row: Row, separator: str) -> bool:
+        return expected.named_in(row) or (separator != SPACES and any(map(is_usual_name, row)))
+
+    scores = {separator: agreeing(separator) for separator in (*_SEPARATORS, SPACES)}
+    best = max(scores[separator] for separator in _SEPARATORS)
     named = [
         separator
-        for separator in (*_SEPARATORS, SPACES)
+        for separator, score in scores.items()
         for text in texts[:_MOST_TITLE_ROWS]
-        if separator in text and 2 * scores.get(separator, spaces) > best
-        if len(fields := split(text, separator)) > 1 and recognizes(fields)
+        if separator in text and 2 * score > best and has_names(split(text, separator), separator)
     ]
     chosen = named[0] if named else next(s for s in _SEPARATORS if scores[s] >= 0.6 * best)
-    if chosen == "\t" and spaces > scores["\t"]:  # columns lined up by hand
-        wordy = any(" " in field.strip() for t in bare if "\t" in t for field in t.split("\t"))
-        return chosen if wordy and best >= spaces / 2 else SPACES
+    if chosen == "\t" and scores[SPACES] >= scores["\t"]:
+        # Tabs and spaces are one separator, unless the spaces stand inside names.
+        ends = {field.strip() for text in bare if "\t" in text for field in text.split("\t")[:2]}
+        spaced = [field.split() for field in ends if " " in field]
+        rarely = not spaced or 2 * best < scores[SPACES]
+        numbers = spaced and all(looks_numeric(word) for words in spaced for word in words)
+        is_mixed = (scores[SPACES] > scores["\t"] and rarely) or (numbers and not named)
+        return SPACES if is_mixed else chosen
     if named:
         return chosen
     if chosen == "," and all(re.fullmatch(r"\s*([^\s,]+\s+){2}\d+(,\d+)?\s*", t) for t in bare):
         return SPACES
-    if 2 * best <= spaces:
-        return SPACES if spaces else ","
-    return chosen
+    return chosen if 2 * best > scores[SPACES] else SPACES if scores[SPACES] else ","
 
 
-def _title_rows(
-    lines: list[Line], rows: list[list[str]], spaced: bool, recognizes: Recognizer
-) -> int:
-    """How many rows stand above the table. Where in doubt, a row is part of the table."""
-    width = most_common(map(filled_width, rows))
-    top = range(min(len(rows), _MOST_TITLE_ROWS + 1))
-
-    def has_usual_names(place: int) -> bool:
-        return filled_width(rows[place]) >= min(width, 2) and recognizes(rows[place])
-
-    def stands_on_numbers(place: int) -> bool:
-        fits = filled_width(rows[place]) == width
-        return fits and bool(text_above_numbers(rows[place], rows[place + 1 :]))
-
-    def is_title(place: int) -> bool:
-        line, row, below = lines[place], rows[place], rows[place + 1 :]
-        marked = line.text.lstrip().startswith(("#", "%"))
-        misfit = filled_width(row) != width
-        if has_usual_names(place) and not marked and filled_width(row) >= width:
-            return False
-        words = {field for field in row if field and not looks_numeric(field)}
-        foreign = bool(words) and words.isdisjoint(field for other in below for field in other)
-        if marked and misfit:
-            return True
-        if not (foreign or misfit or marked or line.before_blank):
-            return False
-        if any(has_usual_names(other) and rows[other] != row for other in top[place + 1 :]):
-            return True
-        if not foreign or recognizes(row):
-            return False
-        if marked:  # a comment, unless the table has ids such as "#love"
-            return not any(field.startswith(("#", "%")) for other in below[-3:] for field in other)
-        if not (misfit or line.before_blank):
-            return False
-        if any(map(stands_on_numbers, top[place + 1 :])):
-            return True
-        if filled_width(row) == 1 and re.search(r"[ =:]", row[0]):
-            return misfit
-        sentence = spaced and filled_width(row) > width and all(map(looks_numeric, rows[-1]))
-        return misfit and (sentence or line.before_blank)
-
-    return next((place for place in top[:-1] if not is_title(place)), top[-1])
+def _is_title(line: Line, rows: list[list[str]], width: int, expected: Expected) -> bool:
+    """Whether the first of `rows` stands above the table. Where in doubt, it is part of it."""
+    row, below = rows[0], rows[1:]
+    misfit = filled_width(row) < width or len(row) > most_common(map(len, below))
+    words = {field for field in row if field and not looks_numeric(field)}
+    foreign = bool(words) and all(map(words.isdisjoint, below))
+    if row[0].startswith(MARKERS):  # a comment, unless the table has ids such as "#love"
+        hashtags = any(field.startswith(MARKERS) for other in below[-3:] for field in other)
+        return misfit or expected.named_in(row) or (foreign and not hashtags)
+    if (not misfit and expected.named_in(row)) or not (foreign or misfit or line.before_blank):
+        return False
+    later = [p for p in range(len(below[:_MOST_TITLE_ROWS])) if filled_width(below[p]) >= width]
+    if any(expected.named_in(below[place]) and below[place] != row for place in later):
+        return True
+    if not foreign or expected.named_in(row) or not (misfit or line.before_blank):
+        return False
+    if any(is_header(below[place], below[place + 1 :], expected) for place in later):
+        return True
+    above_numbers = len(row) > width and all(map(looks_numeric, below[-1]))
+    is_prose = " " in line.text.strip() and above_numbers and len(line.text.split()) == len(row)
+    is_prose |= filled_width(row) == 1 and bool(re.search("[ =:]", row[0]))
+    return misfit and (is_prose or line.before_blank)
 
 
-def find_layout(
-    data: bytes, separator: str | None, markers: str | None, recognizes: Recognizer
-) -> Layout | None:
-    """The layout of UTF-8 text, or None if it has no rows. `recognizes` knows a header by sight."""
-    lines, comments = _head(data, markers)
+def _recurs(data: bytes, line: Line, row: Row, separator: str, place: int) -> bool:
+    """Whether one of a row's first fields, where ids stand, occurs in another row."""
+    if place > 2:
+        return False
+    body = data[line.end - 1 : line.end + 8 * _HEAD_BYTES]
+    field, gap = re.escape(row[place].encode()), re.escape(separator.encode()) + rb'\t\r\n"'
+    found = re.findall(rb"%b(?<=[ %b]%b) *(?![^%b])" % (field, gap, field, gap), body)
+    return len(found) > len(re.findall(rb"\n%b\r?\n" % re.escape(line.text.encode()), body))
+
+
+def _commented_names(
+    above: list[str], rows: list[list[str]], separator: str, expected: Expected, sure: bool
+) -> list[str] | None:
+    """A header in a comment, as in SNAP files. Any sentence is words above numbers."""
+    for text in (text for text in above[:-4:-1] if text.startswith(MARKERS)):
+        for mark in separator, SPACES:
+            names = split(text.lstrip("#% \t"), mark)
+            terse = mark != SPACES and not any(" " in name for name in names)
+            if len(names) in (len(rows[0]), filled_width(rows[0])) and (
+                sure or expected.named_in(names) or (terse and is_header(names, rows, expected))
+            ):
+                return names
+    return None
+
+
+def find_layout(data: bytes, where: str, options: TextOptions, expected: Expected) -> Layout:
+    """The layout of UTF-8 text."""
+    lines, comments = _head(data, options)
     if not lines:
-        return None
-    separator = separator or _pick_separator([line.text for line in lines], recognizes)
-    rows = [split(line.text, separator) for line in lines]
-    skipped = _title_rows(lines, rows, separator == SPACES, recognizes)
-    first, sample = rows[skipped], rows[skipped + 1 :]
-    if first[0].startswith(("#", "%")) and recognizes([first[0][1:], *first[1:]]):
-        first[0] = first[0][1:].strip()
-    above = [line.text.strip() for line in (*comments, *lines[:skipped])]
-    names = [
-        split(text.lstrip("#% \t"), mark) for text in above[-3:] for mark in (SPACES, separator)
-    ]
-    names = [row for row in names if len(row) == filled_width(first) and recognizes(row)]
-    commented = names[-1] if names and not recognizes(first) else None
-    return Layout(separator, first, lines[skipped], sample, above, commented)
+        raise ValueError(f"{where} is empty")
+    if any(lines[0].text.count(mark) > MOST_COLUMNS for mark in (*_SEPARATORS, SPACES)):
+        raise ValueError(f"{where}, line {lines[0].number}: a row has over {MOST_COLUMNS:,} fields")
+    separator = options.separator or _pick_separator([line.text for line in lines], expected)
+    rows = [split(line.text, separator, options.quotes) for line in lines]
+    width, top = most_common(map(filled_width, rows)), 0
+    while top < min(len(rows) - 1, _MOST_TITLE_ROWS) and options.header is not False:
+        is_id = options.comment is not None and rows[top][0].startswith(MARKERS)
+        if is_id or not _is_title(lines[top], rows[top:], width, expected):
+            break
+        top += 1
+    line, rows = lines[top], rows[top:]
+    above = [other.text.strip() for other in (*comments, *lines[:top])]
+    notes = [f"Skipped {counted(top, 'line')} above the table."] * bool(top)
+    header = is_header(
+        rows[0], rows[1:], expected, partial(_recurs, data, line, rows[0], separator)
+    )
+    names = None
+    if not header and options.header is not False:
+        sure = bool(options.header) and header is False
+        names = _commented_names(above, rows, separator, expected, sure)
+    if names is None and options.header is not None:
+        header = options.header
+    elif names is None and header is None:
+        # Among rows that name nodes, words that name none are the header.
+        header = expected.nodes is not None and not any(map(looks_numeric, rows[0]))
+        if not header:
+            raise ValueError(
+                f"{where}, line {line.number}: {rows[0]!s:.80} may be a header or a row of "
+                "data; set header=True or header=False, or give the columns their usual names"
+            )
+    if header:
+        return Layout(separator, rows[0], line.end, line.number + 1, rows[1:], above, notes)
+    return Layout(separator, names, line.start, line.number, rows, above, notes)

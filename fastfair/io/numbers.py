@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastfair.io import arrow
-from fastfair.io.options import option
 from fastfair.io.values import MISSING
 
 _DECORATION = str.maketrans({"\u2212": "-"} | dict.fromkeys("$€£¥"))
@@ -49,28 +48,23 @@ def looks_numeric(text: str) -> bool:
     return bool(re.fullmatch(r"[-+\u2212$€£]?[.,]?\d[-+\d.,:/' \xa0eETZ%€]*", text))
 
 
-def _holds(text: Any, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())
-
-
 def _cast(text: Any, decimal: str | None, suspect: bool) -> np.ndarray | None:
     """The quick way, for numbers without grouping or signs of money; None for any others."""
-    if decimal == "," or (decimal is None and _holds(text[:1000], r"^-?0,|,(\d\d?|\d{4,})$")):
-        if _holds(text, r"\."):
+    if decimal == "," or (
+        decimal is None and arrow.matches(text[:1000], r"^-?0,|,(\d\d?|\d{4,})$").any()
+    ):
+        if arrow.matches(text, r"\.").any():
             return None
         text = pc.replace_substring(text, ",", ".")
-    elif suspect and _holds(text, r"\.\d{3}$"):
+    elif suspect and arrow.matches(text, r"\.\d{3}$").any():
         return None
     for attempt in (text[:16], text):  # a cast that fails runs to the end of the column first
         try:
             numbers = attempt.cast(pa.float64())
         except pa.ArrowInvalid:
-            missing = arrow.to_numpy(
-                pc.is_in(pc.ascii_lower(attempt), arrow.from_text(list(MISSING)))
-            )
-            places = arrow.from_numpy(np.arange(len(attempt)), ~missing)
+            missing = arrow.is_among(pc.ascii_lower(attempt), list(MISSING))
             try:
-                numbers = attempt.take(places).cast(pa.float64())
+                numbers = arrow.blanked(attempt, missing).cast(pa.float64())
             except pa.ArrowInvalid:
                 return None
     return arrow.to_numpy(numbers)
@@ -110,6 +104,6 @@ def parse_numbers(
         if suspect or "," in distinct[place]:
             raise ValueError(
                 f"{complaint(place)}, which may be {complete[0][place]:g} or "
-                f"{complete[-1][place]:g}: set {option('decimal', '.')} or decimal=','"
+                f"{complete[-1][place]:g}: set decimal='.' or decimal=','"
             )
     return complete[0][codes]
