@@ -35,7 +35,7 @@ def read_again(sensitive: Any, graph: Graph, codings: list[Coding]) -> Attribute
     given_as = names if set(names) == set(given) else given
     kinds = ["groups" if coding.edges is None else "continuous" for coding in codings]
     attributes = read_attributes(sensitive, graph, kinds=dict(zip(given_as, kinds, strict=True)))
-    return Attributes(attributes[given.index(name)] for name in given_as)
+    return Attributes((attributes[given.index(name)] for name in given_as), len(graph))
 
 
 def group_numbers(attributes: Attributes, codings: list[Coding]) -> np.ndarray:
