@@ -1,89 +1,107 @@
-"""The audit's time against embedding, its probes against stock classifiers, and its verdicts.
+"""What the audit catches, how often it objects to blind vectors, and how long it takes.
 
-python -m bench.audit speed [--nodes 1000000]
-python -m bench.audit probes --data ../shared/data
-python -m bench.audit verdicts
+python -m bench.audit leaks
+python -m bench.audit blind [--runs 50] [--data FOLDER]
+python -m bench.audit power [--runs 20]
+python -m bench.audit speed [--nodes 1000000] [--data FOLDER]
 """
 
 import argparse
+import re
 import time
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
+from scipy.special import ndtri
 
 import fastfair as ff
+from bench.leaks import FURTHER, KNOWN, make
 from bench.tables import print_header, print_row
 from fastfair.attributes import read_attributes
 from fastfair.synthetic import planted_graph
 
-GRAPHS = {"polblogs": "party", "german": "Gender", "pokec_n": "region"}
+VERDICTS = ("pass", "inconclusive", "fail")
+NODES = 3000
+ATTRIBUTES = {
+    "two equal groups": lambda rng: rng.random(NODES) < 0.5,
+    "a minority of 10%": lambda rng: rng.random(NODES) < 0.1,
+    "a minority of 5%": lambda rng: rng.random(NODES) < 0.05,
+    "20 groups": lambda rng: rng.integers(20, size=NODES),
+    "a skewed number": lambda rng: rng.lognormal(size=NODES),
+}
+
+
+def print_verdicts(name: str, reports: Iterable[ff.Report]) -> None:
+    counts = Counter(report.verdict for report in reports)
+    print_row(name, *(counts[verdict] for verdict in VERDICTS))
+
+
+def real_graph(folder: Path, name: str) -> ff.Graph:
+    return ff.Graph(folder / name / "edges.csv", folder / name / "nodes.csv")
+
+
+def leaks(options: argparse.Namespace) -> None:
+    for title, cases in ("Known leak", KNOWN), ("Further leak", FURTHER):
+        print_header(title, "Verdict", "First reason's attack")
+        for name, leak in cases.items():
+            report = ff.audit(*make(leak))
+            attack = re.search(r"attack: (.*)\)", report.reasons[0])
+            print_row(name, report.verdict, attack[1] if attack else "")
+
+
+def blind(options: argparse.Namespace) -> None:
+    """Attributes drawn at random for a plain embedding; with --data, the default erasure."""
+    print_header("Blind input", *VERDICTS)
+    runs = range(options.runs)
+    if options.data:
+        graph = real_graph(options.data, "rice")
+        audits = (ff.audit(ff.embed(graph, "junior", seed=s), "junior", graph=graph) for s in runs)
+        print_verdicts("rice, junior erased by default", audits)
+        return
+    vectors = ff.embed(planted_graph(NODES).adjacency, dim=64).vectors
+    for name, draw in ATTRIBUTES.items():
+        audits = (ff.audit(vectors, draw(np.random.default_rng(s)), seed=s + 1) for s in runs)
+        print_verdicts(name, audits)
+
+
+def power(options: argparse.Namespace) -> None:
+    """Gaussian vectors of 1,000 nodes, shifted so that the best possible attack has a known AUC."""
+    groups = np.arange(1000) % 2
+    print_header("AUC of the best possible attack", *VERDICTS)
+    for best in 0.5, 0.6, 0.65, 0.75:
+        shift = np.sqrt(2) * ndtri(best) * np.outer(groups, np.eye(8)[0])
+        noise = (np.random.default_rng(s).normal(size=shift.shape) for s in range(options.runs))
+        print_verdicts(f"{best:.2f}", (ff.audit(each + shift, groups) for each in noise))
 
 
 def speed(options: argparse.Namespace) -> None:
-    adjacency, groups, _ = planted_graph(options.nodes)
+    """A generated graph; with --data, pokec_n_full. Libraries are loaded before the clock starts."""
+    small, groups, _ = planted_graph(300)
+    ff.audit(ff.embed(small, groups), groups)
+    if options.data:
+        graph = real_graph(options.data, "pokec_n_full")
+        groups = read_attributes("region", graph)
+    else:
+        graph, groups, _ = planted_graph(options.nodes)
+    print_header("Nodes", "Embedding (s)", "Audit (s)", "Ratio", "Verdict")
     started = time.perf_counter()
-    model = ff.embed(adjacency, groups, erase="linear")  # the quicker kind, so the harder test
+    model = ff.embed(graph, groups)
     embedded = time.perf_counter()
     report = ff.audit(model, groups)
-    embedding, auditing = embedded - started, time.perf_counter() - embedded
-    print(report)
-    print(f"\nembed {embedding:.1f} s, audit {auditing:.1f} s: {auditing / embedding:.2f} of it")
-
-
-def probes(options: argparse.Namespace) -> None:
-    """Each cell is the audit's probe, then scikit-learn's usual classifier at its defaults."""
-    from sklearn.ensemble import HistGradientBoostingClassifier
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import StratifiedShuffleSplit, cross_val_score
-    from sklearn.neighbors import KNeighborsClassifier
-    from sklearn.preprocessing import scale
-    from sklearn.svm import SVC
-
-    stock = {
-        "linear": LogisticRegression(max_iter=1000),
-        "rbf": SVC(),
-        "trees": HistGradientBoostingClassifier(),
-        "neighbors": KNeighborsClassifier(10),
-    }
-    halves = StratifiedShuffleSplit(2, test_size=0.5, random_state=0)
-    print_header("Graph", "erase", "Verdict", *stock)
-    for name, column in GRAPHS.items():
-        graph = ff.Graph(options.data / name / "edges.csv", options.data / name / "nodes.csv")
-        groups = read_attributes(column, graph)[0].values
-        for erase in ("linear", "distribution"):
-            model = ff.embed(graph, column, erase=erase)
-            report = ff.audit(model, groups)
-            scaled, cells = scale(model.vectors.astype(float)), []
-            for probe, classifier in stock.items():
-                theirs = cross_val_score(classifier, scaled, groups, cv=halves, scoring="roc_auc")
-                ours = report.attributes[0].probes[probe].overall.auc
-                cells.append(f"{ours:.2f} / {theirs.mean():.2f}")
-            print_row(name, erase, report.verdict, *cells)
-
-
-def verdicts(options: argparse.Namespace) -> None:
-    """Gaussian vectors of 1,000 nodes, shifted so that the best possible attack has a known AUC."""
-    from scipy.special import ndtri
-
-    groups = np.arange(1000) % 2
-    outcomes = ("pass", "inconclusive", "fail")
-    print_header("AUC of the best possible attack", *outcomes)
-    for best in (0.5, 0.65, 0.75):
-        counts: Counter[str] = Counter()
-        for seed in range(options.repeats):
-            vectors = np.random.default_rng(seed).normal(size=(1000, 8))
-            vectors[:, 0] += np.sqrt(2) * ndtri(best) * groups
-            counts[ff.audit(vectors, groups, seed=seed).verdict] += 1
-        print_row(f"{best:.2f}", *(counts[outcome] for outcome in outcomes))
+    times = embedded - started, time.perf_counter() - embedded
+    print_row(
+        f"{len(model):,}", *(f"{t:.2f}" for t in (*times, times[1] / times[0])), report.verdict
+    )
 
 
 if __name__ == "__main__":
-    parts = {"speed": speed, "probes": probes, "verdicts": verdicts}
+    parts = {"leaks": leaks, "blind": blind, "power": power, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--data", type=Path)
     parser.add_argument("--nodes", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=20)
+    parser.add_argument("--runs", type=int, default=50)
     options = parser.parse_args()
     parts[options.part](options)

@@ -15,7 +15,6 @@ from scipy import sparse
 
 import fastfair as ff
 from bench.tables import print_header, print_row
-from fastfair.auditing.probes import probe_groups
 from fastfair.auditing.utility import largest_component, link_auc
 
 GRAPHS = {"polblogs": "party", "pokec_z": "region", "pokec_n_full": "region"}
@@ -73,7 +72,7 @@ def main():
             start = time.process_time()
             vectors = run().vectors
             seconds = time.process_time() - start
-            probes = probe_groups(vectors[old:], groups[old:]).probes
+            probes = ff.audit(vectors[old:], groups[old:]).attributes[0].probes
             aucs = (f"{probes[probe].overall.auc:.2f}" for probe in PROBES)
             link = link_auc(vectors, hidden)
             print_row(name, method, *aucs, f"{link:.3f}", f"{seconds:.2f}")

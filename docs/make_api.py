@@ -31,6 +31,12 @@ SECTIONS = {
         "Report",
         "auditing.findings.Findings",
         "auditing.findings.Group",
+        "auditing.probes.Probe",
+        "auditing.predictions.PredictionMetrics",
+        "auditing.gaps.Gap",
+        "tradeoff",
+        "Tradeoff",
+        "auditing.findings.Point",
         "auditing.utility.hold_out_edges",
     ],
     "Filters": ["design_filter", "Filter"],
@@ -90,8 +96,9 @@ def is_ours(thing: Any) -> bool:
 
 
 def members(cls: type) -> Iterator[str]:
-    """The class's own public methods and properties that have a docstring."""
-    for name, member in vars(cls).items():
+    """The public methods and properties that have a docstring, with those of our own bases."""
+    ours = [vars(base) for base in reversed(cls.__mro__) if is_ours(base)]
+    for name, member in {key: value for each in ours for key, value in each.items()}.items():
         if name.startswith("_") or not member.__doc__:
             continue
         if isinstance(member, property | cached_property):

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fastfair.auditing import Report as Report
+    from fastfair.auditing import Tradeoff as Tradeoff
     from fastfair.auditing import audit as audit
+    from fastfair.auditing import tradeoff as tradeoff
     from fastfair.embedding.counts import cooccurrence as cooccurrence
     from fastfair.embedding.model import Embedding as Embedding
     from fastfair.embedding.pipeline import embed as embed
@@ -39,6 +41,7 @@ _HOMES = {
     "Graph": "graph",
     "NodeTable": "io.options",
     "Report": "auditing",
+    "Tradeoff": "auditing",
     "audit": "auditing",
     "classify": "gnn",
     "cooccurrence": "embedding.counts",
@@ -50,6 +53,7 @@ _HOMES = {
     "random_walks": "embedding.walks",
     "recommend": "recommending.lists",
     "score_links": "recommending.lists",
+    "tradeoff": "auditing",
     "train": "embedding.pipeline",
 }
 __all__ = list(_HOMES)

@@ -13,12 +13,12 @@ import numpy as np
 from joblib import Memory
 from matplotlib.figure import Figure
 from scipy import sparse
+from sklearn.decomposition import PCA
 
 import fastfair as ff
 from bench.papers.blog_baselines import adversarial
 from bench.papers.blog_probes import accuracies, leakage, metadata
 from bench.papers.monet_tables import Runs, column, markdown, mean_table
-from fastfair.auditing.picture import principal_picture
 from fastfair.auditing.utility import link_auc
 from fastfair.synthetic import planted_graph
 
@@ -101,8 +101,10 @@ def plot_accuracy(results: Mapping[str, Runs], shares: Sequence[int], path: Path
 def plot_components(vectors: Mapping[str, np.ndarray], groups: np.ndarray, path: Path) -> None:
     figure = Figure((9, 2.5), layout="constrained")
     for axes, method in zip(figure.subplots(1, len(PICTURED)), PICTURED, strict=True):
-        picture = principal_picture(vectors[method], groups, ("tab:blue", "tab:red"), 0)
-        axes.scatter(*picture.points.T, s=5, c=picture.groups, linewidths=0)
+        order = np.random.default_rng(0).permutation(len(groups))  # no colour is always on top
+        points = PCA(2, random_state=0).fit_transform(vectors[method][order])
+        colors = np.array(["tab:blue", "tab:red"])[groups[order]]
+        axes.scatter(*points.T, s=5, c=colors, linewidths=0)
         axes.set(title=method, xticks=[], yticks=[])
     figure.savefig(path, dpi=90)
 

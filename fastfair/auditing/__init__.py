@@ -1,14 +1,16 @@
-"""Evidence of what vectors and predictions reveal about an attribute, and of their use."""
+"""Evidence of what vectors, lists and predictions reveal about an attribute, and of their use."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fastfair.auditing.report import Report as Report
+    from fastfair.auditing.report import Tradeoff as Tradeoff
     from fastfair.auditing.run import audit as audit
+    from fastfair.auditing.sweep import tradeoff as tradeoff
 
 # Loaded on first use, so that `utility` and `predictions` can be imported on their own.
-_HOMES = {"Report": "report", "audit": "run"}
+_HOMES = {"Report": "report", "Tradeoff": "report", "audit": "run", "tradeoff": "sweep"}
 __all__ = list(_HOMES)
 
 

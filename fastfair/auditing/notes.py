@@ -1,44 +1,55 @@
-"""What a reader must know in order not to misread the figures."""
+"""What a reader must know in order not to misread a verdict."""
 
 from collections.abc import Iterator, Sequence
 
+from fastfair.auditing.estimates import BOUND
 from fastfair.auditing.findings import Findings
 
 
-def notes_on(attributes: Sequence[Findings]) -> Iterator[str]:
-    for found in attributes:
-        for note in _notes(found):
-            yield f"{found.name}: {note}" if len(attributes) > 1 else note
+def limits(attributes: Sequence[Findings], subject: str, tolerance: float) -> Iterator[str]:
+    """What even a pass does not cover."""
+    halves = [probe for found in attributes for probe in found.probes.values() if probe.exposed]
+    if halves:
+        yield (
+            f"The attackers had the {subject} and the groups of half the people, or of nine in "
+            "ten. A cleverer one may do better, and so may one who also has the graph, other "
+            "facts about a person, or a second release."
+        )
+        # About where the chance of standing out among a few hundred comparisons passes 90%.
+        noise = max(each.noise for probe in halves for each in probe.groups.values())
+        unseen = min(0.5, max(tolerance, (3.5 + BOUND) * noise))
+        small = (
+            f" So can a small group that is recognised up to {50 + 100 * unseen:.0f} times in 100."
+        )
+        yield (
+            "A leak that touches only a handful of people, or about 1 in 100 of a group, can go "
+            "unseen." + small * (unseen > tolerance)
+        )
+    if any(found.predictions for found in attributes):
+        yield (
+            "Equal rates do not show that the labels were fair, that each person was treated "
+            "rightly, or that any law is met."
+        )
+    unknown = [f"{found.name} for {found.unknown:,}" for found in attributes if found.unknown]
+    yield "Only the attributes named here were tested." + bool(unknown) * (
+        f" People without a value are not covered, and can be more exposed: {'; '.join(unknown)}."
+    )
 
 
-def _notes(found: Findings) -> Iterator[str]:
-    linear = found.probes.get("linear")
-    if linear is not None and linear.overall.high < 0.5:
+def notes(attributes: Sequence[Findings]) -> Iterator[str]:
+    if zero := max(found.zero_rows for found in attributes):
         yield (
-            f"The linear probe is below chance ({linear.overall.auc:.2f}). When the groups have "
-            "equal means over all nodes, as after exact erasure, any difference that the training "
-            "half shows is reversed in the test half. This is neither judged nor extra protection: "
-            "an attacker who knows most nodes' values can use it."
+            f'{zero:,} zero vectors were set aside. The "zero rows" attack asks whether having one '
+            "gives the group away."
         )
-    if found.unknown:
-        yield (
-            f"{found.unknown:,} nodes have no value. The verdict does not cover them, and they "
-            "can be more exposed than the others."
-        )
-    if found.zero_rows:
-        yield (
-            f'{found.zero_rows:,} zero vectors were set aside. The "zero rows" probe asks whether '
-            "having one gives the group away."
-        )
-    members = sum(group.size for group in found.groups)
-    sampled = [
-        f"{name} {probe.trained:,} and {probe.tested:,}"
-        for name, probe in found.probes.items()
-        if probe.trained and probe.trained + probe.tested < members
-    ]
-    if sampled:
-        yield (
-            f"To save time, probes were trained and tested on samples of the {members:,} nodes "
-            f"that keep small groups whole: {', '.join(sampled)}. Leakage uses every node, and "
-            "neighbours are searched among them all."
-        )
+    measured = next((found.predictions for found in attributes if found.predictions), None)
+    if measured and measured.positive:
+        yield f"The favourable outcome is taken to be {measured.positive!r}; `positive` changes it."
+    elif measured:
+        yield "No class was named as favourable with `positive`, so each was judged as if it were."
+    if any(
+        probe.known == 0.5 and 0 < 2.1 * probe.trained < sum(group.size for group in found.groups)
+        for found in attributes
+        for probe in found.probes.values()
+    ):
+        yield "To save time, some attacks learn from a sample that keeps small groups whole."

@@ -1,75 +1,72 @@
 """Reads labels and predictions, and numbers their classes alike."""
 
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from fastfair._base.ids import id_array, sample
+from fastfair._base.ids import sample
 from fastfair._base.labels import without_unlabelled
-from fastfair._base.names import IDS, find_any
-from fastfair.auditing.rows import Rows
-from fastfair.io import read_table
-from fastfair.io.files import is_path
+from fastfair._base.names import find_any
+from fastfair.attributes import Attribute
+from fastfair.auditing.predictions import default_positive
+from fastfair.auditing.rows import Rows, is_file
 from fastfair.io.graphs.matrices import checked_csr
 from fastfair.io.joins import joined_column
 from fastfair.io.node_tables import read_node_tables
-from fastfair.io.specs import is_pandas
+from fastfair.io.values import FEW_VALUES
 
 _MOST_CLASSES = 1000
 _AS_NUMBER = {"false": "0", "true": "1"}
+_ENDS = ["low scores", "high scores"]
 
 
-class Classes(NamedTuple):
-    """A code for each row, -1 if unknown, and the names that the codes index."""
+class Labels(NamedTuple):
+    """A code for each row (-1 if unknown) and the names that they index; or numbers and no names.
 
-    codes: np.ndarray
+    For several classes a row, `values` is a 0/1 matrix.
+    """
+
+    values: Any
     names: list[str]
 
 
 class Outcomes(NamedTuple):
-    """The predictions of the `present` rows, and those rows' labels in the same numbering."""
+    """The arguments of `measure_predictions`, for the `rows` that have a prediction."""
 
-    present: np.ndarray
+    rows: np.ndarray
     predictions: np.ndarray
     labels: np.ndarray | None
+    classes: list[str]
+    positive: int | None
 
 
-def _keys(names: list[str]) -> list[str]:
-    return [_AS_NUMBER.get(name.casefold(), name.casefold()) for name in names]
+def _keys(names: Sequence[Any]) -> list[str]:
+    return [_AS_NUMBER.get(key := str(name).casefold(), key.removesuffix(".0")) for name in names]
 
 
-def _is_file(spec: Any) -> bool:
-    return is_path(spec) and (not isinstance(spec, str) or Path(spec).is_file())
+def _are_numbers(names: Sequence[str]) -> bool:
+    return all(name.removeprefix("-").replace(".", "", 1).isdecimal() for name in names)
 
 
-def prediction_ids(predictions: Any, nodes: Any) -> np.ndarray:
-    """The nodes that an audit with neither vectors nor a graph is about."""
-    if isinstance(predictions, Mapping) or is_pandas(predictions):
-        return id_array(getattr(predictions, "index", predictions))
-    if _is_file(predictions) or nodes is not None:
-        table = read_table(predictions if _is_file(predictions) else nodes)
-        return id_array(table[find_any(table.column_names, IDS) or 0])
-    if isinstance(predictions, str):
-        raise ValueError(f"{predictions!r} is not a file, and there is no node table to look in")
-    return np.arange(len(predictions))
-
-
-def read_labels(rows: Rows, spec: Any) -> Classes | sparse.csr_array:
-    """One class for each row or, for several, an (n, classes) 0/1 matrix."""
+def read_labels(rows: Rows, spec: Any) -> Labels:
     if sparse.issparse(spec) or (isinstance(spec, np.ndarray) and spec.shape[1:] > (1,)):
         if spec.shape[0] != len(rows):
             raise ValueError(f"the label matrix has {spec.shape[0]:,} rows, not {len(rows):,}")
-        return checked_csr(spec)
-    first, *others = rows.attributes(spec, "groups")
+        return Labels(checked_csr(spec), [])
+    first, *others = rows.attributes(spec, either="groups")
+    if first.kind == "continuous" and not others:
+        numbers = np.unique(first.values[first.present])
+        if len(numbers) > _MOST_CLASSES or np.any(numbers % 1):
+            return Labels(first.values, [])
+        (first,) = rows.attributes(spec, "groups")
     if others or len(first.groups) > _MOST_CLASSES:
         raise ValueError(f"labels must be one column of at most {_MOST_CLASSES:,} classes")
-    return Classes(*without_unlabelled(first.values, first.groups))
+    return Labels(*without_unlabelled(first.values, first.groups))
 
 
-def _file_columns(rows: Rows, path: Any) -> dict[str, np.ndarray]:
+def _file_columns(rows: Rows, path: Any, threshold: float | None) -> dict[str, np.ndarray]:
     """The columns named score..., else the one named prediction, else all but the ids.
 
     A "split" column, which `classify` writes, leaves only the test rows: the others were seen.
@@ -80,7 +77,7 @@ def _file_columns(rows: Rows, path: Any) -> dict[str, np.ndarray]:
     decided = [name for name in names if name.casefold() == "prediction"]
     scores = [name for name in names if name.casefold().startswith("score")]
     # One score beside a prediction may have been cut anywhere, so then the prediction counts.
-    chosen = scores if len(scores) > 1 else decided or scores or names
+    chosen = scores if len(scores) > (threshold is None) else decided or scores or names
     if not chosen:
         raise ValueError(f"{path} needs a column of ids and one of predictions")
     tested = np.ones(len(rows), bool)
@@ -91,43 +88,105 @@ def _file_columns(rows: Rows, path: Any) -> dict[str, np.ndarray]:
     }
 
 
-def read_predictions(rows: Rows, spec: Any, labels: Classes | None) -> Outcomes:
-    """A single column of whole numbers, booleans or text holds classes; all else is scores."""
-    if _is_file(spec):
-        spec = _file_columns(rows, spec)
-    columns = rows.attributes(spec)
-    truth = None
-    if len(columns) == 1 and columns[0].kind == "groups":
-        present, values = columns[0].present, columns[0].values
-        if labels is not None:
-            values, truth = _renumbered(values, list(columns[0].groups), labels), labels.codes
+def read_predictions(
+    rows: Rows, spec: Any, labels: Labels | None, positive: Any, threshold: float | None
+) -> Outcomes:
+    """One column of text, booleans or the labels' own numbers holds classes; all else is scores."""
+    if labels is not None and labels.values.ndim > 1:
+        raise ValueError("predictions are compared with one label a node, not with a matrix")
+    spec = _file_columns(rows, spec, threshold) if is_file(spec) else spec
+    columns = rows.attributes(spec, either="continuous")
+    if len(columns) == 1 and _holds_classes(columns[0], labels, threshold):
+        present = columns[0].present
+        values, truth, classes = _decisions(columns[0], labels)
     else:
         values = np.column_stack([column.values for column in rows.attributes(spec, "continuous")])
         present = ~np.isnan(values).any(axis=1)
-        if labels is not None:
-            truth = _as_columns(labels, max(2, values.shape[1]))
-    return Outcomes(present, values[present], None if truth is None else truth[present])
+        if len(columns) > 1:
+            truth, classes = _scored_classes([column.name for column in columns], labels)
+        else:
+            truth, classes, positive = _scored_class(labels, positive)
+    if positive is not None:
+        if (key := _keys([positive])[0]) not in _keys(classes):
+            raise ValueError(f"positive must be one of {sample(classes, 8)}, not {positive!r}")
+        positive = _keys(classes).index(key)
+    truth = None if truth is None else truth[present]
+    return Outcomes(np.flatnonzero(present), values[present], truth, classes, positive)
 
 
-def _renumbered(codes: np.ndarray, names: list[str], labels: Classes) -> np.ndarray:
+def _holds_classes(column: Attribute, labels: Labels | None, threshold: float | None) -> bool:
+    if column.kind != "groups":
+        return False
+    if not _are_numbers(column.groups):
+        if threshold is not None:
+            raise ValueError("threshold must go with scores, and these predictions are classes")
+        return True
+    if labels is None:
+        return threshold is None and len(column.groups) <= FEW_VALUES
+    # Deciles of risk beside two classes are scores, and so are estimates of a number.
+    return (
+        threshold is None
+        and bool(labels.names)
+        and len(labels.names) > 2 * (len(column.groups) > 2)
+    )
+
+
+def _decisions(column: Attribute, labels: Labels | None) -> tuple[np.ndarray, Any, list[str]]:
     """Predicted classes in the labels' numbering; one that no label has comes after those."""
-    known, predicted = _keys(labels.names), _keys(names)
-    new = [name for name in predicted if name not in known]
-    if new and (len(known) == 2 or len(new) == len(predicted)):
+    names = [] if labels is None else labels.names
+    known, predicted = _keys(names), _keys(column.groups)
+    new = [name for name, key in zip(column.groups, predicted, strict=True) if key not in known]
+    if names and new and (len(names) == 2 or len(new) == len(predicted) > 1):
         raise ValueError(
-            f"the predicted classes ({sample(names)}) are not the labels' ({sample(labels.names)})"
+            f"the predicted classes ({sample(column.groups)}) are not the labels' ({sample(names)})"
         )
-    return np.array([(known + new).index(name) for name in predicted])[codes]
+    classes = names + new
+    if len(classes) == 1:  # everyone is treated alike
+        classes += [name for name in "01" if {*_keys(classes), name} == set("01")]
+    codes = np.array([_keys(classes).index(key) for key in predicted])[column.values]
+    return codes, labels and labels.values, classes
 
 
-def _as_columns(labels: Classes, width: int) -> np.ndarray:
-    """Each row's label as a column of the scores, which follow the classes' sorted order."""
-    if len(labels.names) == width:
-        return labels.codes
+def _scored_classes(titles: list[str], labels: Labels | None) -> tuple[Any, list[str]]:
+    """The labels as numbers of columns, and the columns' classes: by title, or else in order."""
+    named = [title.removeprefix("score_") for title in titles]
+    numbers = list(map(str, range(len(titles))))
+    if labels is None:
+        return None, numbers if titles[0].endswith("[0]") else named
     keys = _keys(labels.names)
-    if all(key.isdecimal() and int(key) < width for key in keys):
-        return np.array([*map(int, keys), -1])[labels.codes]
+    for classes in named, labels.names, numbers:
+        if keys and len(classes) == len(titles) and set(keys) <= set(_keys(classes)):
+            return np.array([*map(_keys(classes).index, keys), -1])[labels.values], classes
     raise ValueError(
-        f"the predictions score {width:,} classes and the labels have "
+        f"the predictions score {len(titles):,} classes and the labels have "
         f"{len(keys):,} ({sample(labels.names)})"
     )
+
+
+def _scored_class(labels: Labels | None, positive: Any) -> tuple[Any, list[str], Any]:
+    """What one column scores: the labels with that class as 1, both classes, and the favourable."""
+    truth, names = labels or (None, [])
+    is_end = positive in (None, "low", "high")
+    if len(names) > 2 and is_end and _are_numbers(names):  # the true values of an estimate
+        truth, names = np.array([*map(float, names), np.nan])[truth], []
+    if not names:
+        if (key := _keys(["high" if positive is None else positive])[0]) not in (
+            "0",
+            "1",
+            "low",
+            "high",
+        ):
+            raise ValueError(f"positive must be 'high' or 'low' for these scores, not {positive!r}")
+        return truth, _ENDS, _ENDS[key in ("1", "high")]
+    keys = _keys(names)
+    if default_positive(names) is not None or keys in (["0"], ["1"]):
+        classes = names if len(names) == 2 else ["0", "1"]
+        positive = {"low": classes[0], "high": classes[1]}.get(positive, positive)
+        return np.array([*(key == "1" for key in keys), -1])[truth], classes, positive
+    if (key := _keys([positive])[0]) not in keys:
+        raise ValueError(
+            f"the labels have the classes {sample(names, 8)}: name the favourable one, which the "
+            "predictions must score, with positive=..."
+        )
+    scored = names[keys.index(key)]
+    return np.array([*(each == key for each in keys), -1])[truth], [f"not {scored}", scored], scored

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from fastfair.attributes import Attribute, Attributes, read_attributes
 from fastfair.auditing.gaps import Gap, Tally, widest_gap
@@ -16,7 +15,7 @@ __all__ = ["Gap", "PredictionMetrics", "Rates", "default_positive", "measure_pre
 
 # Scores are cut at every percentile, and further out where a rare outcome would be.
 _SHARES = np.r_[0.1, 0.2, 0.5, 1:100, 99.5, 99.8, 99.9] / 100
-_SHUFFLED_CELLS = 10**6  # what one estimate of the noise may cost, in rows or in counts
+_SHUFFLED_COUNTS = 20_000  # drawn to estimate the noise: a millisecond's worth
 
 
 @dataclass(frozen=True)
@@ -227,15 +226,17 @@ def _compared(
     codes, cells = grouping.codes[rows], outcomes.cells
     codes, cells = codes[codes >= 0], cells[codes >= 0]
     shape, rng = (len(outcomes.labelled), len(grouping.sizes)), np.random.default_rng(seed)
-    cost = max(len(codes), len(outcomes.names) * shape[1])
-    shuffles = [rng.permutation(codes) for _ in range(np.clip(_SHUFFLED_CELLS // cost, 3, 200))]
-    columns = np.array([codes, *shuffles]) + shape[1] * np.arange(len(shuffles) + 1)[:, None]
-    entries = np.ones(columns.size), (np.tile(cells, len(columns)), columns.ravel())
-    table = sparse.csr_array(entries, (shape[0], len(columns) * shape[1]))
+    real = np.bincount(cells * shape[1] + codes, minlength=shape[0] * shape[1]).reshape(shape)
+    # Groups drawn at random give the noise of a shuffle, at a cost that the rows do not set.
+    draws = int(np.clip(_SHUFFLED_COUNTS // real.size, 3, 200))
+    shares = (real.sum(axis=0) + 1e-9) / (real.sum(axis=0) + 1e-9).sum()
+    tables = np.r_[real[None], rng.multinomial(real.sum(axis=1), shares, (draws, shape[0]))]
 
     def among(mask: np.ndarray) -> Tally:
-        counts = (each @ table for each in np.broadcast_arrays(outcomes.given & mask, mask))
-        return Tally(*(each.reshape(-1, len(columns), shape[1]).swapaxes(0, 1) for each in counts))
+        masks = np.broadcast_arrays(outcomes.given & mask, mask)
+        return Tally(
+            *(np.tensordot(each, tables.astype(float), (1, 1)).swapaxes(0, 1) for each in masks)
+        )
 
     everyone, due = among(np.ones(shape[0], bool)), among(outcomes.due)
     undue = among(outcomes.labelled & ~outcomes.due)

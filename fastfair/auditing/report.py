@@ -1,21 +1,22 @@
-"""The result of an audit, as an object, as text, as JSON and as a page."""
+"""The results of an audit and of a trade-off, as objects, as text, as JSON and as pages."""
 
 import json
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from fastfair import __version__
-from fastfair.auditing.findings import Findings, Utility
-from fastfair.auditing.verdict import Verdict
+from fastfair.auditing.findings import Curve, Results
+from fastfair.auditing.render.page import as_page
+from fastfair.auditing.render.terminal import as_text
 from fastfair.io.archive import PathLike, check_writable, replacing
 
 _SUFFIXES = (".html", ".htm", ".json", ".txt")
 
 
 def check_destination(path: PathLike) -> None:
-    """Raise now the error that `Report.save` would raise after the work is done."""
+    """Raise now the error that `save` would raise after the work is done."""
     if Path(path).suffix.lower() not in _SUFFIXES:
         raise ValueError(f"cannot tell what to write to {path}: end it with .html, .json or .txt")
     check_writable(path)
@@ -29,33 +30,36 @@ def _without_nan(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-@dataclass(frozen=True, repr=False)
-class Report:
-    """What `audit` found. `print(report)` shows it as tables.
+class _Document:
+    def summary(self: Any) -> str:
+        """As plain text, with the conclusion first."""
+        return as_text(self)
 
-    Attributes:
-        verdict: "pass", "fail" or "inconclusive".
-        reasons: Why, with the gravest first.
-        nodes: How many nodes were audited.
-        dimensions: The length of their vectors; 0 for predictions alone.
-        attributes: The findings for each attribute, then for their intersection.
-        utility: How useful the vectors are; None without vectors.
-        notes: What the figures do and do not mean.
-        inputs: The source and SHA-256 of each input.
-        settings: The audit's settings.
-        model_settings: The settings that one of our own models was trained with.
-    """
+    __str__ = summary
 
-    verdict: Verdict
-    reasons: list[str]
-    nodes: int
-    dimensions: int
-    attributes: list[Findings]
-    utility: Utility | None
-    notes: list[str]
-    inputs: dict[str, dict[str, str]]
-    settings: dict[str, Any]
-    model_settings: dict[str, Any]
+    def to_dict(self: Any) -> dict[str, Any]:
+        """Every figure as plain data, with None where one is undefined, and nothing per node."""
+        return _without_nan({"fastfair": __version__, **asdict(self)})
+
+    def to_json(self) -> str:
+        """`to_dict` as strict JSON."""
+        return json.dumps(self.to_dict(), indent=2)
+
+    def to_html(self: Any) -> str:
+        """One page that needs no other file, no script and no network."""
+        return as_page(self)
+
+    def save(self, path: PathLike) -> None:
+        """Write an .html, .json or .txt file."""
+        check_destination(path)
+        suffix = Path(path).suffix.lower()
+        render = {".json": self.to_json, ".txt": self.summary}.get(suffix, self.to_html)
+        with replacing(path) as file:
+            file.write(render().encode(errors="backslashreplace") + b"\n")
+
+
+class Report(Results, _Document):
+    """What `audit` found. `print(report)` shows it."""
 
     @property
     def exit_status(self) -> int:
@@ -65,36 +69,9 @@ class Report:
     def __repr__(self) -> str:
         return f"<Report on {self.nodes:,} nodes: {self.verdict}>"
 
-    def __str__(self) -> str:
-        return self.summary()
 
-    def summary(self) -> str:
-        """The report as plain text."""
-        from fastfair.auditing.terminal import report_text
+class Tradeoff(Curve, _Document):
+    """What `tradeoff` found. It prints and saves like a `Report`."""
 
-        return report_text(self)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Every figure as plain data, with None where one is undefined, and nothing per node."""
-        data = asdict(replace(self, attributes=[replace(a, picture=None) for a in self.attributes]))
-        for attribute in data["attributes"]:
-            del attribute["picture"]
-        return _without_nan({"fastfair": __version__, **data})
-
-    def to_json(self) -> str:
-        """`to_dict` as strict JSON."""
-        return json.dumps(self.to_dict(), indent=2)
-
-    def to_html(self) -> str:
-        """One page that needs no other file, no script and no network."""
-        from fastfair.auditing.page import render_page
-
-        return render_page({"": self})
-
-    def save(self, path: PathLike) -> None:
-        """Write an .html, .json or .txt file. A page draws nodes by group, so it is owner-only."""
-        check_destination(path)
-        suffix = Path(path).suffix.lower()
-        render = {".json": self.to_json, ".txt": self.summary}.get(suffix, self.to_html)
-        with replacing(path, private=suffix.startswith(".htm")) as file:
-            file.write(render().encode(errors="backslashreplace") + b"\n")
+    def __repr__(self) -> str:
+        return f"<Tradeoff over {len(self.points)} strengths: {self.lowest_passing} passes first>"

@@ -1,21 +1,25 @@
 """Reads an audit's inputs and joins them by id to one set of rows."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fastfair._base.ids import IdIndex
-from fastfair._base.names import matching
+from fastfair._base.ids import IdIndex, id_array, sample
+from fastfair._base.names import IDS, find_any, matching
 from fastfair.attributes import Attribute, Attributes, read_attributes
 from fastfair.embedding.alignment import rows_in_graph
 from fastfair.embedding.model import Embedding
 from fastfair.graph import Graph
+from fastfair.io import read_table
 from fastfair.io.files import is_path
+from fastfair.io.options import NodeTable
+from fastfair.io.specs import is_pandas, is_table
 from fastfair.io.vectors import read_indexed_vectors
 
 
@@ -31,6 +35,32 @@ def fingerprint(source: Any, *arrays: np.ndarray) -> dict[str, str]:
     return {"source": "values as read", "sha256": digest.hexdigest()}
 
 
+def is_file(spec: Any) -> bool:
+    """Whether this names a file, and not a column."""
+    return is_path(spec) and (not isinstance(spec, str) or Path(spec).is_file())
+
+
+def index_of(spec: Any, nodes: Any) -> IdIndex:
+    """The nodes that a column is about, when there are neither vectors nor a graph to say."""
+    if isinstance(spec, Mapping):
+        first = next(iter(spec.values()), 0)
+        by_name = isinstance(first, Mapping) or np.ndim(first) > 0
+        return index_of(first, nodes) if by_name else IdIndex(id_array(spec))
+    if is_table(spec) and find_any(list(map(str, spec.columns)), IDS) is not None:
+        nodes = spec
+    elif is_pandas(spec):
+        return IdIndex(id_array(spec.index))
+    if is_file(spec) or nodes is not None:
+        table = read_table(spec if is_file(spec) else nodes)
+        named = None if is_file(spec) or not isinstance(nodes, NodeTable) else nodes.id_column
+        if named is False:
+            return IdIndex.by_position(len(table))
+        return IdIndex(id_array(table[named or find_any(table.column_names, IDS) or 0]))
+    if isinstance(spec, str):
+        raise ValueError(f"{spec!r} is not a file, and there is no node table to look in")
+    return IdIndex.by_position(len(spec))
+
+
 class Rows:
     """The audited nodes: those of the vectors, else of the graph, else those that `ids` returns.
 
@@ -41,7 +71,7 @@ class Rows:
         graph: The graph, or None.
     """
 
-    def __init__(self, vectors: Any, graph: Any, nodes: Any, ids: Callable[[], Any]) -> None:
+    def __init__(self, vectors: Any, graph: Any, nodes: Any, ids: Callable[[], IdIndex]) -> None:
         if is_path(vectors) and Path(vectors).suffix == ".npz":
             with suppress(ValueError):  # another tool's archive, which is read below
                 vectors = Embedding.load(vectors)
@@ -59,7 +89,7 @@ class Rows:
         if self._in_graph_order:
             index = graph.index
         elif index is None:
-            index = IdIndex(ids() if self.vectors is None else np.arange(len(self.vectors)))
+            index = ids() if self.vectors is None else IdIndex.by_position(len(self.vectors))
         assert index is not None
         if self.vectors is not None and len(self.vectors) != len(index):
             raise ValueError(
@@ -72,19 +102,34 @@ class Rows:
     def __len__(self) -> int:
         return len(self.index)
 
-    def attributes(self, spec: Any, kinds: Any = None) -> Attributes:
+    def aligned(self, source: Any) -> np.ndarray:
+        """Other vectors of the same nodes, in the order of these rows."""
+        index, vectors = read_indexed_vectors(source)
+        if index is None or self.index.origin == "positions":
+            if len(vectors) != len(self):
+                raise ValueError(f"the baseline has {len(vectors):,} vectors, not {len(self):,}")
+            return vectors
+        ids, sides = self.index.ids, self.index.sides
+        if sides is None or index.sides is None:
+            there = index.rows(ids)
+        else:
+            there = np.where(sides, index.rows(ids, 1), index.rows(ids, 0))
+        if there.min() < 0:
+            raise ValueError(f"the baseline has no vector for the nodes {sample(ids[there < 0])}")
+        return vectors[there]
+
+    def attributes(self, spec: Any, kinds: Any = None, either: Any = None) -> Attributes:
         """Anything that `sensitive` may be. An array is in the order of these rows."""
-        graph = self.graph
+        graph, read = self.graph, partial(read_attributes, spec, kinds=kinds, either=either)
         if graph is None or self._nodes is not None:
-            return read_attributes(spec, self.index, kinds=kinds, nodes=self._nodes)
+            return read(self.index, nodes=self._nodes)
         if self._in_graph_order:
-            return read_attributes(spec, graph, kinds=kinds)
+            return read(graph)
         names = spec if isinstance(spec, list | tuple) else [spec]
         if not all(isinstance(name, str) and matching(graph.column_names, name) for name in names):
-            return read_attributes(spec, self.index, kinds=kinds)
+            return read(self.index)
         _, there = rows_in_graph(self.index, graph)
-        read = read_attributes(spec, graph, kinds=kinds)
-        return Attributes((_moved(attribute, there) for attribute in read), len(self))
+        return Attributes((_moved(attribute, there) for attribute in read(graph)), len(self))
 
 
 def _moved(attribute: Attribute, rows: np.ndarray) -> Attribute:

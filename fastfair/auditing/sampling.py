@@ -1,4 +1,4 @@
-"""Random samples and halves of rows. Those of grouped rows shortchange no small group."""
+"""Random samples and splits of rows. Those of grouped rows shortchange no small group."""
 
 import numpy as np
 
@@ -10,17 +10,6 @@ def at_most(rows: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarra
     return rows[np.sort(rng.choice(len(rows), limit, replace=False))]
 
 
-def places_in_group(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Each row's place, from 0, in a random order of its own group."""
-    shuffled = rng.permutation(len(codes))
-    narrow = codes.astype(np.min_scalar_type(codes.max(initial=0)))  # short keys sort by radix
-    order = shuffled[np.argsort(narrow[shuffled], kind="stable")]
-    sizes = np.bincount(codes)
-    places = np.empty(len(codes), np.int64)
-    places[order] = np.arange(len(codes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return places
-
-
 def quota(sizes: np.ndarray, limit: int) -> int:
     """The most rows that each group may give, if all together give `limit` or fewer."""
     sizes = np.sort(sizes)
@@ -30,25 +19,33 @@ def quota(sizes: np.ndarray, limit: int) -> int:
     return max(1, int(even_shares[too_large[0]])) if len(too_large) else limit
 
 
-def even_sample(codes: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarray:
-    """About `limit` rows; the largest groups are thinned first."""
-    return np.flatnonzero(places_in_group(codes, rng) < quota(np.bincount(codes), limit))
+def shuffled_groups(codes: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """The rows of each group, in random order."""
+    shuffled = rng.permutation(len(codes))
+    narrow = codes.astype(np.min_scalar_type(codes.max(initial=0)))  # short keys sort by radix
+    order = shuffled[np.argsort(narrow[shuffled], kind="stable")]
+    return np.split(order, np.cumsum(np.bincount(codes))[:-1])
 
 
 class Split:
-    """Every group cut at random into a training half and a test half."""
+    """Every group cut into `parts`, of which number `part` is to be guessed from the others."""
 
-    def __init__(self, codes: np.ndarray, rng: np.random.Generator) -> None:
-        self._sizes = np.bincount(codes)
-        self._places = places_in_group(codes, rng)
-        self._halves = (self._sizes // 2)[codes]
-        self.is_training = self._places < self._halves
+    def __init__(self, groups: list[np.ndarray], part: int, parts: int) -> None:
+        pieces = [
+            np.split(rows, len(rows) * np.array([part, part + 1]) // parts) for rows in groups
+        ]
+        self._test = [middle for _, middle, _ in pieces]
+        self._known = [np.concatenate([first, last]) for first, _, last in pieces]
 
-    def training(self, limit: int) -> np.ndarray:
-        """Up to `limit` rows of the training half; the largest groups are thinned first."""
-        return np.flatnonzero(self.is_training & (self._places < quota(self._sizes // 2, limit)))
+    def known(self, limit: int) -> np.ndarray:
+        """Up to `limit` rows whose group the attacker has. The largest groups are thinned first."""
+        return _thinned(self._known, limit)
 
     def test(self, limit: int) -> np.ndarray:
-        """The same for the test half."""
-        most = quota(self._sizes - self._sizes // 2, limit)
-        return np.flatnonzero(~self.is_training & (self._places - self._halves < most))
+        """The same for the rows to guess."""
+        return _thinned(self._test, limit)
+
+
+def _thinned(groups: list[np.ndarray], limit: int) -> np.ndarray:
+    most = quota(np.array([len(rows) for rows in groups]), limit)
+    return np.concatenate([rows[:most] for rows in groups])

@@ -85,17 +85,20 @@ def node_f1(vectors: np.ndarray, labels: Any, seed: int = 0, repeats: int = 3) -
     """Micro-F1 of a ridge classifier on unit-length rows, trained on half the labelled nodes.
 
     `labels` holds one class per row (negative integers are unknown), or is an (n, classes) 0/1
-    matrix, dense or sparse. A node with k labels is given its k best-scoring classes. The result
-    is the mean of `repeats` random splits.
+    matrix, dense or sparse. A node with k labels is given its k best-scoring classes, so precision,
+    recall and F1 coincide. The result is pooled over `repeats` random splits.
     """
-    truth = _indicators(labels)
+    hits, wanted = label_hits(vectors, labels, seed, repeats)
+    return float(hits.sum() / (wanted.sum() or np.nan))
+
+
+def label_hits(vectors: np.ndarray, labels: Any, seed: int = 0, repeats: int = 3) -> np.ndarray:
+    """For each row, how many of its labels `node_f1` finds, and how many it looks for."""
+    truth, tally = _indicators(labels), np.zeros((2, len(vectors)))
     labelled = np.flatnonzero(truth.any(axis=1))
-    if len(labelled) < 2:
-        return float("nan")
     features, truth = unit_rows(vectors[labelled].astype(np.float32, copy=False)), truth[labelled]
     rng = np.random.default_rng(seed)
-    results = []
-    for _ in range(repeats):
+    for _ in range(repeats if len(labelled) > 1 else 0):
         train, test = np.array_split(rng.permutation(len(labelled)), 2)
         centre, prior = features[train].mean(axis=0), truth[train].mean(axis=0, dtype=np.float32)
         centred = features[train] - centre
@@ -104,9 +107,8 @@ def node_f1(vectors: np.ndarray, labels: Any, seed: int = 0, repeats: int = 3) -
         ranking = np.argsort(-((features[test] - centre) @ weights + prior), axis=1)
         counts = truth[test].sum(axis=1, keepdims=True)
         hits = np.take_along_axis(truth[test], ranking, axis=1) & (np.arange(len(prior)) < counts)
-        # As many classes are predicted as are true, so precision, recall and F1 coincide.
-        results.append(hits.sum() / counts.sum())
-    return float(np.mean(results))
+        tally[:, labelled[test]] += hits.sum(axis=1), counts[:, 0]
+    return tally
 
 
 def _indicators(labels: Any) -> np.ndarray:

@@ -13,7 +13,8 @@ from fastfair.cli.words import one_value_a_flag, with_flags
 _COMMANDS = {
     "embed": "Learn node vectors from a graph, with or without a sensitive attribute removed.",
     "update": "Bring a model up to date with today's graph, without training.",
-    "audit": "Measure how well an attribute can be read from vectors or predictions.",
+    "audit": "Measure how well an attribute can be read from vectors, lists or predictions.",
+    "tradeoff": "Show what each strength of erasure protects and costs.",
     "erase": "Remove an attribute from vectors made by any tool.",
     "filter": "Design a fairness-aware graph filter.",
     "classify": "Train a fair GCN node classifier (needs torch).",

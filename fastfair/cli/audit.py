@@ -3,12 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from fastfair.cli.options import USUAL_READING, GraphOptions, Kind, Names, Switch
+from fastfair.cli.options import USUAL_READING, GraphOptions, Kind, Names, Rare, Switch
 from fastfair.io.archive import check_outputs
+
+if TYPE_CHECKING:
+    from fastfair.auditing import Report, Tradeoff
+
+Outputs = Annotated[Sequence[Path], Parameter(alias="-o", negative=(), show_default=False)]
 
 
 def run(
@@ -16,84 +21,104 @@ def run(
     /,
     *,
     sensitive: Names,
+    output: Outputs = (),
+    baseline: Path | None = None,
     edges: Annotated[Path | None, Parameter(alias="--graph")] = None,
-    reading: GraphOptions = USUAL_READING,
-    kind: Kind | None = None,
-    labels: str | None = None,
     held_out: Path | None = None,
+    labels: str | None = None,
     predictions: str | None = None,
-    tolerance: float = 0.10,
-    criterion: Literal["both", "parity", "opportunity"] = "both",
-    output: Annotated[Sequence[Path], Parameter(alias="-o", negative=(), show_default=False)] = (),
-    json: Switch = False,
-    k: int = 10,
-    seed: int = 0,
-    threads: int | None = None,
+    positive: str | None = None,
+    threshold: float | None = None,
+    criterion: Literal["all", "both", "parity", "opportunity", "odds"] = "all",
+    reading: GraphOptions = USUAL_READING,
+    tolerance: Rare[float] = 0.10,
+    kind: Rare[Kind | None] = None,
+    lists: Rare[Path | None] = None,
+    json: Rare[Switch] = False,
+    k: Rare[int] = 10,
+    seed: Rare[int] = 0,
+    threads: Rare[int | None] = None,
 ) -> int:
-    """Measure how well an attribute can be read from vectors or predictions.
+    """Measure how well an attribute can be read from vectors or lists, or shows in predictions.
+
+    Example: `fastfair audit model.npz --nodes nodes.csv --sensitive party -o audit.html`
 
     The exit status is 0 for a pass, 1 for a fail, 2 for bad input and 3 if inconclusive.
 
     Parameters
     ----------
     vectors
-        A model, or an npz, npy, parquet, csv or word2vec file. Leave it out to audit predictions.
+        A model, a file of vectors, or lists as recommend writes. Leave it out for predictions.
     sensitive
-        A column of the node table. Repeat it for several.
+        Columns of the node table.
+    output
+        Write the report to .html, .json or .txt files.
+    baseline
+        The unprotected vectors or lists, to show before and after.
     edges
         The training graph. It gives the order of vectors that have no ids.
-    kind
-        How to read the attributes, if not by their values.
-    labels
-        A column of classes, for F1 and for the accuracy of predictions.
     held_out
-        Edges that training did not see, for link AUC, recall and exposure.
+        Edges that training did not see, for link AUC and recall.
+    labels
+        A column of true classes or numbers, for F1 and for the predictions' errors.
     predictions
-        A column of classes or probabilities, or a table with ids, as classify writes.
-    tolerance
-        How far a probe's AUC may be from 0.5, and a gap from 0.
+        A column of classes or scores, or a table with ids, as classify writes.
+    positive
+        The favourable class; for a score without classes, high or low.
+    threshold
+        The score above which the answer is yes. By default every threshold is judged.
     criterion
-        Which gaps in the predictions the verdict rests on.
-    output
-        Write the report to an .html, .json or .txt file. Repeat it for several.
+        Which gaps in the predictions the verdict rests on; both is parity and opportunity.
+    tolerance
+        How far an attack's AUC may be from 0.5, and a gap from 0.
+    kind
+        groups or continuous: how to read the attributes, if not by their values.
+    lists
+        Another way to name a file of lists.
     json
         Print JSON in place of the tables.
     k
-        The length of the recommended lists.
+        The length of the lists that are made from vectors.
     seed
         For the splits and samples.
     threads
         By default, every core.
     """
     from fastfair.auditing import audit
-    from fastfair.auditing.report import check_destination
     from fastfair.auditing.rows import fingerprint
 
-    if edges is None and held_out is None and reading != GraphOptions(nodes=reading.nodes):
-        raise ValueError("apart from --nodes, the options for reading a graph need --edges")
-    files = {"graph": edges, "held_out": held_out, "nodes": reading.nodes}
-    files |= {"source_nodes": reading.source_nodes, "target_nodes": reading.target_nodes}
-    check_outputs(output, [vectors, predictions, *files.values()])
+    inputs = read_inputs(reading, edges, held_out, output, [vectors, lists, baseline, predictions])
+    inputs |= {"lists": lists, "baseline": baseline, "labels": labels, "predictions": predictions}
+    rules = {"positive": positive, "threshold": threshold, "criterion": criterion}
+    inputs |= rules | {"tolerance": tolerance, "kinds": kind, "k": k, "seed": seed}
+    report = audit(vectors, sensitive, threads=threads, **inputs)
+    names = ("graph", "held_out", "nodes", "source_nodes", "target_nodes")
+    files = zip(names, [edges, held_out, *reading.files], strict=True)
+    report.inputs.update({name: fingerprint(path) for name, path in files if path})
+    deliver(report, output, json)
+    return report.exit_status
+
+
+def read_inputs(
+    reading: GraphOptions, edges: Path | None, held_out: Path | None, output: Outputs, others: Any
+) -> dict[str, Any]:
+    """The arguments `graph`, `nodes` and `held_out`, once the outputs are known to be writable."""
+    from fastfair.auditing.report import check_destination
+
+    if edges is None and (any(reading.files[1:]) or (reading.bipartite and not held_out)):
+        raise ValueError("--bipartite and the node tables of its sides need --edges")
+    check_outputs(output, [*others, edges, held_out, *reading.files])
     for path in output:
         check_destination(path)
     edges_only = replace(reading, nodes=None, source_nodes=None, target_nodes=None)
-    report = audit(
-        vectors,
-        sensitive,
-        graph=None if edges is None else reading.read(edges),
-        nodes=reading.nodes if edges is None else None,
-        kinds=kind,
-        labels=labels,
-        held_out=None if held_out is None else edges_only.read(held_out),
-        predictions=predictions,
-        tolerance=tolerance,
-        criterion=criterion,
-        k=k,
-        seed=seed,
-        threads=threads,
-    )
-    report.inputs.update({name: fingerprint(path) for name, path in files.items() if path})
+    return {
+        "graph": edges and reading.read(edges),
+        "nodes": None if edges else reading.node_table,
+        "held_out": held_out and edges_only.read(held_out),
+    }
+
+
+def deliver(result: "Report | Tradeoff", output: Outputs, json: bool) -> None:
     for path in output:
-        report.save(path)
-    print(report.to_json() if json else report)
-    return report.exit_status
+        result.save(path)
+    print(result.to_json() if json else result)

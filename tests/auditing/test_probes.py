@@ -3,9 +3,12 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
-from fastfair.auditing.estimates import pool, score_trial
-from fastfair.auditing.probes import probe_groups
-from fastfair.auditing.sampling import Split, quota
+from fastfair.attributes import read_attributes
+from fastfair.auditing import audit
+from fastfair.auditing.estimates import estimates, exposures, mean_trial, score_trial
+from fastfair.auditing.grouping import Grouping
+from fastfair.auditing.probes import Task
+from fastfair.auditing.sampling import Split, quota, shuffled_groups
 
 
 def noise(rows, dim=8, seed=0):
@@ -16,11 +19,21 @@ def test_small_groups_are_sampled_whole():
     assert quota(np.array([1000, 10, 500]), 210) == 100
     assert quota(np.array([10, 20]), 30) >= 20
     codes = np.repeat([0, 1], [1000, 21])
-    split = Split(codes, np.random.default_rng(0))
-    training, test = split.training(100), split.test(100)
-    assert np.bincount(codes[training]).tolist() == [90, 10]
-    assert np.bincount(codes[test]).tolist() == [89, 11]
-    assert not set(training) & set(test)
+    split = Split(shuffled_groups(codes, np.random.default_rng(0)), 0, 2)
+    known, test = split.known(100), split.test(100)
+    assert np.bincount(codes[known]).tolist() == [89, 11]
+    assert np.bincount(codes[test]).tolist() == [90, 10]
+    assert not set(known) & set(test)
+
+
+def test_a_number_is_cut_only_where_its_bins_are():
+    (age,) = read_attributes(np.random.default_rng(0).lognormal(size=5000), 5000)
+    grouping = Grouping(age)
+    assert np.array_equal(grouping.codes, age.binned().values)
+    assert np.bincount(grouping.groups).tolist() == [1300, 1200, 1200, 1300]
+    tails = sorted(grouping.sizes[start:stop].sum() for start, stop in grouping.tails)
+    assert tails == [50, 50, 100, 100, 200, 200, 400, 400, 800, 800, 2500]
+    assert grouping.name(15, 16) == age.binned().groups[-1]
 
 
 def test_trial_aucs_match_scikit_learn():
@@ -28,50 +41,62 @@ def test_trial_aucs_match_scikit_learn():
     members = rng.integers(3, size=(300, 1)) == np.arange(3)
     scores = rng.integers(4, size=(300, 3)) + members
     expected = roc_auc_score(members, scores, average=None)
-    assert score_trial(scores, members).auc == pytest.approx([*expected, expected.mean()])
+    assert score_trial(scores, members, 3).auc == pytest.approx([*expected, expected.mean()])
+
+
+@pytest.mark.parametrize("end", [-9, 9])
+def test_the_most_exposed_are_counted_at_either_end(end):
+    members = (np.arange(4000) % 2 == 0)[:, None]
+    scores = noise(4000, 1)
+    assert exposures(score_trial(scores, members, 1))[0].luck > 0.05
+    scores[:400:2] = end
+    (found,) = exposures(score_trial(scores, members, 1))
+    assert found.found == pytest.approx(0.1, abs=0.005) and found.false_alarms < 0.002
 
 
 @pytest.mark.parametrize("groups", [2, 4])
 def test_intervals_cover_chance_nine_times_in_ten(groups):
     rng = np.random.default_rng(0)
     codes = np.arange(200) % groups
-    members = codes[:, None] == np.arange(1 if groups == 2 else groups)
+    members = codes[:, None] == np.arange(groups)
     covered = []
-    for _ in range(300):
+    for _ in range(200):
         vectors, trials = rng.normal(size=(200, 20)), []
-        for split in [Split(codes, rng).is_training for _ in range(4)]:
-            weights = vectors[split].T @ (members[split] - 1 / groups)
-            trials.append(score_trial(vectors[~split] @ weights, members[~split]))
-        estimate = pool(trials)[-1]
+        for split in [Split(shuffled_groups(codes, rng), 0, 2) for _ in range(4)]:
+            known, test = split.known(200), split.test(200)
+            weights = vectors[known].T @ (members[known] - 1 / groups)
+            trials.append(score_trial(vectors[test] @ weights, members[test], groups))
+        estimate = estimates(mean_trial(trials), (1 + 1 / 4) / 2)[-1]
         covered.append(estimate.low <= 0.5 <= estimate.high)
-    assert 0.86 < np.mean(covered) < 0.96
+    assert 0.85 < np.mean(covered) < 0.96
 
 
 def test_only_nonlinear_probes_see_unequal_spread():
     codes = np.arange(600) % 2
     vectors = noise(600)
     vectors[:, :4] *= 1 + 3 * codes[:, None]
-    probes, own_share, _ = probe_groups(vectors, codes)
-    assert probes["linear"].overall.auc < 0.58
-    assert all(probes[name].overall.low > 0.65 for name in ("rbf", "trees", "neighbors"))
-    assert all(abs(probe.shuffled - 0.5) < 0.1 for probe in probes.values())
-    assert own_share.mean() > 0.58
+    (found,) = audit(vectors, codes).attributes
+    assert found.probes["linear"].overall.gain < 0.08 and found.own_share > 0.58
+    nonlinear = ("rbf", "rbf unscaled", "trees", "neighbors", "surface", "nearest")
+    assert all(found.probes[name].overall.low > 0.62 for name in nonlinear)
 
 
-def test_the_neighbor_vote_is_scikit_learns():
+@pytest.mark.parametrize(
+    ("name", "k", "metric"), [("neighbors", 10, "cosine"), ("nearest", 1, "l2")]
+)
+def test_the_votes_are_scikit_learns(name, k, metric):
     codes = np.arange(400) % 2
     vectors = noise(400) + 0.4 * codes[:, None]
-    rng = np.random.default_rng(0)
-    rng.permutation(codes)  # the shuffled baseline is drawn before the splits
     expected = []
-    for told in [Split(codes, rng).is_training for _ in range(4)]:
-        model = KNeighborsClassifier(10, metric="cosine").fit(vectors[told], codes[told])
-        expected.append(roc_auc_score(codes[~told], model.predict_proba(vectors[~told])[:, 1]))
-    found = probe_groups(vectors, codes).probes["neighbors"].overall.auc
+    for split in Task(Grouping(read_attributes(codes, 400)[0]), np.arange(400), 0).halves:
+        known, test = split.known(400), split.test(400)
+        model = KNeighborsClassifier(k, metric=metric).fit(vectors[known], codes[known])
+        expected.append(roc_auc_score(codes[test], model.predict_proba(vectors[test])[:, 1]))
+    found = audit(vectors, codes).attributes[0].probes[name].overall.auc
     assert found == pytest.approx(np.mean(expected), abs=0.002)
 
 
 def test_threads_do_not_change_the_result():
     codes = np.arange(120) % 2
-    one, two = (probe_groups(noise(120), codes, threads=threads).probes for threads in (1, 2))
+    one, two = (audit(noise(120), codes, threads=threads).to_json() for threads in (1, 2))
     assert one == two

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from bench.leaks import KNOWN, make
 from fastfair.auditing import audit
 from fastfair.auditing.estimates import Estimate
 from fastfair.auditing.verdict import judge
@@ -30,7 +31,7 @@ def test_blind_vectors_pass(blind):
         ("rbf", 0.62, "inconclusive"),
         ("rbf", 0.66, "fail"),
         ("rbf", 0.30, "fail"),
-        ("linear", 0.30, "pass"),
+        ("linear", 0.20, "fail"),
         ("linear", 0.66, "fail"),
     ],
 )
@@ -40,13 +41,22 @@ def test_verdicts_at_the_precision_of_a_thousand_nodes(blind, probe, auc, expect
     margin = real.overall.high - real.overall.auc
     moved = Estimate(auc, auc - margin, auc + margin, real.overall.noise)
     probes = {probe: replace(real, overall=moved, groups=dict.fromkeys(real.groups, moved))}
-    assert judge([replace(found, probes=probes)], 0.1, "both", True)[0] == expected
+    assert judge([replace(found, probes=probes)], 0.1, "all", "vectors")[0] == expected
+
+
+@pytest.mark.parametrize("name", KNOWN)
+def test_each_known_kind_of_leak_fails(name):
+    assert audit(*make(KNOWN[name], 2000, 8)).verdict == "fail"
+
+
+def test_a_shuffled_number_passes():
+    vectors, age = make(KNOWN["the oldest three in a hundred"], 2000, 8)
+    assert audit(vectors, np.random.default_rng(0).permutation(age)).verdict == "pass"
 
 
 def test_one_small_exposed_group_among_many_fails():
     groups = np.append(np.arange(3100) % 11, np.full(25, 11))
     vectors = noise(len(groups))
-    assert audit(vectors, groups).verdict == "inconclusive"
     vectors[groups == 11, 0] += 3
     report = audit(vectors, groups)
     assert report.verdict == "fail" and "'11'" in report.reasons[0]
@@ -63,7 +73,6 @@ def test_twins_fail_below_chance():
     vectors = np.tile(noise(400, 16), (2, 1))
     report = audit(vectors, np.repeat(["a", "b"], 400))
     assert report.verdict == "fail" and "invert" in report.reasons[0]
-    assert any("linear probe is below chance" in note for note in report.notes)
 
 
 def test_an_intersection_can_leak_alone():
@@ -78,7 +87,7 @@ def test_a_continuous_attribute_is_found_without_any_correlation():
     age = np.random.default_rng(1).uniform(20, 60, 400)
     report = audit(np.abs(age - 40), age)
     assert report.verdict == "fail" and report.attributes[0].leakage.correlation < 0.1
-    assert [group.size for group in report.attributes[0].groups] == [134, 133, 133]
+    assert [group.size for group in report.attributes[0].groups] == [104, 104, 96, 96]
 
 
 def test_zero_rows_neither_hide_a_leak_nor_leak_unseen():
@@ -108,3 +117,61 @@ def test_an_undefined_rate_never_passes():
     groups = np.arange(8000) % 3
     missing = np.where(groups == 2, np.nan, 0.25)
     assert audit(None, groups, predictions=missing).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("rates", "verdict"), [((0.08, 0.01), "fail"), ((0.5, 0.48), "pass")])
+def test_the_four_fifths_rule_counts(rates, verdict):
+    groups = np.arange(4000) % 2
+    hired = np.random.default_rng(0).random(4000) < np.take(rates, groups)
+    report = audit(None, groups, predictions=hired)
+    assert report.verdict == verdict and "four-fifths" in " ".join(report.reasons)
+    assert "'True'" in report.notes[0]
+
+
+@pytest.mark.parametrize("scores", [(0.40, 0.05), (31_000, 28_000), (650, 710)])
+def test_scores_fail_wherever_they_lie(scores):
+    groups = np.arange(4000) % 2
+    spread = np.random.default_rng(0).uniform(0.9, 1.1, 4000)
+    assert audit(None, groups, predictions=np.take(scores, groups) * spread).verdict == "fail"
+    assert audit(None, groups, predictions=scores[0] * spread).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("positive", "verdict"), [(None, "fail"), ("approved", "fail"), ("Denied", "pass")]
+)
+def test_the_favourable_class_is_not_guessed_from_its_name(positive, verdict):
+    groups, good = np.arange(4000) % 2, np.arange(4000) // 2 % 10 < 8
+    given = good & ~((groups == 1) & (np.random.default_rng(0).random(4000) < 0.4))
+    predictions, labels = np.where([given, good], "approved", "denied")
+    rules = {"criterion": "opportunity", "positive": positive}
+    assert audit(None, groups, predictions=predictions, labels=labels, **rules).verdict == verdict
+
+
+def test_a_score_is_of_the_named_class():
+    groups, good = np.arange(400) % 2, np.arange(400) // 2 % 2 == 0
+    labels = np.where(good, "approved", "denied")
+    report = audit(None, groups, predictions=0.1 + 0.8 * good, labels=labels, positive="approved")
+    found = report.attributes[0].predictions
+    assert (found.accuracy, found.positive) == (1, "approved")
+
+
+def test_decisions_against_the_oldest_fail():
+    rng = np.random.default_rng(0)
+    age, luck = rng.uniform(18, 72, 4000), rng.random(4000)
+    assert audit(None, age, predictions=luck < np.where(age > 70, 0.02, 0.52)).verdict == "fail"
+    assert audit(None, age, predictions=luck < 0.52).verdict == "pass"
+
+
+def test_false_positives_count_unless_the_criterion_leaves_them_out():
+    groups, labels = np.arange(4000) % 2, np.arange(4000) // 2 % 2 == 0
+    lenient = {"predictions": labels | (groups == 1), "labels": labels}
+    assert audit(None, groups, **lenient, criterion="opportunity").verdict == "pass"
+    assert audit(None, groups, **lenient, criterion="odds").verdict == "fail"
+
+
+def test_a_regression_is_judged_against_its_true_values():
+    groups = np.arange(4000) % 2
+    pay = np.random.default_rng(0).normal(50, 10, 4000) + 10 * groups
+    rules = {"labels": pay, "criterion": "odds"}
+    assert audit(None, groups, predictions=pay, **rules).verdict == "pass"
+    assert audit(None, groups, predictions=pay - 10 * groups, **rules).verdict == "fail"

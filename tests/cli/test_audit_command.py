@@ -29,6 +29,8 @@ def status(command):
     [
         ("--sensitive party --predictions fair --labels y", 0),
         ("--sensitive party --predictions unfair --labels y", 1),
+        ("--sensitive party --predictions unfair --threshold 0.9", 0),
+        ("--sensitive party --predictions fair --positive maybe", 2),
         ("--sensitive absent --predictions fair", 2),
         ("--sensitive rare --predictions fair", 3),
     ],
@@ -62,3 +64,12 @@ def test_only_the_test_rows_of_a_prediction_file_count(capsys):
 def test_a_bad_destination_is_found_before_the_work(output, capsys):
     assert status(f"absent.npy --nodes nodes.csv --sensitive party -o {output}") == 2
     assert output in capsys.readouterr().err
+
+
+def test_a_tradeoff_of_other_vectors(capsys):
+    command = "--vectors vectors.csv --nodes nodes.csv --sensitive party --strengths 0 1 -o t.html"
+    with pytest.raises(SystemExit) as stop:
+        main(["tradeoff", *command.split(), "--json"])
+    first, last = json.loads(capsys.readouterr().out)["points"]
+    assert stop.value.code == 0 and first["attack"] == 1 and last["attack"] < 0.7
+    assert "Only strength 1 is proved" in Path("t.html").read_text()

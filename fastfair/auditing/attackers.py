@@ -1,0 +1,139 @@
+"""Who attacks vectors, and who attacks lists. The row limits keep each to about a second."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from fastfair.auditing.lists import Lists
+from fastfair.auditing.probes import Attacker, Task
+from fastfair.linalg.neighbors import nearest
+
+NEIGHBORS = 10
+_LISTED = 4 * NEIGHBORS  # of 40, 10 are in the known half in all but one list of 3,000
+_COMPARISONS = 5 * 10**8
+_FEW_COLUMNS = 8  # up to here a k-d tree is quick, and directions say little about distances
+
+Model = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+
+def _fitted(task: Task, rows: np.ndarray, name: str, model: Model, trained: int) -> Attacker:
+    def guess(known: np.ndarray, test: np.ndarray) -> np.ndarray:
+        return model(rows[task.rows[known]], task.members(known), rows[task.rows[test]])
+
+    return Attacker(name, guess, trained, task.most_tested)
+
+
+def on_vectors(
+    task: Task, vectors: np.ndarray, threads: int | None
+) -> tuple[list[Attacker], Lists | None]:
+    """The attackers, and the nearest neighbours of the rows that they ask about."""
+    from fastfair.auditing import attacks  # loads scikit-learn
+
+    fitted, dim = partial(_fitted, task, vectors), vectors.shape[1]
+    sortable = max(4_000, 2 * 10**6 // max(dim, len(task.names)))
+    # From 400 rows a column on, exactly equal means leak less than the default tolerance.
+    solvable = int(np.clip(400 * dim, 10_000, 100_000))
+    shapes = [
+        fitted("surface", attacks.surface, 10_000),
+        fitted("columns", attacks.single_column, sortable),
+    ]
+    attackers = [
+        fitted("trees", attacks.trees, 10_000),
+        fitted("rbf", attacks.rbf, 3_000),
+        fitted("rbf unscaled", attacks.unscaled_rbf, 3_000),
+        fitted("linear", attacks.linear, 10_000),
+        *shapes,
+    ]
+    informed = [fitted("linear", attacks.least_squares, solvable), *shapes]
+    neighbors = None
+    if dim > 1:  # of a single score, "columns" has the neighbours
+        votes, neighbors = _neighbor_votes(task, vectors, threads)
+        attackers, informed = attackers + votes, informed + votes
+    return attackers + [each._replace(knows_most=True) for each in informed], neighbors
+
+
+def _neighbor_votes(
+    task: Task, vectors: np.ndarray, threads: int | None
+) -> tuple[list[Attacker], Lists]:
+    """A vote of the 10 known nodes at the smallest angles, and the word of the very nearest.
+
+    The search covers every row however many there are, because a large graph can keep its groups
+    apart on a scale so fine that no sample shows it. Only the questions are sampled.
+    """
+    rows = task.rows
+    wanted = max(_COMPARISONS // len(rows), np.clip(100 * len(task.names), 1_000, 4_000))
+    tested = min(wanted, task.most_tested)
+    tests = [test for most in (False, True) for _, test in task.tests(tested, most)]
+    asked = np.unique(np.concatenate(tests))
+    found, _ = nearest(vectors, _LISTED, queries=rows[asked], candidates=rows, threads=threads)
+    by_angle, own = np.where(found < 0, -1, np.searchsorted(rows, found)), vectors[rows[asked]]
+    if vectors.shape[1] <= _FEW_COLUMNS:
+        from scipy.spatial import KDTree
+
+        _, by_distance = KDTree(vectors[rows]).query(own, min(len(rows), NEIGHBORS))
+    else:
+        distances = np.transpose([np.square(vectors[each] - own).sum(axis=1) for each in found.T])
+        by_distance = np.take_along_axis(by_angle, np.argsort(distances, kind="stable"), axis=1)
+
+    def vote(lists: np.ndarray, voters: int, known: np.ndarray, test: np.ndarray) -> np.ndarray:
+        lists = lists[np.searchsorted(asked, test)]
+        may_vote = np.isin(lists, known, kind="table")
+        guessed, slot = np.nonzero(may_vote & (may_vote.cumsum(axis=1) <= voters))
+        entries = np.ones(len(slot), np.float32), (guessed, np.arange(len(slot)))
+        ballots = sparse.csr_array(entries, (len(test), len(slot)))
+        return ballots @ task.members(lists[guessed, slot])
+
+    votes = [
+        Attacker("neighbors", partial(vote, by_angle, NEIGHBORS), len(rows), tested),
+        Attacker("nearest", partial(vote, by_distance, 1), len(rows), tested),
+    ]
+    return votes, Lists.of_table(rows[asked], found[:, :NEIGHBORS], len(vectors), rows)
+
+
+def on_zero_rows(task: Task, zero: np.ndarray) -> list[Attacker]:
+    """Guesses the group from whether the vector is zero."""
+
+    def guess(_: np.ndarray, test: np.ndarray) -> np.ndarray:
+        return np.ones_like(task.members(test)) * zero[task.rows[test], None].astype(float)
+
+    return [Attacker("zero rows", guess, 0, max(task.most_tested, 10**6 // len(task.names)))]
+
+
+def on_lists(task: Task, lists: Lists) -> list[Attacker]:
+    """The attackers of the lists' owners."""
+    from sklearn.decomposition import TruncatedSVD
+
+    from fastfair.auditing import attacks
+
+    listed = lists.entries[task.rows]
+    popularity = listed.sum(axis=0)
+
+    def centred(known: np.ndarray) -> np.ndarray:
+        members = task.members(known)
+        return members - members.mean(axis=0, dtype=np.float32)
+
+    def by_listed_groups(known: np.ndarray, test: np.ndarray) -> np.ndarray:
+        return listed[test][:, task.rows[known]] @ centred(known)
+
+    def by_shared_items(known: np.ndarray, test: np.ndarray) -> np.ndarray:
+        # An item counts by the groups of the known users who got it, and less if few did.
+        weights = listed[test] @ sparse.diags_array(1 / (popularity + NEIGHBORS))
+        return weights @ (listed[known].T @ centred(known))
+
+    everyone, tested = max(10_000, 2 * 10**7 // len(task.names)), task.most_tested
+    attackers = [Attacker("shared items", by_shared_items, everyone, tested)]
+    if popularity[task.rows].any():
+        attackers.append(Attacker("listed groups", by_listed_groups, everyone, tested))
+    attackers += [each._replace(knows_most=True) for each in attackers]
+    # The lists' main directions stand in for vectors, beside what their scores and lengths show.
+    common = listed[:, np.argsort(-popularity, kind="stable")[:20_000]]
+    sketch = TruncatedSVD(min(48, *common.shape), n_iter=2, random_state=0)
+    with np.errstate(divide="ignore", invalid="ignore"):  # identical lists have no variance
+        directions = common @ sketch.fit(common[:: 1 + len(task.rows) // 20_000]).components_.T
+    extras = [listed.sum(axis=1), listed @ np.log1p(popularity), *lists.scores[task.rows].T]
+    features = np.zeros((lists.entries.shape[0], directions.shape[1] + len(extras)), np.float32)
+    features[task.rows] = np.column_stack([directions, *extras])
+    models = {"linear": attacks.linear, "trees": attacks.trees}
+    return attackers + [_fitted(task, features, *each, 10_000) for each in models.items()]

@@ -1,0 +1,137 @@
+"""`tradeoff`: one set of vectors, erased and audited at each strength."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from fastfair._base.checks import checked_strength
+from fastfair._base.ids import IdIndex
+from fastfair._base.progress import stages
+from fastfair.auditing.case import Case, checked_settings
+from fastfair.auditing.findings import Point, Results
+from fastfair.auditing.report import Tradeoff
+from fastfair.auditing.rows import Rows, fingerprint
+from fastfair.auditing.utility import hold_out_edges
+from fastfair.auditing.verdict import SMALLEST_GROUP
+from fastfair.embedding.model import Embedding
+from fastfair.embedding.pipeline import embed
+from fastfair.erasure.arrays import erase
+from fastfair.graph import Graph, as_graph
+
+STRENGTHS = (0, 0.2, 0.4, 0.6, 0.8, 0.9, 1)
+
+
+def tradeoff(
+    graph: Any = None,
+    sensitive: Any = None,
+    labels: Any = None,
+    *,
+    vectors: Any = None,
+    held_out: Any = None,
+    nodes: Any = None,
+    kinds: Any = None,
+    strengths: Iterable[float] = STRENGTHS,
+    tolerance: float = 0.10,
+    k: int = 10,
+    seed: int = 0,
+    threads: int | None = None,
+    **settings: Any,
+) -> Tradeoff:
+    """Show what each strength of erasure protects and what it costs, and the lowest that passes.
+
+    The graph is embedded once, plainly. Those vectors are erased and audited at each strength.
+
+    Args:
+        graph: A Graph, or anything that `Graph` takes. With `vectors` it may be None. An Embedding
+            or an array of vectors may stand here too.
+        sensitive: One or several attributes, in any form that `embed` takes.
+        labels: Each node's class, as `audit` takes it. Adds F1.
+        vectors: Another tool's vectors, in any form that `audit` takes, in place of an embedding.
+        held_out: Edges that are not in the graph, for link AUC and recall. By default a tenth of
+            the graph's own is set aside.
+        nodes: A node table in which to look up column names.
+        kinds: "groups" or "continuous", or a dict of these by name, to say how to read attributes.
+        strengths: The strengths to try.
+        tolerance: How far an attack's AUC may be from 0.5 in a pass.
+        k: The length of the lists behind recall.
+        seed: For the embedding, the erasure and the audits.
+        threads: By default, every core.
+        **settings: Passed to `embed`, such as `dim`.
+    """
+    limits = checked_settings(tolerance, "all", k, seed)
+    if not isinstance(strengths, Iterable) or not (
+        strengths := sorted({*map(checked_strength, strengths)})
+    ):
+        raise ValueError("strengths must be a list of numbers from 0 to 1")
+    # An edge list has at most three columns, and an adjacency matrix is square.
+    is_wide = isinstance(graph, np.ndarray) and graph.ndim == 2 and 3 < graph.shape[1] != len(graph)
+    if vectors is None and (is_wide or isinstance(graph, Embedding)):
+        graph, vectors = None, graph
+    if graph is None and vectors is None:
+        raise ValueError("give a graph to embed, or vectors")
+    if vectors is not None and settings:
+        raise ValueError(f"{', '.join(settings)} would be for embedding, but vectors were given")
+    own, notes = vectors is None, []
+    rows = Rows(vectors, as_graph(graph) if own else graph, nodes, lambda: IdIndex([]))
+    case = Case(rows, sensitive, kinds, labels, limits)
+    case.add_links("graph", graph, rows.graph)
+    case.add_links("held_out", held_out)
+    if graph is not None and held_out is None:
+        case.links["graph"], _ = hold_out_edges(whole := case.links["graph"], seed=seed)
+        case.links["held_out"] = held if (held := whole - case.links["graph"]).nnz else None
+        notes.append(
+            "A tenth of the edges was set aside to measure link AUC and recall."
+            + (not own) * " If the vectors were trained on them, both are too high."
+        )
+    index, plain = rows.index, rows.vectors
+    if plain is None:
+        directed = bool(rows.graph and rows.graph.directed)
+        training = Graph(case.links["graph"], directed=directed)
+        plain = embed(training, seed=seed, threads=threads, **settings).vectors
+    case.inputs["vectors"] = fingerprint(vectors, plain)
+    source = plain if index.sides is None else Embedding(index.ids, plain, sides=index.sides)
+    points = []
+    with stages(len(strengths)) as begin:
+        for strength in strengths:
+            begin(f"at {strength:g}")
+            erased = erase(source, case.attributes, strength=strength, seed=seed, threads=threads)
+            points.append(_point(strength, case.report(np.asarray(erased), None, threads)))
+    return _concluded(points, own, notes)
+
+
+def _point(strength: float, report: Results) -> Point:
+    attacks = [each.gain for found in report.attributes if (each := found.strongest)]
+    groups = [g for found in report.attributes for g in found.groups if g.size >= SMALLEST_GROUP]
+    overall, worst = {}, {}
+    for measure in "link_auc", "recall", "f1":
+        if not np.isnan(value := getattr(report.utility, measure)):
+            overall[measure] = value
+            worst[measure] = float(np.fmin.reduce([np.nan, *(getattr(g, measure) for g in groups)]))
+    return Point(
+        strength, report.verdict, 0.5 + max(attacks, default=np.nan), overall, worst, report
+    )
+
+
+def _concluded(points: list[Point], own: bool, notes: list[str]) -> Tradeoff:
+    chosen = next((point for point in points if point.verdict == "pass"), None)
+    strength = 1 if chosen is None else chosen.strength
+    if chosen is None:
+        last = points[-1]
+        conclusion = f"No strength passes the audit. At {last.strength:g}, {last.report.reasons[0]}"
+    else:
+        conclusion = f"The lowest strength that passes the audit is {strength:g}."
+        if later := [p.strength for p in points if p.strength > strength and p.verdict == "fail"]:
+            conclusion += f" But {later[-1]:g} fails, so that pass may be luck."
+    conclusion += (
+        " Only strength 1 is proved: below it, a pass says only that these attackers failed."
+    )
+    vectors, file = ("ff.embed(graph)", "embed plainly, then run") if own else ("vectors", "run")
+    advice = [
+        f"To get strength {strength:g} in Python, call `ff.erase({vectors}, sensitive, "
+        f"strength={strength:g})`. From the command line, {file} `fastfair erase` with "
+        f"`--strength {strength:g}`.",
+        "Audit the vectors that you release: the lowest pass of several is a lucky pick at times.",
+    ]
+    warnings = [f"At {strength:g}, {line}" for line in (chosen or points[-1]).report.warnings]
+    return Tradeoff(points, strength if chosen else None, conclusion, warnings, advice, notes)

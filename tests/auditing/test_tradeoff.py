@@ -1,0 +1,42 @@
+import json
+
+import numpy as np
+import pytest
+
+import fastfair as ff
+from fastfair.synthetic import planted_graph
+
+
+def test_protection_rises_and_links_fall_with_the_strength():
+    adjacency, groups, communities = planted_graph(1500, communities=4)
+    curve = ff.tradeoff(adjacency, groups, communities, strengths=[1, 0.5, 0], dim=16)
+    plain, half, full = curve.points
+    assert plain.attack > half.attack > 0.6 > full.attack and curve.lowest_passing == 1
+    assert plain.overall["link_auc"] > full.overall["link_auc"] > 0.7
+    assert 0.9 < full.worst["f1"] <= full.overall["f1"] + 0.01
+    assert str(curve).startswith("The lowest strength that passes the audit is 1")
+    assert json.loads(curve.to_json(), parse_constant=pytest.fail)["lowest_passing"] == 1
+    assert curve.to_html().count("<svg") == 4
+
+
+def test_a_point_is_what_erase_gives_at_that_strength():
+    groups = np.arange(200) % 2
+    vectors = np.random.default_rng(0).normal(size=(200, 4)) + groups[:, None]
+    curve = ff.tradeoff(vectors, groups, strengths=[0.2])
+    alone = ff.audit(ff.erase(vectors, groups, strength=0.2), groups)
+    assert curve.points[0].report.attributes[0].probes == alone.attributes[0].probes
+    assert curve.lowest_passing is None and "No strength passes" in curve.conclusion
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"strengths": [2]}, "strength"),
+        ({"strengths": 1}, "strengths"),
+        ({"dim": 8}, "dim"),
+        ({"vectors": None}, "give a graph"),
+    ],
+)
+def test_bad_input_is_explained(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        ff.tradeoff(**{"vectors": np.eye(4), "sensitive": [0, 0, 1, 1], **arguments})
