@@ -1,6 +1,6 @@
-"""Audit vectors that another tool made, remove what the audit finds, and audit them again.
+"""Audit vectors that another tool made, remove what the audit finds, and compare before and after.
 
-Writes vectors.txt, people.csv, before.html and after.html in the current folder.
+Writes vectors.txt, people.csv, audit.html and tradeoff.html in the current folder.
 """
 
 from pathlib import Path
@@ -21,12 +21,14 @@ people = [f"person{row},{'NS'[region[row]]},topic{interest[row]}" for row in ran
 Path("people.csv").write_text("\n".join(["id,region,interest", *sorted(people)]))
 
 # Rows are joined by id. The labels show how useful the vectors are.
-before = ff.audit("vectors.txt", "region", nodes="people.csv", labels="interest")
-before.save("before.html")
-print(before)
-
+columns = {"sensitive": "region", "labels": "interest", "nodes": "people.csv"}
 erased = ff.erase("vectors.txt", "region", nodes="people.csv")
 clean = ff.Embedding([f"person{row}" for row in range(3000)], erased)
-after = ff.audit(clean, "region", nodes="people.csv", labels="interest")
-after.save("after.html")
-print(after)
+report = ff.audit(clean, baseline="vectors.txt", **columns)
+report.save("audit.html")
+print(report)
+
+# Would a weaker erasure have been enough?
+curve = ff.tradeoff(vectors="vectors.txt", strengths=[0.5, 0.9], **columns)
+curve.save("tradeoff.html")
+print(curve)

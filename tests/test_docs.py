@@ -58,8 +58,8 @@ def test_readme_commands_run():
     if not commands:
         pytest.skip("the README has no commands")
 
-    adjacency, groups, communities = planted_graph(600, communities=3)
-    columns = {"id": range(600)}
+    adjacency, groups, communities = planted_graph(2000, communities=3)
+    columns = {"id": range(2000)}
     for words in commands:
         columns |= dict.fromkeys(following(words, "--sensitive"), groups)
         columns |= dict.fromkeys(following(words, "--label", "--labels"), communities)
@@ -79,8 +79,7 @@ def test_readme_commands_run():
             words = [words[0], words[1], "7"]
         with pytest.raises(SystemExit) as stop:
             main(words)
-        verdicts = (1, 3) if words[0] == "audit" else ()
-        assert stop.value.code in (0, None, *verdicts), words
+        assert stop.value.code in (0, None), words  # for an audit, a pass
         assert all(Path(file).exists() for file in written), words
 
 
@@ -126,5 +125,5 @@ def test_sampled_batches():
 
 def test_audit_of_other_vectors():
     ran = example("audit_of_other_vectors")
-    assert (ran.before.verdict, ran.after.verdict) == ("fail", "pass")
-    assert ran.after.utility.f1 > 0.95  # 0.2 by chance
+    assert (ran.report.baseline.verdict, ran.report.verdict) == ("fail", "pass")
+    assert ran.report.utility.f1 > 0.95  # 0.2 by chance

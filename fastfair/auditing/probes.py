@@ -121,7 +121,9 @@ class Task:
             scores = np.hstack([scores, -scores]) if self.is_pair else scores
             return _Guess(scores, self._inside(self.codes[test]), len(known))
 
-        def run_all(team: list[Attacker], workers: int | None) -> Iterator[tuple[str, Probe | None]]:
+        def run_all(
+            team: list[Attacker], workers: int | None
+        ) -> Iterator[tuple[str, Probe | None]]:
             tests = [self.tests(each.tested, each.knows_most) for each in team]
             jobs = [(each, *test) for each, own in zip(team, tests, strict=True) for test in own]
             guesses = ordered_map(attack, jobs, workers)
