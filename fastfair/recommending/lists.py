@@ -23,7 +23,7 @@ from fastfair.recommending.quotas import Quotas, patterns, quotas
 
 # The share of all (user, item) pairs that are rated. Factors win above, and paths below. Between
 # the two, both are fitted and the held-out ratings decide.
-_DENSE, _SPARSE = 0.02, 0.001
+_DENSE, _SPARSE = 0.01, 0.001
 _JUDGES = 1000  # users whose held-out ratings decide that
 _LEAST_WEIGHT = 1e-3
 _BLOCK = 2**17  # places, or pairs, for each thread between two steps of the progress bar
@@ -203,7 +203,7 @@ def _fitted(ends: _Ends, hidden: Attributes, seed: int, threads: int) -> Scorer:
         factors.refresh(links)
         own = hidden.take(ends.rows[0])
         factors.user_vectors = protect(
-            factors.user_vectors, own, adjacency=None, seed=seed, threads=threads
+            factors.user_vectors, own, seed=seed, threads=threads
         )[0]
         return factors
     density = links.nnz / max(1, links.shape[0] * links.shape[1]) if bipartite else 0

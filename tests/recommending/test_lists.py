@@ -3,7 +3,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import cross_val_score
 
 import fastfair as ff
 from bench import recommending as bench
@@ -106,6 +108,20 @@ def test_ratings_beat_popularity_and_hiding_keeps_their_taste(likes):
     hidden = bench.ours(job, 10, True, hide={"source": dict(enumerate(group.tolist()))})
     assert job.recalls(plain).mean() > 4 * job.recalls(popular).mean()
     assert job.recalls(hidden).mean() > 0.6 * job.recalls(plain).mean()
+
+
+def test_hidden_scores_of_all_items_say_nothing_of_the_group(likes):
+    ratings, group = likes
+    graph, pairs = ff.Graph(ratings, bipartite=True), np.argwhere(np.ones((600, 48)))
+    for hide, least, most in (
+        (None, 0.95, 1),
+        ({"source": dict(enumerate(group.tolist()))}, 0.4, 0.6),
+    ):
+        scores = ff.score_links(graph, pairs, hide).reshape(600, 48)
+        auc = cross_val_score(
+            LogisticRegression(C=100, max_iter=999), scores, group, scoring="roc_auc"
+        )
+        assert least <= auc.mean() <= most
 
 
 def test_hiding_in_a_graph_without_sides(friends):
