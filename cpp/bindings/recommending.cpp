@@ -59,7 +59,7 @@ class Paths {
       : links_(links), popularity_(popularity), vectors_(vectors) {
     const Node count = links->row_count();
     require(links->column_count == count && popularity.size() == count && vectors.ndim() == 2 &&
-                vectors.shape(0) == count && path_budget >= 1 && peer_count >= 0,
+                vectors.shape(0) == count && path_budget >= 1 && peer_count >= 1,
             "the shapes of a graph and its vectors do not match");
     graph_ = {*links, popularity.data(), vectors.data(), vectors.shape(1), path_budget, peer_count};
   }
@@ -72,7 +72,7 @@ class Paths {
     require(groups.size() == links_->row_count() && popular->column_count == groups.size() &&
                 popular->row_count() == lengths.size() &&
                 all_within(view(groups), -1, popular->row_count()) &&
-                all_within(wanted, 0, std::numeric_limits<Node>::max()) &&
+                all_within(wanted, 1, std::numeric_limits<Node>::max()) &&
                 std::ranges::equal(wanted, shortlisted, std::less_equal{}),
             "the groups and their lengths do not match");
     const Offset width = std::accumulate(wanted.begin(), wanted.end(), Offset{0});

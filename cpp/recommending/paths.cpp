@@ -6,7 +6,6 @@
 #include <optional>
 #include <vector>
 
-#include "core/memory.hpp"
 #include "recommending/best.hpp"
 
 namespace fastfair::recommending {
@@ -15,7 +14,9 @@ namespace {
 using Features = std::array<float, feature_count>;
 
 constexpr Offset task_size = 64;
-constexpr Offset popular_share = 16;  // 1 place in 16 of a shortlist goes by popularity alone
+constexpr float just_under = 0.999999f;  // a tie may still win, by its lower node
+constexpr Offset most_prefetched = 256;  // links of one node; the processor follows a longer row
+constexpr Offset popular_share = 16;     // 1 place in 16 of a shortlist goes by popularity alone
 
 // Sums over the paths from the query u to one node v. A path of two steps is u - w - v, and one of
 // three is u - w - x - v, where x is a peer of u. The degree of w is d.
@@ -56,34 +57,98 @@ float score(const Ranker& ranker, const Features& features) {
          dot(features.data(), ranker.direct, feature_count);
 }
 
+// Calls visit(sums, table[sums.node]) where passes(sums), which may grow stricter on the way. The
+// table is far larger than the cache, so it is read ahead, and only where it may be needed.
+template <class Value, class Passes, class Visit>
+void look_up(std::span<const Reached> reached, const Value* table, Passes&& passes, Visit&& visit) {
+  std::array<const Reached*, 64> batch;
+  for (auto next = reached.begin(); next != reached.end();) {
+    std::size_t size = 0;
+    for (; next != reached.end() && size < batch.size(); ++next) {
+      batch[size] = &*next;
+      size += passes(*next);
+    }
+    for (const Reached* sums : std::span(batch).first(size)) __builtin_prefetch(&table[sums->node]);
+    for (const Reached* sums : std::span(batch).first(size)) visit(*sums, table[sums->node]);
+  }
+}
+
+// The nodes reached from one query, in the order of arrival, with a hash table that stays in the
+// cache however large the graph is.
+class ReachedNodes {
+ public:
+  void clear(Offset most, Node node_count) {
+    for (const Reached& old : all()) {
+      for (auto slot = home(old.node); slots_[slot]; slot = (slot + 1) & mask_) slots_[slot] = 0;
+    }
+    std::fill_n(items_.begin(), count_, Reached{});
+    count_ = 1;
+    most = std::min<Offset>(most, node_count);
+    if (std::ssize(items_) <= most) items_.resize(most + 1);
+
+    // A small graph has a slot for each node. Otherwise, a nearly empty table rarely collides.
+    const std::uint64_t size =
+        std::bit_ceil<std::uint64_t>(std::min<Offset>(16 * most, node_count + 1));
+    const bool hashed = size <= static_cast<std::uint64_t>(node_count);
+    multiplier_ = hashed ? 0x9E3779B97F4A7C15ull : 1;
+    shift_ = hashed ? 64 - std::countr_zero(size) : 0;
+    mask_ = size - 1;
+    if (slots_.size() < size) slots_.resize(size);
+  }
+
+  std::span<const Reached> all() const { return std::span(items_).subspan(1, count_ - 1); }
+
+  const Reached& at(Node node) const { return items_[slots_[find(node)]]; }
+
+  Reached& add(Node node) {
+    Node& slot = slots_[find(node)];
+    const bool is_new = slot == 0;  // too erratic for a branch
+    slot |= static_cast<Node>(count_) & -Node{is_new};
+    count_ += is_new;
+    items_[slot].node = node;
+    return items_[slot];
+  }
+
+ private:
+  std::uint64_t home(Node node) const {
+    return static_cast<std::uint64_t>(node) * multiplier_ >> shift_;
+  }
+
+  std::uint64_t find(Node node) const {
+    std::uint64_t slot = home(node);
+    // A product, so that there is one branch: is the slot taken, and by another node?
+    while (Offset{slots_[slot]} * (items_[slots_[slot]].node ^ node) != 0) {
+      slot = (slot + 1) & mask_;
+    }
+    return slot;
+  }
+
+  std::vector<Node> slots_;                // places in items_
+  std::vector<Reached> items_{Reached{}};  // item 0 stands for every node that was not reached
+  Offset count_ = 1;
+  std::uint64_t multiplier_ = 1, shift_ = 0, mask_ = 0;
+};
+
 // One thread's view of the graph from one query at a time.
 class Surroundings {
  public:
-  explicit Surroundings(const PathGraph& graph)
-      : graph_(graph), links_(graph.links), places_(large_array<Node>(links_.row_count())) {
-    std::fill_n(places_.get(), links_.row_count(), 0);
-  }
+  explicit Surroundings(const PathGraph& graph) : graph_(graph), links_(graph.links) {}
 
   void explore(Node query) {
-    for (const Reached& old : reached()) places_[old.node] = 0;
-    std::fill_n(reached_.begin(), std::min<Offset>(count_, std::ssize(reached_)), Reached{});
-    const Offset most =
-        std::min<Offset>(links_.row_count(), 1 + degree(query) + 2 * graph_.path_budget);
-    if (std::ssize(reached_) <= most) reached_.resize(most + 1);
+    reached_.clear(1 + degree(query) + graph_.path_budget * 3 / 2, links_.row_count());
     query_ = query;
-    count_ = 1;
     take_two_steps();
     take_third_step();
   }
 
-  std::span<const Reached> reached() const {
-    return count_ > 1 ? std::span(reached_).subspan(1, count_ - 1) : std::span<const Reached>();
-  }
+  std::span<const Reached> reached() const { return reached_.all().subspan(1); }  // but the query
 
-  const Reached& at(Node node) const { return reached_[places_[node]]; }
+  const Reached& at(Node node) const { return reached_.at(node); }
 
-  void prefetch(Node node) const {
+  // GCC drops a call to a function that only prefetches.
+  [[gnu::always_inline]] void prefetch(Node node) const {
     for (Offset d = 0; d < graph_.dim; d += 16) __builtin_prefetch(vector(node) + d);
+    __builtin_prefetch(vector(node + 1) - 1);  // a row may straddle one more cache line
     __builtin_prefetch(&graph_.popularity[node]);
   }
 
@@ -112,48 +177,42 @@ class Surroundings {
   template <class Add>
   Offset step_from(Node node, Offset most, Add&& add) {
     const Offset first = links_.starts[node], size = std::min(degree(node), most);
-    Node* places = places_.get();
-    Reached* reached = reached_.data();
-    Node count = count_;
     for (Offset entry = first; entry < first + size; ++entry) {
-      const Node next = links_.columns[entry];
-      const bool is_new = places[next] == 0;  // too erratic for a branch
-      const Node place = places[next] | (count & -Node{is_new});
-      count += is_new;
-      places[next] = place;
-      reached[place].node = next;
-      add(reached[place], links_.values[entry]);
+      add(reached_.add(links_.columns[entry]), links_.values[entry]);
     }
-    count_ = count;
     return size;
   }
 
-  void prefetch_links(Node node) const {
-    const Offset first = links_.starts[node], size = std::min<Offset>(degree(node), 48);
-    for (Offset entry = first; entry < first + size; entry += 16) {
-      __builtin_prefetch(&links_.columns[entry]);
-      __builtin_prefetch(&links_.values[entry]);
+  // Sorts the keys and asks memory for their nodes' links, all at once, as far as a budget goes.
+  template <class NodeOfKey>
+  void line_up(Offset budget, NodeOfKey&& node) {
+    std::sort(keys_.begin(), keys_.end(), std::greater{});
+    for (auto key = keys_.begin(); key != keys_.end() && budget > 0; ++key) {
+      const Offset first = links_.starts[node(*key)], size = std::min(degree(node(*key)), budget);
+      for (Offset entry = first / 16 * 16; entry < first + std::min(size, most_prefetched);
+           entry += 16) {
+        __builtin_prefetch(&links_.columns[entry]);
+        __builtin_prefetch(&links_.values[entry]);
+      }
+      budget -= size;
     }
   }
 
   void take_two_steps() {
-    places_[query_] = count_++;
-    reached_[1].node = query_;
+    Reached& self = reached_.add(query_);
     step_from(query_, degree(query_), [](Reached& neighbour, float weight) {
       neighbour.tie = weight > 0 ? Reached::linked : Reached::follower;
     });
-    reached_[1].tie = Reached::linked;
+    self.tie = Reached::linked;
 
     // A neighbour with few links says the most, so hubs come last and may be left out.
     keys_.clear();
     const Offset first = links_.starts[query_];
     for (Node place = 0; place < degree(query_); ++place) {
-      const Node neighbour = links_.columns[first + place];
-      prefetch_links(neighbour);
-      keys_.push_back(key_of(-static_cast<float>(degree(neighbour)), place));
+      keys_.push_back(key_of(-static_cast<float>(degree(links_.columns[first + place])), place));
     }
-    std::sort(keys_.begin(), keys_.end(), std::greater{});
     Offset budget = graph_.path_budget;
+    line_up(budget, [&](Key key) { return links_.columns[first + node_of(key)]; });
     for (const Key key : keys_) {
       const Offset entry = first + node_of(key);
       const float share = -1 / score_of(key), root = std::sqrt(share);
@@ -171,18 +230,19 @@ class Surroundings {
 
   void take_third_step() {
     keys_.assign(graph_.peer_count, no_key);
-    float best = 0;
-    for (const Reached& sums : reached().subspan(1)) {
-      if (sums.tie != Reached::linked) best = std::max(best, sums.allocated);
-      if (sums.common == 0) continue;
-      const float likeness = sums.allocated / std::sqrt(graph_.popularity[sums.node] + 1);
-      keep_if_better(keys_, key_of(likeness, sums.node));
-    }
+    float best = 0, floor = 0;
+    const auto passes = [&](const Reached& sums) {
+      best = std::max(best, sums.allocated * (sums.tie != Reached::linked));
+      return sums.allocated > floor;  // it bounds the likeness
+    };
+    look_up(reached(), graph_.popularity, passes, [&](const Reached& sums, float popularity) {
+      keep_if_better(keys_, key_of(sums.allocated / std::sqrt(popularity + 1), sums.node));
+      floor = std::max(floor, score_of(keys_[0]));
+    });
     log_best_ = std::log(best + 0.003f);
     std::erase(keys_, no_key);
-    std::sort(keys_.begin(), keys_.end(), std::greater{});
-    for (const Key key : keys_) prefetch_links(node_of(key));
-    Offset budget = graph_.path_budget;
+    Offset budget = graph_.path_budget / 2;
+    line_up(budget, node_of);
     for (const Key key : keys_) {
       const Node peer = node_of(key);
       const float share = score_of(key) / std::sqrt(degree(peer) + 1.0f);
@@ -196,10 +256,8 @@ class Surroundings {
 
   const PathGraph& graph_;
   const Csr<float>& links_;
-  LargeArray<Node> places_;  // of each node in reached_, or 0
-  std::vector<Reached>
-      reached_;  // item 0 stands for every node not reached, and item 1 is the query
-  Node count_ = 1, query_ = 0;
+  ReachedNodes reached_;
+  Node query_ = 0;
   float log_degree_ = 0, log_best_ = 0;
   std::vector<Key> keys_;
 };
@@ -244,15 +302,24 @@ void best_links(const PathGraph& graph, const Ranker* ranker, std::span<const No
   }
   for_queries(graph, queries, team, [&](const Surroundings& around, Offset query) {
     std::vector<Key> keys(starts.back(), no_key);
-    for (const Reached& sums : around.reached()) {
-      const Node group = lists.groups[sums.node];
-      if (group < 0 || sums.tie == Reached::linked || !(sums.promise() > 0)) continue;
+    // Most nodes fail the lowest floor of any group, which spares looking up their own.
+    float floor = 0;
+    Offset until_new_floor = group_count;
+    const auto passes = [&](const Reached& sums) {
+      return (sums.promise() > floor) & (sums.tie != Reached::linked);
+    };
+    look_up(around.reached(), lists.groups, passes, [&](const Reached& sums, Node group) {
+      if (group < 0) return;
       keep_if_better(std::span(keys).subspan(starts[group], by_paths[group]),
                      key_of(sums.promise(), sums.node));
-    }
+      if (--until_new_floor > 0) return;
+      until_new_floor = group_count;
+      Key lowest = keys[0];
+      for (Offset g = 1; g < group_count; ++g) lowest = std::min(lowest, keys[starts[g]]);
+      floor = std::max(0.0f, just_under * score_of(lowest));
+    });
     Offset place = query * width;
     for (Offset group = 0; group < group_count; place += lists.lengths[group++]) {
-      if (lists.lengths[group] == 0) continue;
       const auto shortlist = std::span(keys).subspan(starts[group], lists.shortlist_lengths[group]);
       const Offset* range = &lists.popular.starts[group];
       add_popular(around, lists.popular.columns.subspan(range[0], range[1] - range[0]), shortlist,

@@ -16,7 +16,7 @@ struct PathGraph {
   const float* popularity;  // the number of links to each node
   const float* vectors;     // of unit length
   Offset dim;
-  Offset path_budget;  // paths of two steps from one node, and again of three
+  Offset path_budget;  // paths of two steps from one node; half as many of three
   Offset peer_count;   // the nodes most like it, from which the third step is taken
 };
 

@@ -202,9 +202,7 @@ def _fitted(ends: _Ends, hidden: Attributes, seed: int, threads: int) -> Scorer:
         factors = FactorScorer(split, bipartite=bipartite, seed=seed, threads=threads)
         factors.refresh(links)
         own = hidden.take(ends.rows[0])
-        factors.user_vectors = protect(
-            factors.user_vectors, own, seed=seed, threads=threads
-        )[0]
+        factors.user_vectors = protect(factors.user_vectors, own, seed=seed, threads=threads)[0]
         return factors
     density = links.nnz / max(1, links.shape[0] * links.shape[1]) if bipartite else 0
     scorers: list[Scorer] = []

@@ -30,10 +30,11 @@ class PathScorer:
         # The kernel numbers the sources first, and then the targets if they are other nodes.
         self._first_target = split.kept.shape[0] * bipartite
         self._node_count = self._first_target + split.kept.shape[1]
-        # A node's work shrinks as the graph grows, down to what still finds most of its links.
-        self._path_budget = int(np.clip(5e8 / max(self._node_count, 1), 1000, 16_000))
-        self._peer_count = self._path_budget // 250 + 4
-        self._shortlist = int(np.clip(self._path_budget / 32, 40, 160))
+        # A node's work shrinks as the graph grows, but always covers an ordinary node's two steps.
+        ordinary = 1.5 * split.kept.nnz**2 / np.prod(split.kept.shape, dtype=float).clip(1)
+        self._path_budget = int(np.clip(max(5e8 / self._node_count, ordinary), 1000, 16_000))
+        self._peer_count = min(32, 12 + self._path_budget // 250)
+        self._shortlist = min(160, self._path_budget // 25)
         self._weights: np.ndarray | None = None
         self._look_at(split.kept, embed_again=True)
         rng = np.random.default_rng(seed)
