@@ -31,6 +31,16 @@ def fastfair(matrix: sparse.csr_matrix, threads: int) -> Call:
     return lambda: ff.embed(ff.Graph(matrix, directed=directed), dim=DIM, threads=threads).vectors
 
 
+def fastfair_fair(matrix: sparse.csr_matrix, threads: int, groups: str) -> Call:
+    """With the default erasure of the attribute in the file `groups`."""
+    import fastfair as ff
+
+    directed = _is_directed(matrix)
+    sensitive = np.resize(np.load(groups), matrix.shape[0])  # the warm-up's graph is smaller
+    options = {"dim": DIM, "threads": threads}
+    return lambda: ff.embed(ff.Graph(matrix, directed=directed), sensitive, **options).vectors
+
+
 def prone(matrix: sparse.csr_matrix, threads: int) -> Call:
     from nodevectors import ProNE
 
@@ -168,7 +178,7 @@ def main(name: str, folder: str, threads: str, options: str) -> None:
     ring = sum(sparse.eye(300, k=k, dtype=np.float32, format="csr") for k in (-2, -1, 1, 2))
     prepare(ring)()  # imports and just-in-time compilation are not timed
     call, times = prepare(sparse.csr_matrix(sparse.load_npz(Path(folder, "graph.npz")))), []
-    while len(times) < 5 and sum(times) < 2:
+    while len(times) < 5 and sum(times) < 1:
         result = None
         start = time.perf_counter()
         result = call()

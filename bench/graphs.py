@@ -121,6 +121,11 @@ class Course:
     held_out: np.ndarray
     labels: np.ndarray
 
+    @property
+    def groups(self) -> np.ndarray:
+        """An attribute to remove, tied to the links: whether a node's first class is an odd one."""
+        return (self.labels.argmax(axis=1) if self.labels.ndim == 2 else self.labels) % 2
+
 
 def course(name: str, data: Path) -> Course:
     adjacency, labels = GENERATED[name]() if name in GENERATED else _real(data, name)

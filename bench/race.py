@@ -1,6 +1,9 @@
 """The race: time, quality and peak memory of fastfair and its peers at default settings.
 
-python -m bench.race --data ../shared/data --peers .venv-peers/bin/python
+python -m bench.race --data FOLDER --peers .venv-peers/bin/python [--quick]
+
+Results are added to bench/race.json, from which the tables of docs/results/speed.md and the plot
+are then rewritten. So a run may cover some graphs or libraries only.
 """
 
 import argparse
@@ -9,27 +12,37 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
-from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from bench.graphs import GENERATED, REAL, course
-from bench.tables import print_header, print_row
+import fastfair as ff
+from bench.graphs import GENERATED, REAL, Course, course
+from bench.race_report import FAST, SKIP_GRAM, SPECTRAL, VARIANTS, Results, Score, publish
+from bench.timing import best_seconds
 from fastfair._base.runtime import thread_count
-from fastfair.auditing.utility import link_auc, node_f1
+from fastfair.auditing.utility import link_auc, node_f1, recommend
 
-SPECTRAL = ("prone", "pycleora")
-# The skip-gram libraries take about a millisecond a node, so they race up to these sizes only.
-SKIP_GRAM = {"gensim": 25_000, "pecanpy": 3000, "fastnode2vec": 3000, "ensmallen": 3000}
-Results = dict[str, dict[str, dict[str, float]]]  # by graph, then by library
+RESULTS = Path(__file__).with_name("race.json")
+OURS = ("fastfair", "fastfair_fair", *VARIANTS)
+# Libraries race up to these sizes only, which take gensim and ProNE 10 to 20 s. The three that
+# make their own walks take a few seconds more to compile.
+MOST_NODES = {"gensim": 25_000, "pecanpy": 3000, "fastnode2vec": 3000, "ensmallen": 3000}
+MOST_NODES |= dict.fromkeys(("prone", "sknetwork", *VARIANTS), 100_000)
+RECALL_NODES = 4000  # whose lists are made, if more have a held-out link
 
 
 def run_contestant(
-    name: str, matrix: sparse.csr_array, peers: str, threads: int, **options: Any
-) -> tuple[dict[str, float], np.ndarray]:
+    name: str,
+    matrix: sparse.csr_array,
+    peers: str,
+    threads: int,
+    groups: np.ndarray | None = None,
+    **options: Any,
+) -> tuple[Score, np.ndarray]:
     """The contestant's seconds and gigabytes, and what it computed."""
     environment = {
         key: value
@@ -42,89 +55,76 @@ def run_contestant(
     script = Path(__file__).with_name("contestants.py")
     with tempfile.TemporaryDirectory() as folder:
         sparse.save_npz(Path(folder, "graph.npz"), sparse.csr_matrix(matrix), compressed=False)
+        if groups is not None:
+            np.save(Path(folder, "groups.npy"), groups)
+            options["groups"] = str(Path(folder, "groups.npy"))
         command = [python, script, name, folder, str(threads), json.dumps(options)]
         printed = subprocess.check_output(command, env=environment, text=True)
         return json.loads(printed.splitlines()[-1]), np.load(Path(folder, "result.npy"))
 
 
-def race(options: argparse.Namespace) -> Results:
-    results: Results = {}
-    print_header("Graph", "Library", "Seconds", "Times ours", "F1", "Link AUC", "Peak GB")
+def quality(vectors: np.ndarray, track: Course) -> Score:
+    vectors = np.ascontiguousarray(vectors, np.float32)
+    links = np.concatenate([track.held_out, track.held_out[:, ::-1]])
+    asked = np.random.default_rng(0).permutation(np.unique(links[:, 0]))[:RECALL_NODES]
+    known = track.training + track.training.T
+    found = recommend(vectors, links[np.isin(links[:, 0], asked)], known)[2]
+    return {
+        "f1": node_f1(vectors, track.labels),
+        "link": link_auc(vectors, track.held_out),
+        "recall": float(found.mean()),
+    }
+
+
+def measure(name: str, track: Course, options: argparse.Namespace) -> Score:
+    if name in VARIANTS:  # in this process, since their memory is not reported
+        matrix, settings = track.training, VARIANTS[name] | {"threads": options.threads}
+        graph = partial(ff.Graph, matrix, directed=(matrix != matrix.T).nnz > 0)
+        vectors = ff.embed(graph(), **settings).vectors
+        score = {"seconds": best_seconds(lambda: ff.embed(graph(), **settings), 2)}
+    else:
+        groups = track.groups if name == "fastfair_fair" else None
+        score, vectors = run_contestant(
+            name, track.training, options.peers, options.threads, groups
+        )
+    return score | quality(vectors, track)
+
+
+def _as_text(results: Results) -> str:
+    """JSON with a line for each graph."""
+    lines = (f'"{graph}": {json.dumps(scores)}' for graph, scores in results.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def race(results: Results, options: argparse.Namespace) -> None:
     for graph in options.graphs:
-        track, scores = course(graph, options.data), results.setdefault(graph, {})
-        for name in ("fastfair", *options.libraries):
-            if len(track.labels) > SKIP_GRAM.get(name, np.inf) and not options.unlimited:
+        track = course(graph, options.data)
+        nodes = len(track.labels)
+        for name in options.libraries:
+            too_slow = nodes > MOST_NODES.get(name, nodes) and not options.unlimited
+            if too_slow or (options.quick and nodes > 100_000 and name not in OURS):
                 continue
-            score, vectors = run_contestant(name, track.training, options.peers, options.threads)
-            score["f1"] = node_f1(vectors, track.labels)
-            score["link"] = link_auc(vectors, track.held_out)
-            scores[name] = score
-            print_row(
-                *(graph, name, f"{score['seconds']:.3g}", f"{_ratio(scores, [name]):.1f}"),
-                *(f"{score['f1']:.3f}", f"{score['link']:.3f}", f"{score['gigabytes']:.2f}"),
-            )
-    return results
-
-
-def _ratio(scores: dict[str, dict[str, float]], names: Any) -> float:
-    return (
-        min(scores[name]["seconds"] for name in names if name in scores)
-        / scores["fastfair"]["seconds"]
-    )
-
-
-def summarise(results: Results) -> None:
-    print()
-    for title, names in [("the faster of ProNE and pycleora", SPECTRAL), ("gensim", ["gensim"])]:
-        ratios = [_ratio(s, names) for s in results.values() if any(name in s for name in names)]
-        if ratios:
-            print(
-                f"{geometric_mean(ratios):.1f} times as fast as {title} "
-                f"(geometric mean of {len(ratios)} graphs; least {min(ratios):.1f})"
-            )
-
-
-def plot(results: Results, path: Path) -> None:
-    """Quality against time on the real graphs, both relative to fastfair's on the same graph."""
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(9, 3.4), layout="constrained")
-    real = [scores for graph, scores in results.items() if graph in REAL] or list(results.values())
-    names = list(dict.fromkeys(name for scores in real for name in scores))
-    for axes, key, title in zip(
-        figure.subplots(1, 2), ("f1", "link"), ("F1", "Link AUC"), strict=True
-    ):
-        axes.axhline(0, color="0.8", zorder=0)
-        for name, marker in zip(names, "*osD^vP", strict=False):
-            raced = [scores for scores in real if name in scores]
-            axes.scatter(
-                [_ratio(scores, [name]) for scores in raced],
-                [scores[name][key] - scores["fastfair"][key] for scores in raced],
-                **{"marker": marker, "label": name, "alpha": 0.8},
-                s=220 if name == "fastfair" else 28,
-            )
-        axes.set(xscale="log", xlabel="time, as a multiple of fastfair's")
-        axes.set(ylabel=f"{title} less fastfair's", title=f"{title}, a point for each graph")
-        axes.xaxis.set_major_formatter("{x:g}")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper", frameon=False)
-    figure.savefig(path, dpi=110)
+            score = {key: round(value, 5) for key, value in measure(name, track, options).items()}
+            results.setdefault(graph, {})[name] = score | {"nodes": nodes}
+            print(graph, name, score, flush=True)
+            RESULTS.write_text(_as_text(results))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="folder of the real graphs")
     parser.add_argument("--peers", required=True, help="the Python of the peers' environment")
-    parser.add_argument("--graphs", nargs="+", default=[*REAL, *GENERATED])
-    parser.add_argument("--libraries", nargs="*", default=[*SPECTRAL, *SKIP_GRAM])
-    parser.add_argument("--unlimited", action="store_true", help="skip-gram on every graph")
+    parser.add_argument("--graphs", nargs="*", default=[*REAL, *GENERATED])
+    parser.add_argument("--libraries", nargs="+", help="by default, all")
+    parser.add_argument("--quick", action="store_true", help="keep the slow runs' stored results")
+    parser.add_argument("--unlimited", action="store_true", help="every library on every graph")
     parser.add_argument("--threads", type=int, default=thread_count(None))
-    parser.add_argument("--output", type=Path, default=Path("bench/results"))
     options = parser.parse_args()
-    options.output.mkdir(parents=True, exist_ok=True)
-    results = race(options)
-    summarise(results)
-    (options.output / "race.json").write_text(json.dumps(results, indent=1))
-    plot(results, options.output / "race.png")
+    slow = () if options.quick else SKIP_GRAM
+    options.libraries = options.libraries or [*OURS, *SPECTRAL, *FAST, *slow]
+    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    race(results, options)
+    publish(results)
 
 
 if __name__ == "__main__":

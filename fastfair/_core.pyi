@@ -7,7 +7,7 @@ import numpy
 import numpy.typing
 
 __all__: list[str] = [
-    "HALVES_PER_LINE",
+    "COLUMN_MULTIPLE",
     "Corpus",
     "Csr32",
     "Csr64",
@@ -214,8 +214,9 @@ def average(
     spare: numpy.typing.NDArray[numpy.uint16],
     stays: collections.abc.Sequence[typing.SupportsFloat | typing.SupportsIndex],
     slack: typing.SupportsFloat | typing.SupportsIndex,
+    coarse: bool,
     threads: typing.SupportsInt | typing.SupportsIndex,
-) -> None: ...
+) -> numpy.typing.NDArray[numpy.uint16]: ...
 def balance_groups(
     graph: Csr32,
     groups: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
@@ -358,4 +359,4 @@ def turn_rows(
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> None: ...
 
-HALVES_PER_LINE: int = 32
+COLUMN_MULTIPLE: int = 64

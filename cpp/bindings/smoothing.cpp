@@ -8,16 +8,17 @@
 namespace fastfair::bindings {
 namespace {
 
-void average_signal(const CheckedCsr<float>& links, Array<Half> signal, Array<Half> spare,
-                    const std::vector<float>& stays, float slack, int threads) {
+Array<Half> average_signal(const CheckedCsr<float>& links, Array<Half> signal, Array<Half> spare,
+                           const std::vector<float>& stays, float slack, bool coarse, int threads) {
   require(signal.ndim() == 2 && signal.shape(0) == links->row_count() &&
               signal.shape(0) == links->column_count && spare.size() == signal.size() &&
-              signal.size() > 0 && signal.shape(1) % halves_per_line == 0,
+              signal.size() > 0 && signal.shape(1) % column_multiple == 0,
           "the signal does not fit the links");
-  without_gil(threads, [&](const Team& team) {
-    average(*links, signal.mutable_data(), spare.mutable_data(), signal.shape(1), stays, slack,
-            team);
+  const Half* result = without_gil(threads, [&](const Team& team) {
+    return average(*links, signal.mutable_data(), spare.mutable_data(), signal.shape(1),
+                   {stays, slack, coarse}, team);
   });
+  return result == signal.data() ? signal : spare;
 }
 
 template <class Item>
@@ -43,9 +44,9 @@ void bind_turning(py::module_& module) {
 }  // namespace
 
 void bind_smoothing(py::module_& module) {
-  module.attr("HALVES_PER_LINE") = halves_per_line;
+  module.attr("COLUMN_MULTIPLE") = column_multiple;
   module.def("average", &average_signal, "links"_a, "signal"_a.noconvert(), "spare"_a.noconvert(),
-             "stays"_a, "slack"_a, "threads"_a);
+             "stays"_a, "slack"_a, "coarse"_a, "threads"_a);
   bind_turning<Half>(module);
   bind_turning<float>(module);
 }

@@ -9,8 +9,8 @@
 
 namespace fastfair {
 
-void average(const Csr<float>& links, Half* signal, Half* spare, Offset width,
-             std::span<const float> stays, float slack, const Team& team) {
+Half* average(const Csr<float>& links, Half* signal, Half* spare, Offset width, AveragingPlan plan,
+              const Team& team) {
   // Tasks hold equal numbers of rows plus entries, so hubs do not unbalance them. One takes some
   // 20 us from the cache: threads wait for each other after every round, for half a task.
   constexpr Offset bytes_per_task = 2 << 20;
@@ -22,7 +22,7 @@ void average(const Csr<float>& links, Half* signal, Half* spare, Offset width,
     const auto is_before = [&](Node row) { return links.starts[row] + row < task * work_per_task; };
     return Node(std::ranges::partition_point(all, is_before) - all.begin());
   };
-  const double phantoms = double{slack} * links.starts.back() / rows;
+  const double phantoms = double{plan.slack} * links.starts.back() / rows;
   std::vector<float> inverse_totals(rows);
   const auto find_totals = [&](Node begin, Node end) {
     for (Node row = begin; row < end; ++row) {
@@ -35,23 +35,42 @@ void average(const Csr<float>& links, Half* signal, Half* spare, Offset width,
     }
   };
 
-  // All rounds share one team. Tasks start in order, so those of the last round are running or
-  // done.
+  // Quarters go to and fro between the two halves of `spare`.
+  const Offset rounds = std::ssize(plan.stays);
+  Half* const halves[] = {signal, spare};
+  Quarter* const quarters[] = {reinterpret_cast<Quarter*>(spare),
+                               reinterpret_cast<Quarter*>(spare) + rows * width};
+  const auto run = [&]<Level level>(Offset round, Node begin, Node end) {
+    const auto from_to = [&]<class In, class Out>(const In* in, Out* out) {
+      average_rows<level>(
+          Averaging<In, Out>{links, inverse_totals.data(), in, out, width, plan.stays[round]},
+          begin, end);
+    };
+    if (round < 0) {
+      find_totals(begin, end);
+      if (plan.coarse) {
+        to_quarters<level>(signal + begin * width, quarters[0] + begin * width,
+                           (end - begin) * width);
+      }
+    } else if (!plan.coarse) {
+      from_to(halves[round % 2], halves[1 - round % 2]);
+    } else if (round + 1 < rounds) {
+      from_to(quarters[round % 2], quarters[1 - round % 2]);
+    } else {
+      from_to(quarters[round % 2], signal);
+    }
+  };
+
+  // One team runs the preparation and all rounds. Tasks start in order, so those that a task waits
+  // for are running or done.
   std::atomic<Offset> done{0};
-  team.for_each(std::ssize(stays) * tasks, [&](Offset task, int) {
-    const Offset round = task / tasks;
+  team.for_each((1 + rounds) * tasks, [&](Offset task, int) {
     const Node begin = first_row_of(task % tasks), end = first_row_of(task % tasks + 1);
-    if (round == 0) find_totals(begin, end);
-    while (done.load(std::memory_order_acquire) < round * tasks) std::this_thread::yield();
-    const Averaging job{.links = links,
-                        .inverse_totals = inverse_totals.data(),
-                        .signal = round % 2 ? spare : signal,
-                        .out = round % 2 ? signal : spare,
-                        .width = width,
-                        .stay = stays[round]};
-    dispatch([&]<Level level>() { average_rows<level>(job, begin, end); });
+    while (done.load(std::memory_order_acquire) < task / tasks * tasks) std::this_thread::yield();
+    dispatch([&]<Level level>() { run.template operator()<level>(task / tasks - 1, begin, end); });
     done.fetch_add(1, std::memory_order_release);
   });
+  return plan.coarse ? signal : halves[rounds % 2];
 }
 
 }  // namespace fastfair

@@ -18,7 +18,7 @@ from fastfair._base.checks import (
 _LIMITS: dict[str, tuple[float, float]] = {
     "dim": (1, 16_384),
     "seed": (0, 2**64 - 1),
-    "epochs": (1, 100_000),
+    "epochs": (0, 100_000),
     "strength": (0.0, 1.0),
     "walks_per_node": (1, 1_000_000),
     "length": (1, 1_000_000),
@@ -92,7 +92,7 @@ class TrainSettings:
     objective
         Supplies the settings below that are left unset: ours, or those of the MONET paper.
     epochs
-        Passes over the table. Improved: 1. Published: 5.
+        Passes over the table; with 0, the vectors come from averaging alone. Improved: 1. Published: 5.
     optimizer
         SGD with a rate that falls linearly (improved), or AdaGrad (published).
     learning_rate

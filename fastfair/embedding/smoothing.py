@@ -26,6 +26,9 @@ _ABOVE, _BELOW = 0.7, 0.25
 # In the start, every node also averages in this share of the mean degree in rows of zeros. Without
 # them, the smoothest directions go to a few loosely tied nodes each; with many, to the hubs alone.
 _SLACK = 0.06
+_FEWEST_FOR_QUARTERS = (
+    60_000  # nodes: from here halves overflow a 16 MB cache, so 8 bits are faster
+)
 _ROUNDING_SHARE = 1e-4  # of the mean variance: a weaker direction is not raised to the others
 _ROWS_PER_COLUMN = 16  # in the sample for a covariance, which only has to be roughly right
 _FEWEST_TO_SPARE_ONE = 16  # columns: one in 16 costs little
@@ -61,22 +64,29 @@ class Smoother:
         low, high = -min(1, edge + _BELOW) / (1 + _SLACK), _ABOVE * edge / (1 + _SLACK)
         if self._side is not None:  # roots in pairs of opposite sign lead back to the side
             low, rounds = -high, rounds + rounds % 2
-        waves = np.cos((np.arange(rounds) + 0.5) * np.pi / rounds)
+        waves = -np.cos(
+            (np.arange(rounds) + 0.5) * np.pi / rounds
+        )  # rising, so no round overshoots
         roots = (high + low + (high - low) * waves) / 2
-        return self._average(signal, -roots / (1 - roots), _SLACK)
+        coarse = self._side is None and self._node_count >= _FEWEST_FOR_QUARTERS
+        return self._average(signal, -roots / (1 - roots), _SLACK, coarse)
 
-    def _average(self, signal: np.ndarray, stays: np.ndarray, slack: float = 0) -> np.ndarray:
+    def _average(
+        self, signal: np.ndarray, stays: np.ndarray, slack: float = 0, coarse: bool = False
+    ) -> np.ndarray:
         if len(stays) == 0 or signal.size == 0:
             return signal
-        width, line = signal.shape[1], _core.HALVES_PER_LINE
+        width, line = signal.shape[1], _core.COLUMN_MULTIPLE
         shape = (self._node_count, math.ceil(width / line) * line)
         own = (slice(None) if self._side is None else self._side, slice(width))
         padded, spare = signal, native.aligned_floats(*shape, dtype=np.uint16)
         if signal.shape != shape:
             padded = np.zeros(shape, np.uint16)
             padded[own] = signal
-        _core.average(self._links, padded, spare, stays.tolist(), slack, self._threads)
-        return np.ascontiguousarray((spare if len(stays) % 2 else padded)[own])
+        result = _core.average(
+            self._links, padded, spare, stays.tolist(), slack, coarse, self._threads
+        )
+        return np.ascontiguousarray(result[own])
 
 
 def cycles(rounds: int) -> list[int]:

@@ -58,7 +58,7 @@ class Trainer:
         self._projections = min(settings.projections, self._block_count) if metadata else 1
         # Lambda is what all the projections together remove. Applied at each one, any lambda
         # above 0 would compound into 1.
-        self._removal = 1 - (1 - removal) ** (1 / (settings.epochs * self._projections))
+        self._removal = 1 - (1 - removal) ** (1 / max(1, settings.epochs * self._projections))
         self.transforms: tuple[np.ndarray, np.ndarray] | None = None
 
     def allocate(self) -> None:

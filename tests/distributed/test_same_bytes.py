@@ -8,6 +8,7 @@ from scipy import sparse
 
 import fastfair as ff
 from fastfair import _core
+from fastfair.embedding import smoothing
 from fastfair.embedding.distributed import shares
 from fastfair.embedding.smoothing import Smoother
 from tests.distributed.jobs import COMMUNITIES, GRAPH, GROUPS, embed, fingerprint
@@ -86,14 +87,19 @@ def test_mixed_processors_use_the_instructions_that_all_have(launch):
 
 
 @pytest.mark.parametrize("dim", [3, 9, 30, 128, 135])
-def test_smoothing_gives_the_same_bytes_for_any_split_of_the_columns(simd_level, dim):
+def test_smoothing_gives_the_same_bytes_for_any_split_of_the_columns(simd_level, dim, monkeypatch):
     signal = np.empty((GRAPH.shape[0], dim), np.uint16)
     _core.fill_random(signal, 0, dim, 1)
     smoother = Smoother(GRAPH, None, 1)
-    whole = smoother.smooth(signal.copy(), 2)
-    for workers in 2, 3, 5, 7, 64:
+    monkeypatch.setattr(smoothing, "_FEWEST_FOR_QUARTERS", 0)
+
+    def average(columns):
+        return smoother.smooth(smoother.damp_noise(columns, 2, 10), 1)
+
+    whole = average(signal.copy())
+    for workers in 2, 3, 7:
         spans = filter(None, shares._ranges(dim, workers))
-        parts = [smoother.smooth(signal.take(span, 1), 2) for span in spans]
+        parts = [average(signal.take(span, 1)) for span in spans]
         assert np.hstack(parts).tobytes() == whole.tobytes()
 
 

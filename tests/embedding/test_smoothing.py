@@ -18,9 +18,16 @@ def random_halves(rows, width, seed=0):
     return halves
 
 
+def as_quarters(values):
+    """Rounded to 4 significant bits, ties away from zero, within the range of a quarter."""
+    fractions, exponents = np.frexp(np.clip(np.abs(values), 2**-15, 1.875))
+    return np.copysign(np.ldexp(np.floor(fractions * 16 + 0.5) / 16, exponents), values)
+
+
 @pytest.mark.parametrize("scale", [1, 1e-30, 1e30])
-@pytest.mark.parametrize("width", [32, 96, 128, 224])
-def test_averaging(weighted, width, scale, simd_level):
+@pytest.mark.parametrize("width", [64, 128, 192])
+@pytest.mark.parametrize("coarse", [False, True])
+def test_averaging(weighted, coarse, width, scale, simd_level):
     links = sparse.csr_array(sparse.block_diag([weighted] * 5) * np.float32(scale))
     signal, stays, slack = random_halves(35, width), [0.25, -0.5, 0], 0.3
     degrees = np.diff(links.indptr)
@@ -28,10 +35,12 @@ def test_averaging(weighted, width, scale, simd_level):
     step *= (degrees / (degrees + slack * degrees.mean()))[:, None]
     expected = widened(signal)
     for stay in stays:
+        expected = as_quarters(expected) if coarse else expected
         expected = stay * expected + (1 - stay) * step @ expected
-    found = np.empty_like(signal)
-    _core.average(native.csr32(links), signal, found, stays, slack, threads=2)
-    np.testing.assert_allclose(widened(found), expected, atol=2**-8)
+    found = _core.average(native.csr32(links), signal, signal.copy(), stays, slack, coarse, 2)
+    # A sum that rounding tips over to the next quarter is rare, and spreads to few rows.
+    wrong = np.abs(widened(found) - expected) > 2**-8
+    assert wrong.mean() <= (0.02 if coarse else 0)
 
 
 @pytest.mark.parametrize("dim", [1, 7, 32, 100])
