@@ -164,7 +164,7 @@ class Graph:
     @property
     def follows_node_table(self) -> bool:
         """Whether the rows are in the order in which the node table, if any, lists them."""
-        return all(np.all(np.diff(columns.join(self.index)) > 0) for columns in self._columns)
+        return all(np.all(np.diff(columns.joined(self.index)) > 0) for columns in self._columns)
 
     def column(self, name: str) -> np.ndarray:
         """An attribute's values in row order: NaN or None where there is none."""

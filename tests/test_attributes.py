@@ -187,3 +187,8 @@ def test_the_word_unknown_is_no_group_and_control_characters_are_spelled_out():
     (attribute,) = read_attributes({"a\x07": ["x\x1b[2J", "Unknown", "y", "x\x1b[2J"]}, 4)
     assert attribute.values.tolist() == [0, -1, 1, 0]
     assert attribute.summary().startswith(r"a\x07: 2 groups (x\x1b[2J: 2")
+
+
+def test_a_default_index_is_not_joined_to_ids_in_another_order():
+    with pytest.raises(ValueError, match="by position"):
+        read_attributes(pd.Series(list("fmm")), [2, 0, 1])

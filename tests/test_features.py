@@ -50,7 +50,14 @@ def test_vectors_are_joined_by_id_from_any_source(tmp_path):
     model.export(tmp_path / "v.csv")
     by_id = dict(zip(model.ids.tolist(), model.vectors, strict=True))
     cells = pd.DataFrame({"id": list(by_id), "vector": list(by_id.values())})
-    for source in (model, by_id, cells, model.to_frame(), tmp_path / "v.csv", str(tmp_path / "v.csv")):
+    for source in (
+        model,
+        by_id,
+        cells,
+        model.to_frame(),
+        tmp_path / "v.csv",
+        str(tmp_path / "v.csv"),
+    ):
         result = read_features(GRAPH, source, standardize=False)
         assert result.values.tolist() == [[1, 2], [5, 3], [5, 6], [9, 1]]
         assert result.present.tolist() == [True, False, True, True]

@@ -26,8 +26,8 @@ IDS = ("id", "node", "nodeid", "vertex", "vertexid")
 # What else an id column is called, and what the columns beside it often are.
 _ENTITIES = {"user", "item", "person", "member", "name", "key", "customer", "student", "account"}
 _ENTITIES |= {"author", "paper", "who", "index", "idx", "uid", "movie", "product", "patient"}
+_ENTITIES |= {"employee", "page", "blog", "actor", "player", "respondent", "client", "entity"}
 _OUTCOMES = {"label", "class", "prediction", "score", "decision", "outcome", "embedding", "vector"}
-RANKS = r"rank|order|pos|place|seq|score|degree|count|age$|^row|^no$"
 
 # Words in a column's name that tell whether its whole numbers are codes or amounts.
 CODE_WORDS = {"zip", "zipcode", "postcode", "postal", "plz", "code", "id", "fips", "tract", "dorm"}

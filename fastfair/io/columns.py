@@ -17,7 +17,7 @@ from fastfair.io.numbers import NotANumberError, parse_numbers
 from fastfair.io.values import as_categories
 
 # A whole number as pandas writes it in a column of floats, or as numpy.savetxt does.
-_WHOLE_FLOAT = r"^-?(0|[1-9]\d*)[.,]0+$|^-?\d\.\d{15,}e\+\d\d$"
+_WHOLE_FLOAT = r"^-?(0|[1-9]\d*)[.,]0*$|^-?\d\.\d{15,}e\+\d\d$"
 
 
 @dataclass

@@ -77,7 +77,7 @@ def index_holds_ids(
     pandas numbers rows by itself, and the numbers stay with the rows through a shuffle or a split.
     So an index is never taken for the numbers of a bare array's rows.
     """
-    ids = index.ids if side is None else index.ids[index.sides == side]
+    ids = index.ids[index.rows_in_order(len(keys), side)]
     numbers = np.arange(len(keys))
     in_order = np.array_equal(keys, numbers)
     shuffled = keys.dtype == np.int64 and len(keys) == len(ids) and not in_order
@@ -89,9 +89,7 @@ def index_holds_ids(
         cause = f"holds {name!r}, but the rows have no ids: give the rows with their ids"
     elif name is None and shuffled and index.origin == "matrix":
         cause = "is not in the order of the matrix's rows: if it holds ids, rename_axis('id')"
-    elif name is None and in_order and not IdIndex(np.arange(len(ids))).holds(ids).all():
-        if IdIndex(keys).holds(ids).all():
-            return True
+    elif name is None and in_order and np.any(np.diff(IdIndex(keys).rows(ids), prepend=-1) <= 0):
         cause = f"is the default, but the nodes have ids like {sample(ids)}: use set_index()"
     else:
         return True

@@ -1,6 +1,5 @@
 """Tables with a node's attributes in each row, and how their rows find their nodes."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastfair._base.ids import IdIndex, other_spelling, sample
-from fastfair._base.names import IDS, RANKS, find_any, is_id_name, plain
+from fastfair._base.names import IDS, find_any, is_id_name, plain
 from fastfair.io.columns import InputTable
 from fastfair.io.files import is_path
 from fastfair.io.graphs.edges import EdgeList, with_nodes
@@ -34,16 +33,15 @@ def _candidates(table: InputTable, places: list[int], index: IdIndex) -> dict[in
 
 def _is_convincing(table: InputTable, place: int, keys: np.ndarray, index: IdIndex) -> bool:
     """Where the nodes are numbered without gaps, any ranks or counts name nodes too."""
+    steps = np.diff(keys) if keys.dtype == np.int64 else None
     covers = index.holds(keys).sum() / (len(index) if index.sides is None else len(keys))
+    if steps is None or is_id_name(table.names[place]):
+        return True
     if place == table.index_place:
-        counts_rows = keys.dtype == np.int64 and np.all(np.diff(keys) == 1)
-        return table.is_named(place) or not counts_rows or covers >= 1
-    if keys.dtype != np.int64 or index.ids.dtype != np.int64 or is_id_name(table.names[place]):
-        return True
-    if np.ptp(index.ids.astype(float)) > 2 * len(index) or np.array_equal(keys, index.ids):
-        return True
-    leads = place == table.data_places[0] and not re.search(RANKS, plain(table.names[place]))
-    return leads and (covers > 0.5 or not table.is_named(place))
+        return table.is_named(place) or covers >= 1 or not np.all(steps == 1)
+    has_gaps = index.ids.dtype != np.int64 or np.ptp(index.ids.astype(float)) > 2 * len(index)
+    in_order = bool(covers > 0.5 and np.all(steps > 0))
+    return has_gaps or (place == table.data_places[0] and (in_order or not table.is_named(place)))
 
 
 def _id_place(table: InputTable, index: IdIndex, in_memory: bool) -> int | None:

@@ -50,7 +50,8 @@ def _assembled(where: str, named: list[tuple[str, Any]], index_place: int | None
 def _pandas_column(series: Any) -> Any:
     with suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
         column = pa.array(series, from_pandas=True)
-        if pa.types.is_dictionary(column.type) or not pa.types.is_nested(column.type):
+        kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+        if not pa.types.is_nested(getattr(kind, "storage_type", kind)):
             return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
     return series.to_numpy(object, na_value=None)
 

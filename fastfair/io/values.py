@@ -134,9 +134,7 @@ def _kind_of_numbers(known: np.ndarray, name: str, either: str | None) -> str:
     if len(distinct) <= FEW_VALUES:
         return "groups"
     words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
-    if bool(words & CODE_WORDS) != bool(words & AMOUNT_WORDS) and not (
-        either and words & CODE_WORDS
-    ):
+    if bool(words & CODE_WORDS) != bool(words & AMOUNT_WORDS):
         return "groups" if words & CODE_WORDS else "continuous"
     low, high, uses = distinct[0], distinct[-1], len(known) / len(distinct)
     if low in (-1, 0, 1) and len(distinct) >= 0.95 * high and uses >= 3:  # numbered classes

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastfair._base.ids import PLAIN_INTEGER, SIDES, id_array
+from fastfair._base.ids import SIDES, id_array, other_spelling
 from fastfair._base.names import SHEET_ERROR, WEIGHTS, find_any, find_ends, side_name, surely_ends
 from fastfair.io import arrow
 from fastfair.io.columns import InputTable
@@ -28,8 +28,18 @@ from fastfair.io.values import MISSING
 
 # Rows, spread over the table, by which its layout is judged.
 _SAMPLE = 20_000
-# In a graph with more ids than this, all numbers but one, that one is no name.
+# So many rows in a run, or ids in common, do not come about by chance.
 _FEW_IDS = 10
+# What ids can turn into, where all the other ids are integers.
+_DAMAGED_NUMBERS = {
+    r"^\d([.,]\d+)?[eE]\+\d\d$": "was rounded; save the ids as integers or text",
+    r"^[1-9]\d?\d?([,.'\p{Zs}]\d{3})+$|^\p{Nd}+$": "is formatted; save the ids as plain integers",
+    r"^\d+:$|^\[[\d, ]*\]$|^\d+([ ,;]+\d+)+$": "is part of a list; write one edge to a row, or "
+    "set separator=' ', or format='adjlist'",
+    r"^\d+[.,]0*$": "is written as a float, unlike other ids",
+    r"^\d+\s+#": "has a comment after it; give the comment a line of its own",
+    r"(?i)^(n/?a|nan|null|none|\\n)$": "marks a missing value among numbers",
+}
 
 
 def _sample(table: InputTable, place: int, count: int) -> list[str]:
@@ -39,8 +49,9 @@ def _sample(table: InputTable, place: int, count: int) -> list[str]:
     return [str(value).removesuffix(".0") for value in arrow.to_numpy(column).tolist()]
 
 
-def _refuse_matrix(table: InputTable, places: list[int]) -> None:
+def _refuse_matrix(table: InputTable) -> None:
     """A matrix saved as a table would pass for edges with many unused columns."""
+    places = list(range(len(table.names))) if table.index_place == 0 else table.data_places
     if len(places) < 3 or len(table) < 3:
         return
     labels, *cells = (_sample(table, place, 100) for place in places[:50])
@@ -52,7 +63,7 @@ def _refuse_matrix(table: InputTable, places: list[int]) -> None:
         (all(map(binary, cells)) and (len(places) > 3 or binary(labels) or table.index_place == 0))
         or (len(places) > 4 and zeros > 0.5)
         or (square and all("0" in column for column in cells))
-        or (len(places) - len(table) in (0, 1) and has_labels)
+        or (len(places) - len(table) in (0, 1) and has_labels and len(table.data_places) > 2)
     ):
         raise ValueError(
             f"{table.where} looks like an incidence or adjacency matrix, not a list of edges: pass "
@@ -98,7 +109,7 @@ def _choose_ends(table: InputTable, places: list[int], options: ReadOptions) -> 
             raise ValueError(f"the source and the target are both {table.shown(source)}")
         return source, target
     if not surely_ends(table.names):
-        _refuse_matrix(table, table.data_places)
+        _refuse_matrix(table)
     if named := find_ends(table.names):
         return named
     if len(places) < 2:
@@ -128,21 +139,21 @@ def _refuse_damaged_ids(table: InputTable, distinct: Any, codes: np.ndarray) -> 
             arrow.matches(distinct, r"[\r\n]"), "has several lines; is a quotation mark missing?"
         )
         refuse(arrow.matches(distinct, SHEET_ERROR), "is a spreadsheet's error, not a node")
-        if (numbered := arrow.matches(distinct, r" [\d.]+$"))[codes[len(table) :]].all():
+        # Tabs mixed with spaces leave the weight in the target's place, alone or after an id.
+        numbered = arrow.matches(distinct, r"(^| )\d+(\.\d+)?$")
+        if table.separator == "\t" and numbered[codes[len(table) :]].all():
             stems = pc.replace_substring_regex(distinct, r"( +[\d.]+)+$", "")
-            is_two = numbered & arrow.to_numpy(pc.is_in(stems, distinct))
-            refuse(is_two, "is an id and a number; for tabs and spaces, set separator=' '")
+            is_two = arrow.to_numpy(pc.is_in(stems, distinct)) & arrow.matches(distinct, r"[ .]")
+            refuse(
+                numbered & is_two, "is or ends in a weight; for tabs and spaces, set separator=' '"
+            )
     integer = arrow.to_numpy(pc.ascii_is_decimal(distinct))
-    causes = {
-        r"^\d([.,]\d+)?[eE]\+\d\d$": "was rounded; save the ids as integers or text",
-        r"^\d+[.,]0+$": "is written as a float, unlike other ids",
-        r"^\d+\s+#": "has a comment after it; give the comment a line of its own",
-    }
-    if np.sum(~integer) == 1 and len(integer) > _FEW_IDS:
-        causes[r"(?i)^(n/?a|nan|null|none|\\n)$"] = "marks a missing value among numbers"
-    for pattern, cause in causes.items() if integer.any() or "e+" in distinct[0].as_py() else ():
-        if np.all((odd := arrow.matches(distinct, pattern)) | integer):
-            refuse(odd, cause)
+    for pattern, cause in _DAMAGED_NUMBERS.items():
+        for some in distinct[:8], distinct:  # the first few settle it for nearly every file
+            if not np.all((odd := arrow.matches(some, pattern)) | integer[: len(some)]):
+                break
+        else:
+            refuse(odd & ~integer, cause)
 
 
 def _number(table: InputTable, ends: tuple[int, int]) -> EdgeList:
@@ -158,15 +169,19 @@ def _number(table: InputTable, ends: tuple[int, int]) -> EdgeList:
     distinct, codes = arrow.encode(pa.chunked_array(chunks))
     if table.lines is not None:
         _refuse_damaged_ids(table, distinct, codes)
-    edges = EdgeList(arrow.to_numpy(distinct), codes[: len(table)], codes[len(table) :])
-    if arrow.may_hold(distinct, up_to="\0"):  # some are not ASCII
-        _, looks = arrow.encode(pc.utf8_normalize(distinct, "NFKC"))
-        twins = edges.ids[looks == np.argmax(np.bincount(looks))].tolist()
-        edges.notes += [f"Ids that look alike but differ: {twins!a:.100}."] * (len(twins) > 1)
-    if not all(map(PLAIN_INTEGER.fullmatch, edges.ids)):
+    notes = []
+    if arrow.may_hold(distinct, up_to="\0"):  # Unicode can spell one text in several ways
+        same = pc.replace_substring(pc.utf8_normalize(distinct, "NFC"), "\xa0", " ")
+        _, kept, merged = np.unique(arrow.encode(same)[1], return_index=True, return_inverse=True)
+        if twins := len(distinct) - len(kept):
+            notes = [f"Ids that look alike, and differ only in Unicode form, are one: {twins:,}."]
+            distinct, codes = same.take(arrow.from_numpy(kept)), merged[codes]
+    ids = arrow.to_numpy(distinct)
+    edges = EdgeList(ids, codes[: len(table)], codes[len(table) :], notes=notes)
+    if not all(isinstance(other_spelling(id_), int) for id_ in ids):
         return edges
     if table.lines is not None:  # integers beyond int64; a frame's text stays text
-        edges.ids = id_array(map(int, edges.ids))
+        edges.ids = id_array(map(other_spelling, ids))
     return reordered(edges)
 
 
@@ -203,6 +218,13 @@ def table_edges(source: Any, options: ReadOptions, kind: str | None) -> EdgeList
     elif weight is None and options.weight:
         raise ValueError(f"{table.where} has no weight column: name it with weight=...")
     edges = _number(table, ends)
+    if table.lines is not None and options.header is None and not any(table.names):
+        nodes, *_, count = (column[0].as_py() for column in table.columns)
+        if len(table) > 4 and count == str(len(table) - 1) and nodes in map(str, edges.ids[-2:]):
+            raise ValueError(
+                f"{table.locate(0)} may count the nodes and edges: remove it, or set "
+                "header=False if it is an edge"
+            )
     if weight is not None:
         edges.weights = _weights(table, weight, assumed and options.weight is None)
     weighted = "no weights" if weight is None else f"weights in {table.shown(weight)}"

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from fastfair import _core, _objects
-from fastfair._base.ids import PLAIN_INTEGER, SIDES, IdIndex, id_array, object_array, sample
+from fastfair._base.ids import SIDES, IdIndex, id_array, object_array, other_spelling, sample
 from fastfair._base.runtime import MAX_NODES, require_memory, thread_count
 from fastfair.io.joins import ColumnSet
 
@@ -74,21 +74,22 @@ def checked_weights(weights: np.ndarray, locate: Callable[[int], str]) -> np.nda
 
 
 def refuse_times(numbers: np.ndarray, start: str) -> None:
-    """A third number without a name is a weight, unless most look like years, dates or times."""
+    """A third number without a name is a weight, unless most are times, or are 0 as keys are."""
     some = np.sort(numbers[:: len(numbers) // 1000 + 1].real)
     low, high = some[len(some) // 4], some[3 * len(some) // 4]
-    if any(first <= float(low) and float(high) <= last for first, last in _TIMES):
+    if not some[len(some) // 2] or any(
+        first <= float(low) and float(high) <= last for first, last in _TIMES
+    ):
         raise ValueError(
-            f"{start}, and the third numbers look like times: set weight=False to leave them "
-            "out, or weight=2 if they are weights"
+            f"{start}, and the third numbers look like times or keys: set weight=False to leave "
+            "them out, or weight=2 if they are weights"
         )
 
 
 def _sort_key(ids: list[Any]) -> list[Any]:
     """Numbers held as text sort as numbers, so that their type does not change the row order."""
-    if all(type(id_) is str and PLAIN_INTEGER.fullmatch(id_) for id_ in ids):
-        return [int(id_) for id_ in ids]
-    return ids
+    is_number = all(type(id_) is str and type(other_spelling(id_)) is int for id_ in ids)
+    return list(map(other_spelling, ids)) if is_number else ids
 
 
 def sorted_order(ids: np.ndarray) -> np.ndarray:

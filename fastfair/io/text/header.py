@@ -45,7 +45,7 @@ def is_header(
     """
     if expected.named_in(row):
         return True
-    has_fraction = any(re.fullmatch(r"-?\d*[.,]\d+(e.+)?", field) for field in row)
+    has_fraction = any(re.fullmatch(r"-?\d*[.,]\d+(e.+)?|\[ *-?\d.*", field) for field in row)
     if has_fraction or (not looks_numeric(row[0]) and expected.is_node(row[0])):
         return False
     below = [other for other in below if other != row]  # files that were joined repeat it

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from fastfair._base.checks import counted
-from fastfair._base.names import is_usual_name
+from fastfair._base.names import SHEET_ERROR, find_ends, is_usual_name
 from fastfair.io.numbers import looks_numeric
 from fastfair.io.options import TextOptions
 from fastfair.io.text.header import Expected, Row, is_header
@@ -176,7 +176,10 @@ def _commented_names(
             names = split(text.lstrip("#% \t"), mark)
             terse = mark != SPACES and not any(" " in name for name in names)
             if len(names) in (len(rows[0]), filled_width(rows[0])) and (
-                sure or expected.named_in(names) or (terse and is_header(names, rows, expected))
+                sure
+                or expected.named_in(names)
+                or find_ends(names)
+                or (terse and is_header(names, rows, expected))
             ):
                 return names
     return None
@@ -194,12 +197,14 @@ def find_layout(data: bytes, where: str, options: TextOptions, expected: Expecte
     width, top = most_common(map(filled_width, rows)), 0
     while top < min(len(rows) - 1, _MOST_TITLE_ROWS) and options.header is not False:
         is_id = options.comment is not None and rows[top][0].startswith(MARKERS)
+        is_id |= bool(re.match(SHEET_ERROR, rows[top][0]))
         if is_id or not _is_title(lines[top], rows[top:], width, expected):
             break
         top += 1
     line, rows = lines[top], rows[top:]
     above = [other.text.strip() for other in (*comments, *lines[:top])]
-    notes = [f"Skipped {counted(top, 'line')} above the table."] * bool(top)
+    titles = sum(not other.text.startswith(MARKERS) for other in lines[:top])
+    notes = [f"Skipped {counted(titles, 'line')} above the table."] * bool(titles)
     header = is_header(
         rows[0], rows[1:], expected, partial(_recurs, data, line, rows[0], separator)
     )

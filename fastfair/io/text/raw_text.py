@@ -22,7 +22,7 @@ _FOREIGN = {
     rb"<(\?xml|graphml|gexf)": "XML: end its name with .graphml or .gexf",
     rb"(?i)(%.*\s+)*\*(vertices|network)\s": "a Pajek file: end its name with .net",
     rb'\s*(\[\s*)?\{\s*"': "JSON: end its name with .json or .jsonl",
-    rb'(.*\n)?[(\[][^])"\t;\n]*,[^\t;\n]*\n': "a printed list: remove its brackets",
+    rb'(.*\n)?[(\[{][^])}"\t;\n]*,[^\t;\n]*(\n|\Z)': "a printed list: remove its brackets",
     rb"(Creator .*\s+)?graph\s*\[": "a GML file: end its name with .gml",
     rb"(strict )?(di)?graph\b.*\{|@prefix ": "DOT or Turtle, which is not read: export csv",
 }
