@@ -72,23 +72,26 @@ def _neighbor_votes(
     if vectors.shape[1] <= _FEW_COLUMNS:
         from scipy.spatial import KDTree
 
-        _, by_distance = KDTree(vectors[rows]).query(own, min(len(rows), NEIGHBORS))
+        distances, near = KDTree(vectors[rows]).query(own, min(len(rows), NEIGHBORS))
     else:
         distances = np.transpose([np.square(vectors[each] - own).sum(axis=1) for each in found.T])
-        by_distance = np.take_along_axis(by_angle, np.argsort(distances, kind="stable"), axis=1)
+        near = by_angle
 
-    def vote(lists: np.ndarray, voters: int, known: np.ndarray, test: np.ndarray) -> np.ndarray:
-        lists = lists[np.searchsorted(asked, test)]
+    def vote(known: np.ndarray, test: np.ndarray) -> np.ndarray:
+        lists = by_angle[np.searchsorted(asked, test)]
         may_vote = np.isin(lists, known, kind="table")
-        guessed, slot = np.nonzero(may_vote & (may_vote.cumsum(axis=1) <= voters))
-        entries = np.ones(len(slot), np.float32), (guessed, np.arange(len(slot)))
-        ballots = sparse.csr_array(entries, (len(test), len(slot)))
-        return ballots @ task.members(lists[guessed, slot])
+        voters = may_vote & (may_vote.cumsum(axis=1) <= NEIGHBORS)
+        slots = zip(lists.T, voters.T, strict=True)
+        return np.asarray(sum(task.members(each) & votes[:, None] for each, votes in slots))
 
-    votes = [
-        Attacker("neighbors", partial(vote, by_angle, NEIGHBORS), len(rows), tested),
-        Attacker("nearest", partial(vote, by_distance, 1), len(rows), tested),
-    ]
+    def copy(known: np.ndarray, test: np.ndarray) -> np.ndarray:
+        # The nearer it is the surer its word, which puts a few exact copies at the ends.
+        place = np.searchsorted(asked, test)
+        apart = np.where(np.isin(near[place], known, kind="table"), distances[place], np.inf)
+        sureness = 1 / (apart.min(axis=1).astype(float) + 1e-100)
+        return np.where(task.members(near[place, apart.argmin(axis=1)]), 1, -1) * sureness[:, None]
+
+    votes = [Attacker(*each, len(rows), tested) for each in (("neighbors", vote), ("nearest", copy))]
     return votes, Lists.of_table(rows[asked], found[:, :NEIGHBORS], len(vectors), rows)
 
 

@@ -81,19 +81,25 @@ def test_only_nonlinear_probes_see_unequal_spread():
     assert all(found.probes[name].overall.low > 0.62 for name in nonlinear)
 
 
-@pytest.mark.parametrize(
-    ("name", "k", "metric"), [("neighbors", 10, "cosine"), ("nearest", 1, "l2")]
-)
-def test_the_votes_are_scikit_learns(name, k, metric):
+def test_the_neighbor_vote_is_scikit_learns():
     codes = np.arange(400) % 2
     vectors = noise(400) + 0.4 * codes[:, None]
     expected = []
     for split in Task(Grouping(read_attributes(codes, 400)[0]), np.arange(400), 0).halves:
         known, test = split.known(400), split.test(400)
-        model = KNeighborsClassifier(k, metric=metric).fit(vectors[known], codes[known])
+        model = KNeighborsClassifier(10, metric="cosine").fit(vectors[known], codes[known])
         expected.append(roc_auc_score(codes[test], model.predict_proba(vectors[test])[:, 1]))
-    found = audit(vectors, codes).attributes[0].probes[name].overall.auc
+    found = audit(vectors, codes).attributes[0].probes["neighbors"].overall.auc
     assert found == pytest.approx(np.mean(expected), abs=0.002)
+
+
+@pytest.mark.parametrize("dim", [8, 16])
+def test_a_few_copies_within_a_group_are_picked_out(dim):
+    codes, vectors = np.arange(2000) % 2, noise(2000, dim)
+    vectors[:200:2] = vectors[200:400:2]
+    report = audit(vectors, codes)
+    assert report.verdict == "fail" and "picks out" in report.reasons[0]
+    assert report.attributes[0].probes["nearest"].exposed["0"].found > 0.07
 
 
 def test_threads_do_not_change_the_result():
