@@ -114,6 +114,9 @@ class Removal:
             self._sensitive.take(rows),
             sides=None if self._sides is None else self._sides[rows],
             guessed=self._guessed.take(rows),
+            # The columns are principal directions, evened out for the cosine. The strong ones hold
+            # the communities: a node loses most by leaving those, and the deal keeps them best.
+            emphasis=self.strength * self._settings.whitening,
             strength=self.strength,
             seed=self._settings.seed,
             threads=self._threads,

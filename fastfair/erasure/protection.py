@@ -38,6 +38,7 @@ def protect(
     adjacency: Any = None,
     sides: np.ndarray | None = None,
     guessed: Attributes | None = None,
+    emphasis: float = 0.0,
     strength: float = 1.0,
     seed: int = 0,
     threads: int | None = None,
@@ -46,7 +47,7 @@ def protect(
 
     Unknown values are guessed from `adjacency` or else from the vectors, unless `guessed` holds
     them already. The sides of a bipartite graph are public, so each is dealt on its own. Rows of
-    length 1 come out with length 1.
+    length 1 come out with length 1. `emphasis` is as for `deal_points`.
     """
     if not (len(attributes) and len(vectors) and strength):
         return vectors, []
@@ -60,7 +61,7 @@ def protect(
         known = attributes.take(rows)
         filled = None if guessed is None else guessed.take(rows)
         unit = have_unit_length(points)
-        dealt = deal_points(points, known, filled, strength, seed, threads)
+        dealt = deal_points(points, known, filled, strength, seed, threads, emphasis=emphasis)
         if unit:
             to_unit_length(dealt.rows, threads)
         if isinstance(rows, slice):
@@ -98,11 +99,15 @@ def deal_points(
     seed: int,
     threads: int,
     fixed: np.ndarray | None = None,
+    emphasis: float = 0.0,
 ) -> Dealt:
     """Erase float32 rows, which are overwritten. Columns marked in `fixed` are never blended.
 
     Below full strength a random share of the rows is dealt. The others go through one map that is
     blind to their class, or stay as they are. So no strength writes a class into a row.
+
+    For matching, each column is weighted by its spread to the power `emphasis`, and the result
+    keeps the root of that weight.
     """
     require_memory(1.6 * points.nbytes, "erasing the attribute", "use fewer rows or columns")
     count, unknown = len(points), attributes.unknown
@@ -135,13 +140,22 @@ def deal_points(
         points = detrended(points, groups, guessed)
         segregation = 0 if fixed.all() else before.segregation(groups)
         blend = min(_MOST_BLENDED, 2 * segregation) if segregation > _BARELY_SEGREGATED else 0
+        weights = _column_weights(points, emphasis)
+        roots = np.sqrt(weights)
+        if emphasis:
+            for_chunks(lambda at: np.multiply(points[at], weights, points[at]), count, threads)
         seats = blended(points, groups, blend, random, threads)
-        seats[left_out] = untouched
+        seats[left_out] = untouched * weights
         seats[:, fixed] = as_given
 
         origins = deal(points, seats, classes, random, threads, np.flatnonzero(draws < strength))
-        for_chunks(lambda at: seats.take(origins[at], 0, points[at], "clip"), count, threads)
+        for_chunks(lambda at: np.divide(seats[origins[at]], roots, points[at]), count, threads)
         return Dealt(points, origins, before.notes(points))
+
+
+def _column_weights(points: np.ndarray, power: float) -> np.ndarray:
+    spreads = points[:: 1 + len(points) // 1024].std(axis=0)
+    return (spreads / max(spreads.mean(), 1e-18)).clip(0.25, 4) ** np.float32(power)
 
 
 def claims(attributes: Attributes, strength: float) -> list[str]:

@@ -17,8 +17,8 @@ from fastfair.linalg.neighbors import nearest
 from fastfair.spectral import SparseProduct
 
 # A class's weight in a team is its share to this power. At 1 the smaller classes pay most of the
-# price; at 1/4 large and small lose about alike.
-_WEIGHT_POWER = 0.25
+# price; at 1/8 large and small lose about alike.
+_WEIGHT_POWER = 0.125
 _MOST_TEAMS_JOINED = 4  # by one row, which keeps the work linear however many classes there are
 _ROUGH_CELL = 256  # for pairings that only prepare a later one
 _MOST_TURNED = 8  # classes; each costs two dense factorisations
