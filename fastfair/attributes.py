@@ -234,15 +234,19 @@ def _read_one(
     attribute = Attribute(
         printable(name), *interpret(raw, name, kind, either), np.ones(len(raw), bool)
     )
-    if len(raw) and not attribute.present.any():
-        raise ValueError(f"attribute {name!r} is unknown for all {len(raw):,} nodes")
-    if sides is None:
+    if sides is None or not attribute.present.any():
         return attribute
     return replace(attribute, applies=np.isin(sides, sides[attribute.present]))
 
 
 def read_attributes(
-    spec: Any, rows: Any, *, kinds: Kinds = None, nodes: Any = None, either: str | None = None
+    spec: Any,
+    rows: Any,
+    *,
+    kinds: Kinds = None,
+    nodes: Any = None,
+    either: str | None = None,
+    required: bool = True,
 ) -> Attributes:
     """Read attributes and put them in row order.
 
@@ -256,6 +260,7 @@ def read_attributes(
             booleans, categorical columns and whole numbers with few values are groups.
         nodes: A node table in which to look up column names.
         either: The kind of whole numbers that could be codes or amounts. By default, an error.
+        required: Refuse an attribute that is unknown for every row.
     """
     resolver = _resolver(rows, nodes)
     count = len(resolver.index)
@@ -270,6 +275,8 @@ def read_attributes(
         names.append(name if seen[name] == 1 else f"{name} {seen[name]}")
     chosen = zip(names, columns, _chosen_kinds(kinds, names), strict=True)
     sides = resolver.index.sides
-    return Attributes(
-        (_read_one(name, raw, kind, either, sides) for name, (_, raw), kind in chosen), count
-    )
+    attributes = [_read_one(name, raw, kind, either, sides) for name, (_, raw), kind in chosen]
+    for attribute in attributes:
+        if required and count and not attribute.present.any():
+            raise ValueError(f"attribute {attribute.name!r} is unknown for all {count:,} nodes")
+    return Attributes(attributes, count)

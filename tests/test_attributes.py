@@ -189,6 +189,10 @@ def test_the_word_unknown_is_no_group_and_control_characters_are_spelled_out():
     assert attribute.summary().startswith(r"a\x07: 2 groups (x\x1b[2J: 2")
 
 
+def test_an_attribute_may_be_wholly_unknown_on_request():
+    assert read_attributes([None], 1, required=False).unknown.all()
+
+
 def test_a_default_index_is_not_joined_to_ids_in_another_order():
     with pytest.raises(ValueError, match="by position"):
         read_attributes(pd.Series(list("fmm")), [2, 0, 1])

@@ -5,7 +5,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from fastfair.io.vectors import read_vectors
+from fastfair.io.export import write_vectors
+from fastfair.io.vectors import read_named_vectors, read_vectors
 
 VALUES = [[0.5, -1.25], [2.0, 0.125], [-0.75, 3.5]]
 NAMES, NUMBERS = ["a", "007", "NA"], [30, 10, 20]
@@ -173,3 +174,13 @@ def test_binary_word2vec(tmp_path, name, end):
     (tmp_path / name).write_bytes(data[:-3])
     with pytest.raises(ValueError, match="announces 3 vectors and holds 2"):
         read_vectors(tmp_path / name)
+
+
+def test_the_names_of_columns_survive_and_an_index_with_repeats_holds_no_ids(tmp_path):
+    frame = pd.DataFrame(VALUES, [0, 1, 0], ["pay, net", "age"])
+    ids, vectors, names = read_named_vectors(frame)
+    assert (ids, names) == (None, ["pay, net", "age"])
+    write_vectors(tmp_path / "v.csv", NAMES, vectors, names=names)
+    assert read_named_vectors(tmp_path / "v.csv").names == names
+    with pytest.raises(ValueError, match="formula"):
+        write_vectors(tmp_path / "v.csv", NAMES, vectors, names=["=A1", "age"])

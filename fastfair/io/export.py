@@ -1,6 +1,6 @@
 """Writes vectors and tables for other tools. An id comes out as it went in, or is refused."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -53,14 +53,16 @@ def write_vectors(
     vectors: np.ndarray,
     *,
     sides: np.ndarray | None = None,
+    names: Sequence[str] | None = None,
     format: str | None = None,
     verbatim: bool = False,
     threads: int | None = None,
 ) -> None:
     """Write vectors in the format that the name ends with. `ids` may be None.
 
-    `sides` names each row's side of a bipartite graph, and becomes a column of its own. With
-    `verbatim`, csv and tsv take ids that a spreadsheet would run as formulas.
+    `sides` names each row's side of a bipartite graph, and becomes a column of its own. `names`
+    replaces v0, v1, ... in a table. With `verbatim`, csv and tsv take text that a spreadsheet
+    would run as a formula.
     """
     kind = format_of(path, format)
     vectors = np.asarray(vectors)
@@ -84,7 +86,10 @@ def write_vectors(
         elif kind == "word2vec":
             writers.write_word2vec(file, labels["id"], vectors, threads)
         else:
-            writers.write_vector_table(file, kind, labels, vectors, threads)
+            if names is None or len(names) != vectors.shape[1] or not all(names):
+                names = [f"v{place}" for place in range(vectors.shape[1])]
+            writers.labels(names, None, kind, verbatim)
+            writers.write_vector_table(file, kind, labels, names, vectors, threads)
 
 
 def write_columns(

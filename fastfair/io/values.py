@@ -29,11 +29,12 @@ class Code(int):
 
 
 class VectorRows(NamedTuple):
-    """Vectors as a source holds them, with each row's id and the name of its side if it has any."""
+    """Vectors as a source holds them, with any ids, names of sides and names of columns."""
 
     vectors: Any
     ids: Any = None
     sides: Any = None
+    names: list[str] | None = None
 
 
 class Reading(NamedTuple):

@@ -82,10 +82,12 @@ def _id_place(table: InputTable, places: list[int]) -> int | None:
                     "not hold ids: name the columns id, v0, v1, ..., or v0, v1, ..."
                 )
             return first
-    # An index that only counts the rows says nothing about which node each one is.
-    index = table.index_place
-    if index is not None and not np.array_equal(table.id_array(index), np.arange(len(table))):
-        return index
+    # An index that only counts the rows, in one run or in several, does not say which node each is.
+    labels = np.empty(0) if table.index_place is None else table.id_array(table.index_place)
+    if labels.dtype == object or (
+        np.any(labels != np.arange(len(labels))) and len(np.unique(labels)) == len(labels)
+    ):
+        return table.index_place
     apart = _strays(table, places) or (others if _is_lists(table, first) else [])
     if len(apart) == 1 and (_is_words(table, apart[0]) or _is_whole(table, apart[0])):
         return apart[0] if 2 * len(set(table.id_array(apart[0]))) > len(table) else None
@@ -115,9 +117,10 @@ def _unpacked(table: InputTable, place: int) -> Any:
     return arrow.to_numpy(pc.list_flatten(column)).reshape(len(table), -1)
 
 
-def _matrix(table: InputTable, places: list[int]) -> Any:
+def _matrix(table: InputTable, places: list[int]) -> tuple[Any, list[int]]:
+    """The vectors, and the columns that they came from."""
     if len(nested := [place for place in places if _is_lists(table, place)]) == 1:
-        return _unpacked(table, nested[0])
+        return _unpacked(table, nested[0]), nested
     strays = _strays(table, places)
     # A text column is plainly no coordinate. A numeric one might be, or might be a label.
     if doubtful := [table.shown(place) for place in strays if not _is_words(table, place)]:
@@ -129,7 +132,8 @@ def _matrix(table: InputTable, places: list[int]) -> Any:
     families = {_family(table, place) for place in places}
     if len(families) == 1 and None not in families:  # v2 comes before v10, however they were sorted
         places.sort(key=lambda place: (len(table.names[place]), table.names[place]))
-    return np.ascontiguousarray(np.array([table.numbers(p, table.shown(p)) for p in places]).T)
+    columns = [table.numbers(place, table.shown(place)) for place in places]
+    return np.ascontiguousarray(np.array(columns).T), places
 
 
 def read_vector_table(source: Any) -> VectorRows:
@@ -147,4 +151,5 @@ def read_vector_table(source: Any) -> VectorRows:
         raise ValueError(f"{table.where} has no columns of numbers")
     ids = None if id_place is None else table.id_array(id_place)
     sides = None if side_place is None else table.values(side_place)
-    return VectorRows(_matrix(table, places), ids, sides)
+    vectors, places = _matrix(table, places)
+    return VectorRows(vectors, ids, sides, [table.names[place] for place in places])

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -42,20 +42,34 @@ def read_vectors(source: Any) -> tuple[np.ndarray | None, np.ndarray]:
     return object_array(list(zip(sides, index.ids.tolist(), strict=True))), vectors
 
 
+class NamedVectors(NamedTuple):
+    """`names` has the columns of a table that became coordinates, with "" for those without one."""
+
+    ids: IdIndex | None
+    vectors: np.ndarray
+    names: list[str] | None = None
+
+
 def read_indexed_vectors(source: Any) -> tuple[IdIndex | None, np.ndarray]:
     """As `read_vectors`, with the ids in an index that also knows their sides."""
+    return read_named_vectors(source)[:2]
+
+
+def read_named_vectors(source: Any) -> NamedVectors:
     where = str(source) if is_path(source) else "the vectors"
-    if isinstance(index := getattr(source, "index", None), IdIndex) and hasattr(source, "vectors"):
-        return index, _checked(source.vectors, index.ids, where)
     found = _read_file(source) if is_path(source) else _read_object(source)
     if isinstance(found.ids, IdIndex):
-        return found.ids, _checked(found.vectors, found.ids.ids, where)
+        return NamedVectors(found.ids, _checked(found.vectors, found.ids.ids, where))
     ids = None if found.ids is None else id_array(found.ids)
     vectors = _checked(found.vectors, ids, where)
-    return None if ids is None else _index(ids, found.sides, where), vectors
+    return NamedVectors(
+        None if ids is None else _index(ids, found.sides, where), vectors, found.names
+    )
 
 
 def _read_object(source: Any) -> VectorRows:
+    if isinstance(getattr(source, "index", None), IdIndex):  # one of our models
+        return VectorRows(source.vectors, source.index)
     if hasattr(source, "index_to_key"):
         return VectorRows(source.vectors, source.index_to_key)
     if isinstance(source, Mapping):

@@ -107,7 +107,8 @@ def _write_table(
         csv.write_csv(part(rows), sink, options)
         return sink.getvalue()
 
-    file.write(f"{_SEPARATORS[kind].join(schema.names)}\n".encode())
+    quoted = [n if n.isidentifier() else '"' + n.replace('"', '""') + '"' for n in schema.names]
+    file.write(f"{_SEPARATORS[kind].join(quoted)}\n".encode())
     file.writelines(ordered_map(as_text, _slices(count, len(schema), _TEXT_BATCH), threads))
 
 
@@ -137,13 +138,18 @@ def _transposed(rows: np.ndarray) -> np.ndarray:
 
 
 def write_vector_table(
-    file: BinaryIO, kind: str, keys: Mapping[str, pa.Array], vectors: Any, threads: int | None
+    file: BinaryIO,
+    kind: str,
+    keys: Mapping[str, pa.Array],
+    names: Any,
+    vectors: Any,
+    threads: int | None,
 ) -> None:
-    names = [*keys, *(f"v{place}" for place in range(vectors.shape[1]))]
-
     def part(rows: slice) -> pa.Table:
         values = map(arrow.from_numpy, _transposed(vectors[rows]))
-        return pa.Table.from_arrays([*(key[rows] for key in keys.values()), *values], names)
+        return pa.Table.from_arrays(
+            [*(key[rows] for key in keys.values()), *values], [*keys, *names]
+        )
 
     _write_table(file, kind, part, len(vectors), threads)
 
