@@ -17,7 +17,8 @@ from fastfair.io.archive import verified_archive
 from fastfair.io.graphs.matrices import checked_csr
 from fastfair.io.joins import match
 from fastfair.io.specs import Resolver, is_table
-from fastfair.io.values import interpret, value_array
+from fastfair.io.values import Code, from_tensor, interpret, value_array
+from fastfair.io.vectors import read_vectors
 
 Matrix = Any  # a NumPy array or a SciPy CSR array
 Columns = dict[str, list[str] | None]  # by name: a text column's values, or None for numbers
@@ -109,8 +110,6 @@ def _are_vectors(graph: Graph, features: Any) -> bool:
 
 def _joined_vectors(graph: Graph, source: Any) -> tuple[Matrix, str]:
     """A row for each node, of NaN where the source lacks the node, and words for the summary."""
-    from fastfair.io.vectors import read_vectors
-
     name = Path(source).name if isinstance(source, str | PathLike) else "the given vectors"
     if name.lower().endswith(".npz"):
         with verified_archive(source) as archive:
@@ -159,8 +158,8 @@ def _encoded(name: str, raw: np.ndarray, trained: Columns) -> tuple[Matrix, list
     if levels is None and (vector := next((v for v in raw[:100] if np.ndim(v)), None)) is not None:
         return _numbers([v if np.ndim(v) else np.full(len(vector), np.nan) for v in raw]), None
     try:
-        if levels is None:
-            return interpret(raw, name, "continuous")[1][:, None], None
+        if levels is None and not any(isinstance(value, Code) for value in raw[:100]):
+            return interpret(raw, name, "continuous").values[:, None], None
     except ValueError:
         if trained:
             raise
@@ -180,14 +179,10 @@ def codes_among(known: Any, groups: Any) -> np.ndarray:
 
 def _numbers(features: Any) -> Matrix:
     """An array, a tensor or a sparse matrix as floats. The result may share the caller's memory."""
-    if "sparse" in str(getattr(features, "layout", "")):
-        entries = features.detach().cpu().to_sparse_coo().coalesce()
-        features = sparse.coo_array((entries.values(), tuple(entries.indices())), entries.shape)
+    features = from_tensor(features)
     try:
         if sparse.issparse(features):
-            matrix = checked_csr(features).astype(np.float64, casting="same_kind")
-            matrix.sum_duplicates()
-            return matrix
+            return checked_csr(features).astype(np.float64, casting="same_kind", copy=False)
         matrix = np.array(features) if isinstance(features, list) else value_array(features)
         matrix = matrix if matrix.dtype == np.float32 else matrix.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:

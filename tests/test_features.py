@@ -88,6 +88,11 @@ def test_later_features_are_prepared_as_the_first_were():
         read(np.ones((4, 3)), preparation=first.preparation)
 
 
+def test_a_categorical_column_of_numbers_is_one_hot():
+    codes = pd.DataFrame({"zip": pd.Categorical([90210, 10001, 90210, 10001])})
+    assert read(codes, standardize=False).tolist() == [[0, 1], [1, 0]] * 2
+
+
 def test_tensors():
     torch = pytest.importorskip("torch")
     x = torch.arange(8.0).reshape(4, 2)

@@ -18,15 +18,18 @@ from fastfair.spectral import SparseProduct, normalized_adjacency
 from fastfair.spectral.spectrum import orthonormalizer
 
 # The weights were chosen on the graphs of bench/features.py.
-_SMOOTHED_WEIGHT = 2.0  # against 1 for the links, much of which the smoothed features repeat
-_RANDOM_LINKS_WEIGHT = 0.2
+_SMOOTHED_WEIGHT = 1.7  # against 1 for the links, much of which the smoothed features repeat
+_STAY = 0.12  # a node's own share in its smoothed features
+_STRONG = 20  # times what chance gives
+_RANDOM_LINKS_WEIGHT = 0.1  # against 1 for a node's own features
 _OWN_VARIANCE = 4.0  # the most that one of many feature components gets, in mean link columns
-# The share of `dim` for a node's own features. Useless ones take that much from the links.
-_ROOM_FOR_ALL, _ROOM_FOR_SOME, _ROOM_IF_RANDOM = 1 / 7, 1 / 10, 3 / 4
+# Own features stay whole up to the first share of `dim`, and are otherwise cut to the second.
+# Useless ones take that much from the links.
+_ROOM = {"random links": (3 / 4, 3 / 4), "related": (1 / 4, 1 / 10), "else": (1 / 7, 1 / 10)}
 _LEAST_TRUST = 0.1  # chance gives less
 _CLOSELY = 0.5  # the trust from which the smoothed features carry the result
-_POWER_STEPS = 6  # for own features that must carry it
-_SAMPLED_ROWS = 2048  # enough for a covariance that only has to be roughly right
+_POWER_STEPS = 5
+_SAMPLED_ROWS = 3072  # enough for a covariance that only has to be roughly right
 _CHUNK = 1024
 
 
@@ -71,16 +74,18 @@ def with_features(
             links = np.zeros((len(job.graph), dim), np.float32)
             links[nodes[job.linked]] = trained
         x = _Centred(job.features, threads)
-        signal, trust = _following_the_links(x, links, energy)
+        signal, strong, trust = _following_the_links(x, links, energy)
         kept, chance = np.ones(dim), 0.0  # links that the features follow closely are not random
         if trust < _CLOSELY:
             kept, chance = _kept_by_a_step(links, adjacency, threads)
-        links_are_random = kept.max() <= chance
-        whole = x.width <= dim * (_ROOM_IF_RANDOM if links_are_random else _ROOM_FOR_ALL)
-        room = max(1, int(dim * (_ROOM_IF_RANDOM if links_are_random else _ROOM_FOR_SOME)))
-        steps = 2 if trust >= _CLOSELY else _POWER_STEPS
+        case = (
+            "random links" if kept.max() <= chance else "related" if trust >= _CLOSELY else "else"
+        )
+        whole = x.width <= dim * _ROOM[case][0]
+        whole |= bool(trust) and x.width + 4 * strong.shape[1] <= dim  # the other views need little
+        count = x.width if whole else max(1, int(dim * _ROOM[case][1]))
         own, strengths = _principal_components(
-            x, x.width if whole else room, steps, job.settings.seed
+            x, count, strong[:, : 0 if whole else None], job.settings.seed
         )
         if removal.strength and (present := job.features.present[job.rows]).any():
             rows = nodes[present]
@@ -88,13 +93,13 @@ def with_features(
             own[rows], signal[rows] = np.split(cleaned, [own.shape[1]], axis=1)
         if trust:
             step = SparseProduct(normalized_adjacency(adjacency, True, dtype=np.float32), threads)
-            _to_unit_rows(step.multiply(step @ signal, signal))
+            _to_unit_rows(step.multiply(step @ signal, signal, carry=_STAY))
+        variances = np.minimum(strengths / strengths.min(initial=np.inf), _OWN_VARIANCE) / dim
         link_weights = np.ones(dim)
-        if links_are_random:
-            link_weights *= _RANDOM_LINKS_WEIGHT
+        if case == "random links":
+            link_weights *= _RANDOM_LINKS_WEIGHT * np.sqrt(variances.sum() or 1)
         elif not trust and np.any(strengths > 1):  # the features have a structure that links lack
             link_weights = np.where(kept > chance, 1, kept / kept.max())
-        variances = np.minimum(strengths / strengths.min(initial=np.inf), _OWN_VARIANCE) / dim
         weights = [
             link_weights / np.sqrt(energy / len(trained) or 1),
             np.full(signal.shape[1], _SMOOTHED_WEIGHT * trust),
@@ -126,12 +131,16 @@ def _kept_by_a_step(
 
 
 def _principal_components(
-    x: _Centred, most: int, steps: int, seed: int
+    x: _Centred, count: int, skipped: np.ndarray, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Columns of variance 1, and their variances over the most that unrelated features reach."""
-    directions = np.random.default_rng(seed).standard_normal((x.width, min(most, x.width)))
-    for _ in range(steps):
+    """Columns of variance 1, and their variances over the most that unrelated features reach.
+
+    The orthonormal directions in `skipped` are left out.
+    """
+    directions = np.random.default_rng(seed).standard_normal((x.width, min(count, x.width)))
+    for _ in range(_POWER_STEPS):
         directions = x.overlaps(x.times(directions))
+        directions -= skipped @ (skipped.T @ directions)
         directions = directions @ orthonormalizer(directions.T @ directions, 1e-12)
     scores = x.times(directions)
     turn = orthonormalizer((scores.T @ scores).astype(np.float64) / x.count, 1e-6)
@@ -141,22 +150,25 @@ def _principal_components(
     return scores @ turn.astype(np.float32), 1 / (np.sum(turn**2, axis=0) * chance)
 
 
-def _following_the_links(x: _Centred, links: np.ndarray, energy: float) -> tuple[np.ndarray, float]:
+def _following_the_links(
+    x: _Centred, links: np.ndarray, energy: float
+) -> tuple[np.ndarray, np.ndarray, float]:
     """The features in the directions in which they vary with the link vectors.
 
-    Also the share of their overlap with those vectors that is not chance, from 0 to 1.
+    Also the strongest of those directions, and the trust: the share of the features' overlap with
+    the link vectors that is not chance.
     """
     overlaps = x.overlaps(links)
-    found = np.einsum("ij,ij->i", overlaps, overlaps)
-    chance = x.squares * energy / x.count  # for shuffled rows
-    trust = 1 - chance.sum() / found.sum() if found.sum() > chance.sum() else 0.0
-    if trust < _LEAST_TRUST:
-        return links[:, :0], 0.0
-    overlaps *= (1 - chance / np.maximum(found, 1e-300)).clip(0)[:, None]
+    found = float(np.vdot(overlaps, overlaps))
+    chance = float(x.squares.sum()) * energy / x.count  # what shuffled rows would give
+    if found * (1 - _LEAST_TRUST) <= chance:
+        return links[:, :0], overlaps[:, :0], 0.0
     turn = orthonormalizer(overlaps.T @ overlaps, 1e-9)
-    # A lift for the weaker directions, since the strong ones mostly repeat the link vectors.
-    sizes = np.linalg.norm(turn, axis=0)
-    return x.times(overlaps @ (turn * (sizes / sizes.min()) ** 0.25)), float(trust)
+    directions = overlaps @ turn
+    # The strongest directions mostly repeat the link vectors, and are brought down to the others.
+    strengths = links.shape[1] / (np.sum(turn**2, axis=0) * _STRONG * chance)
+    signal = x.times(directions * np.sqrt((1 + strengths.min()) / (1 + strengths)))
+    return signal, directions[:, strengths > 1], 1 - chance / found
 
 
 def _leading_components(

@@ -47,6 +47,13 @@ def test_where_links_cross_classes_the_features_decide():
     assert f1(ff.embed(adjacency), labels) < 0.4
 
 
+def test_features_keep_what_they_hold_apart_from_the_links():
+    adjacency, _, communities = planted_graph(3000)
+    _, labels, x = crossing_graph(3000)
+    x += 0.3 * np.random.default_rng(1).normal(size=(10, 50))[communities]
+    assert f1(ff.embed(adjacency, features=x), labels) > f1(x, labels) - 0.025
+
+
 def test_a_node_with_features_and_no_links_lands_among_its_kind():
     keep = sparse.diags_array((np.arange(NODES) >= 200).astype(float))
     x = TELLING.copy()

@@ -134,12 +134,19 @@ def test_ranks_do_not_give_the_group_away():
     assert ours == pytest.approx(0.5, abs=0.05)
 
 
-def test_the_gaps_are_those_of_the_audit_and_the_favourable_class_is_never_guessed():
+def test_the_gaps_are_those_of_the_audit_and_the_favourable_class_is_never_guessed(tmp_path):
     age = 30 + 10 * PROBLEM.groups + np.random.default_rng(0).normal(0, 3, 4000)
     labels = np.array(["denied", "approved"])[PROBLEM.labels]
     options = {"features": PROBLEM.features, "epochs": 20, "device": "cpu"}
     result = ff.classify(PROBLEM.graph, labels, age, method="none", positive="approved", **options)
     assert "the favourable class is approved" in result.summary()
+    result.export(tmp_path / "p.csv")
+    given = {"predictions": tmp_path / "p.csv", "labels": labels, "positive": "approved"}
+    report = ff.audit(sensitive=age, **given)
+    (found,) = report.attributes
+    for gap in ("parity", "ratio", "opportunity", "odds"):
+        assert getattr(result.audit, gap).value == getattr(found.predictions, gap).value
+    assert result.audit.parity.value > 0.2
     assert ff.classify(PROBLEM.graph, labels, age, **options).audit.positive is None
     with pytest.raises(ValueError, match="one favourable class"):
         ff.classify(PROBLEM.graph, labels, age, fairness="opportunity", **options)
