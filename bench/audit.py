@@ -2,6 +2,7 @@
 
 python -m bench.audit leaks
 python -m bench.audit blind [--runs 50] [--data FOLDER]
+python -m bench.audit decisions [--runs 50]
 python -m bench.audit power [--runs 20]
 python -m bench.audit speed [--nodes 1000000] [--data FOLDER]
 """
@@ -66,6 +67,21 @@ def blind(options: argparse.Namespace) -> None:
         print_verdicts(name, audits)
 
 
+def decisions(options: argparse.Namespace) -> None:
+    """Predictions that follow the labels and ignore the attribute."""
+    print_header("Fair predictions", *VERDICTS)
+    for name in "two equal groups", "a minority of 10%", "a skewed number":
+        for kind in "decisions", "scores":
+            reports = []
+            for rng in map(np.random.default_rng, range(options.runs)):
+                labels = rng.random(NODES * 4) < 0.5
+                scores = labels + rng.normal(size=len(labels))
+                attribute = np.concatenate([ATTRIBUTES[name](rng) for _ in range(4)])
+                predictions = scores if kind == "scores" else scores > 0.5
+                reports.append(ff.audit(None, attribute, predictions=predictions, labels=labels))
+            print_verdicts(f"{kind}, {name}", reports)
+
+
 def power(options: argparse.Namespace) -> None:
     """Gaussian vectors of 1,000 nodes, shifted so that the best possible attack has a known AUC."""
     groups = np.arange(1000) % 2
@@ -77,7 +93,7 @@ def power(options: argparse.Namespace) -> None:
 
 
 def speed(options: argparse.Namespace) -> None:
-    """A generated graph; with --data, pokec_n_full. Libraries are loaded before the clock starts."""
+    """A generated graph; with --data, pokec_n_full. Libraries are loaded beforehand."""
     small, groups, _ = planted_graph(300)
     ff.audit(ff.embed(small, groups), groups)
     if options.data:
@@ -97,7 +113,7 @@ def speed(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"leaks": leaks, "blind": blind, "power": power, "speed": speed}
+    parts = {part.__name__: part for part in (leaks, blind, decisions, power, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--data", type=Path)

@@ -25,6 +25,19 @@ def _fitted(task: Task, rows: np.ndarray, name: str, model: Model, trained: int)
     return Attacker(name, guess, trained, task.most_tested)
 
 
+def _by_column(task: Task, rows: np.ndarray, name: str) -> Attacker:
+    from fastfair.auditing.attacks import single_column
+
+    sortable = max(4_000, 2 * 10**6 // max(rows.shape[1], len(task.names)))
+    return _fitted(task, rows, name, single_column, sortable)
+
+
+def on_scores(task: Task, scores: np.ndarray) -> list[Attacker]:
+    """Scores whose distributions match can still give the group away by their exact order."""
+    attacker = _by_column(task, scores, "score order")
+    return [attacker, attacker._replace(knows_most=True)]
+
+
 def on_vectors(
     task: Task, vectors: np.ndarray, threads: int | None
 ) -> tuple[list[Attacker], Lists | None]:
@@ -32,12 +45,11 @@ def on_vectors(
     from fastfair.auditing import attacks  # loads scikit-learn
 
     fitted, dim = partial(_fitted, task, vectors), vectors.shape[1]
-    sortable = max(4_000, 2 * 10**6 // max(dim, len(task.names)))
     # From 400 rows a column on, exactly equal means leak less than the default tolerance.
     solvable = int(np.clip(400 * dim, 10_000, 100_000))
     shapes = [
         fitted("surface", attacks.surface, 10_000),
-        fitted("columns", attacks.single_column, sortable),
+        _by_column(task, vectors, "columns"),
     ]
     attackers = [
         fitted("trees", attacks.trees, 10_000),
@@ -91,7 +103,9 @@ def _neighbor_votes(
         sureness = 1 / (apart.min(axis=1).astype(float) + 1e-100)
         return np.where(task.members(near[place, apart.argmin(axis=1)]), 1, -1) * sureness[:, None]
 
-    votes = [Attacker(*each, len(rows), tested) for each in (("neighbors", vote), ("nearest", copy))]
+    votes = [
+        Attacker(*each, len(rows), tested) for each in (("neighbors", vote), ("nearest", copy))
+    ]
     return votes, Lists.of_table(rows[asked], found[:, :NEIGHBORS], len(vectors), rows)
 
 

@@ -62,6 +62,15 @@ class Case:
         tolerance, criterion, k, seed, *_ = self.settings.values()
         threads, service, remarks, findings = thread_count(threads), None, [], []
         subjects = ["predictions"] * (outcomes is not None)
+        # Under any other criterion than parity, scores may rightly depend on the group.
+        scores, attacked = (
+            None,
+            "parity" in CRITERIA[criterion] and "threshold" not in self.settings,
+        )
+        if outcomes is not None and outcomes.predictions.dtype.kind == "f" and attacked:
+            columns = outcomes.predictions.reshape(len(outcomes.rows), -1)
+            scores = np.full((len(self.rows), columns.shape[1]), np.nan)
+            scores[outcomes.rows] = in_range(columns)
         with serial_blas():
             if subject is not None:
                 subjects.insert(0, "lists" if isinstance(subject, Lists) else "vectors")
@@ -83,7 +92,7 @@ class Case:
                     seed=seed,
                     **outcomes._asdict(),
                 )
-                findings.append(examine(attribute, service, measured, seed, threads))
+                findings.append(examine(attribute, service, measured, scores, seed, threads))
         if outcomes is not None and len(outcomes.rows) < len(self.rows):
             remarks.append(
                 f"Rates are of the {len(outcomes.rows):,} nodes with a prediction to test."

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fastfair.attributes import Attribute, Attributes
-from fastfair.auditing.attackers import on_lists, on_vectors, on_zero_rows
+from fastfair.auditing.attackers import on_lists, on_scores, on_vectors, on_zero_rows
 from fastfair.auditing.findings import Findings, Group
 from fastfair.auditing.grouping import Grouping
 from fastfair.auditing.leakage import Leakage, measure_leakage
@@ -20,9 +20,11 @@ def examine(
     attribute: Attribute,
     service: Service | None,
     predictions: PredictionMetrics | None,
+    scores: np.ndarray | None,
     seed: int,
     threads: int | None,
 ) -> Findings:
+    """`scores` are predictions to attack as well, with NaN for the rows that have none."""
     grouping = Grouping(attribute)
     names, groups, present = grouping.names, grouping.groups, attribute.present
     vectors, lists = (None, None) if service is None else (service.vectors, service.lists)
@@ -45,6 +47,9 @@ def examine(
         probes, splits = task.run(attackers, threads), len(task.halves)
     if zero.any() and (task := Task(grouping, np.flatnonzero(present), seed)).main:
         probes |= task.run(on_zero_rows(task, zero), threads)
+    if scores is not None:
+        task = Task(grouping, np.flatnonzero(present & ~np.isnan(scores[:, 0])), seed)
+        probes |= task.run(on_scores(task, scores), threads) if task.main else {}
     served = {} if service is None else service.by_group(groups, len(names))
     shares = _own_shares(lists, groups, len(names))
     weights = np.where(np.isnan(shares[0]), 0, sizes)

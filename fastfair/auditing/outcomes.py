@@ -115,20 +115,16 @@ def read_predictions(
 
 
 def _holds_classes(column: Attribute, labels: Labels | None, threshold: float | None) -> bool:
-    if column.kind != "groups":
-        return False
-    if not _are_numbers(column.groups):
-        if threshold is not None:
-            raise ValueError("threshold must go with scores, and these predictions are classes")
+    is_estimate = threshold is not None or (labels is not None and not labels.names)
+    if column.kind == "groups" and not _are_numbers(column.groups):
+        if is_estimate:
+            raise ValueError(
+                "the predictions are classes, but a threshold or numeric labels need scores"
+            )
         return True
-    if labels is None:
-        return threshold is None and len(column.groups) <= FEW_VALUES
-    # Deciles of risk beside two classes are scores, and so are estimates of a number.
-    return (
-        threshold is None
-        and bool(labels.names)
-        and len(labels.names) > 2 * (len(column.groups) > 2)
-    )
+    # Whole numbers are scores if they far outnumber the classes, as deciles of risk do.
+    most = FEW_VALUES if labels is None else max(2, 2 * len(labels.names) - 2)
+    return column.kind == "groups" and not is_estimate and len(column.groups) <= most
 
 
 def _decisions(column: Attribute, labels: Labels | None) -> tuple[np.ndarray, Any, list[str]]:

@@ -117,7 +117,6 @@ def measure_predictions(
             f"got {len(predictions):,} predictions, {len(truth):,} labels "
             f"and {len(rows):,} groups: they must be of the same rows"
         )
-    regression, scored = truth.dtype.kind == "f", predictions.dtype.kind == "f"
     if classes is None:
         seen = [each.max(initial=0) + 1 for each in (predictions, truth) if each.dtype.kind != "f"]
         classes = range(max([2, *seen, *predictions.shape[1:]]))
@@ -125,26 +124,6 @@ def measure_predictions(
     positive = default_positive(names) if positive is None else positive
     judged = list(range(len(names))) if positive is None else [positive]
     groupings = [Grouping(attribute) for attribute in with_intersection(attributes)]
-    decided, score, area = predictions, None, np.nan
-    if predictions.ndim == 2:
-        decided = predictions.argmax(axis=1)
-        areas = [
-            auc(predictions[truth >= 0, c], truth[truth >= 0] == c)
-            for c in range(predictions.shape[1])
-        ]
-        area = float(np.mean([each for each in areas if not np.isnan(each)] or [np.nan]))
-        if positive is not None or len(names) == 2:
-            scoring = 1 if positive is None else positive
-            score = predictions[:, scoring]
-        elif threshold is not None:
-            raise ValueError("a threshold on one of several scores needs positive (--positive)")
-    elif scored:
-        score, scoring = predictions, 1
-        cut = 0.5 if threshold is None else threshold
-        probable = threshold is not None or np.all((score >= 0) & (score <= 1))
-        decided = (score > cut).astype(np.int64) if probable and not regression else None
-        area = np.nan if regression else auc(score[truth >= 0], truth[truth >= 0] == 1)
-    right = truth[truth >= 0] if not regression else truth[:0]
 
     def measured(outcomes: _Outcomes) -> PredictionMetrics:
         found = [_compared(outcomes, grouping, rows, seed) for grouping in groupings]
@@ -152,23 +131,46 @@ def measure_predictions(
             name: _gravest([each[name] for each in found], name == "ratio")
             for name in ("parity", "ratio", "opportunity", "odds")
         }
-        has_decisions = len(right) and decided is not None
         return PredictionMetrics(
-            accuracy=float(np.mean(decided[truth >= 0] == right)) if has_decisions else np.nan,
-            majority=float(np.bincount(right).max() / len(right)) if len(right) else np.nan,
-            auc=area,
+            *quality,
             positive=None if positive is None else names[positive],
             rates=max(found, key=lambda each: np.nan_to_num(each["parity"].value))["rates"],
             any_threshold=None,
             **gaps,
         )
 
-    if score is None:
+    if predictions.ndim == 1 and predictions.dtype.kind == "f":
+        probable = threshold is not None or 0 <= predictions.min() <= predictions.max() <= 1
+        decided = predictions > (0.5 if threshold is None else threshold) if probable else None
+        quality = _quality(decided, {1: predictions}, truth)
+        return measured(_score_outcomes(predictions, truth, judged, 1, threshold))
+    decided = predictions if predictions.ndim == 1 else predictions.argmax(axis=1)
+    scores = dict(enumerate(predictions.T)) if predictions.ndim == 2 else {}
+    quality = _quality(decided, scores, truth)
+    if not scores or len(judged) > 2:
+        if threshold is not None:
+            raise ValueError("threshold must go with one score, or with a class as `positive`")
         return measured(_class_outcomes(decided, truth, judged, names))
-    by_score = measured(_score_outcomes(score, truth, judged, scoring, threshold))
-    if predictions.ndim == 1 or threshold is not None:
+    by_score = measured(_score_outcomes(scores[judged[-1]], truth, judged, judged[-1], threshold))
+    if threshold is not None:
         return by_score
     return replace(measured(_class_outcomes(decided, truth, judged, names)), any_threshold=by_score)
+
+
+def _quality(
+    decided: np.ndarray | None, scores: dict[int, np.ndarray], truth: np.ndarray
+) -> tuple[float, float, float]:
+    """The accuracy, that of the commonest class, and the mean AUC of the classes' scores."""
+    labelled = truth >= 0
+    if truth.dtype.kind == "f" or not labelled.any():
+        return np.nan, np.nan, np.nan
+    truth = truth[labelled]
+    areas = [auc(score[labelled], truth == c) for c, score in scores.items()]
+    return (
+        np.nan if decided is None else float(np.mean(decided[labelled] == truth)),
+        float(np.bincount(truth).max() / len(truth)),
+        float(np.mean([area for area in areas if not np.isnan(area)] or [np.nan])),
+    )
 
 
 def _checked(predictions: np.ndarray) -> Any:
@@ -214,7 +216,7 @@ def _score_outcomes(
     above = level > places
     due = label > places if regression else np.broadcast_to(label == scoring, above.shape)
     lows = [c != scoring for c in judged]
-    names = [f"a score {'up to' if low else 'above'} {cut:.4g}" for low in lows for cut in cuts]
+    names = [f"a score {'up to' if low else 'above'} {cut:.6g}" for low in lows for cut in cuts]
     given, due = (np.concatenate([mask ^ low for low in lows]) for mask in (above, due))
     return _Outcomes(names, cells, given, due & (label >= 0), label >= 0, regression)
 
@@ -250,7 +252,7 @@ def _compared(
         main = central if outcomes.regression else every
         opportunity, false_alarms = (
             widest_gap(tally, grouping, [f"{name} {when}" for name in outcomes.names], main)
-            for tally, when in ((due, "where it is right"), (undue, "where it is wrong"))
+            for tally, when in ((due, "when it is due"), (undue, "when it is not due"))
         )
         odds = _gravest([opportunity, false_alarms])
     row = outcomes.names.index(parity.outcome) if parity.outcome else 0

@@ -106,7 +106,9 @@ class Task:
         splits, limit = (
             (self.folds, limit // len(self.folds)) if knows_most else (self.halves, limit)
         )
-        return [(split, test) for split in splits if len(test := split.test(limit))]
+        # In the order of the groups, rounding that depends on a row's place would look like a leak.
+        tests = map(np.random.default_rng(0).permutation, (split.test(limit) for split in splits))
+        return [(split, test) for split, test in zip(splits, tests, strict=True) if len(test)]
 
     def run(self, attackers: list[Attacker], threads: int | None) -> dict[str, Probe]:
         from threadpoolctl import ThreadpoolController

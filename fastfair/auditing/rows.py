@@ -51,7 +51,7 @@ def index_of(spec: Any, nodes: Any) -> IdIndex:
     elif is_pandas(spec):
         return IdIndex(id_array(spec.index))
     if is_file(spec) or nodes is not None:
-        table = read_table(spec if is_file(spec) else getattr(nodes, "source", nodes))
+        table = read_table(spec if is_file(spec) else nodes)
         named = None if is_file(spec) or not isinstance(nodes, NodeTable) else nodes.id_column
         if named is False:
             return IdIndex.by_position(len(table))

@@ -131,7 +131,7 @@ def _concluded(points: list[Point], own: bool, notes: list[str]) -> Tradeoff:
         f"To get strength {strength:g} in Python, call `ff.erase({vectors}, sensitive, "
         f"strength={strength:g})`. From the command line, {file} `fastfair erase` with "
         f"`--strength {strength:g}`.",
-        "Audit the vectors that you release: the lowest pass of several is a lucky pick at times.",
+        "Audit the vectors that you release: the lowest pass of several can be a lucky one.",
     ]
     warnings = [f"At {strength:g}, {line}" for line in (chosen or points[-1]).report.warnings]
     return Tradeoff(points, strength if chosen else None, conclusion, warnings, advice, notes)

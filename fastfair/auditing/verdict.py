@@ -30,6 +30,8 @@ _FALSE_ALARMS = {"fail": 0.005, "inconclusive": 0.04}
 _PROTECT = {
     "vectors": "Do not release these vectors as they are. Remove the attribute with `fastfair "
     "erase` at strength 1, or find a cheaper strength with `fastfair tradeoff`, and audit again.",
+    "predictions": "Treat each score as revealing its person's group. `fastfair erase` gives all "
+    "groups' scores one distribution and keeps their order within each.",
     "lists": "Treat each list as revealing its user's group. `fastfair recommend --hide` makes "
     "lists that depend less on it.",
 }
@@ -47,6 +49,7 @@ _SUSPECT = (
     "Treat this as a probable leak until a larger sample clears it. Auditing again with other "
     "seeds until one passes proves nothing."
 )
+_NAME_IT = "If only one outcome or one measure matters, say which with `positive` or `criterion`."
 _PROOF = "Vectors erased at strength 1 are protected by proof, however few they are."
 
 
@@ -103,6 +106,10 @@ def in_words(shortfall: Shortfall) -> str:
     return f"{worst!r} is {how} than {best!r}: its {measure} is {least:.3f} against {most:.3f}."
 
 
+def _protection(probe: str, subject: str) -> str:
+    return _PROTECT["predictions" if probe.startswith("score") else subject]
+
+
 def _gravity(objection: Objection) -> tuple[bool, float]:
     return objection.verdict != "fail", -objection.weight
 
@@ -136,7 +143,7 @@ def _attack_objections(
                 f"{' by inverting its answers' * bool(verdict and each.auc < 0.5)}, where guessing "
                 f"gives 50 and the limit is {_times(tolerance)} (attack: {name})."
             )
-            advice: tuple[str, ...] = (_PROTECT[subject],)
+            advice: tuple[str, ...] = (_protection(name, subject),)
             if verdict != "fail":
                 ends = _times(max(0, each.least_gain)), _times(each.most_gain)
                 reason += " The true figure may be anywhere from {} to {}.".format(*ends)
@@ -158,7 +165,7 @@ def _exposure_objections(
                     f"an attacker picks out {each.found:.0%} of {group!r} while mistaking only "
                     f"{each.false_alarms:.1%} of the others for them (attack: {name})."
                 )
-                advice = (_SUSPECT,) * (verdict != "fail") + (_PROTECT[subject],)
+                advice = (_SUSPECT,) * (verdict != "fail") + (_protection(name, subject),)
                 yield Objection(verdict, reason, advice, each.least_gain)
 
 
@@ -193,7 +200,7 @@ def _gap_objections(found: Findings, tolerance: float, criterion: str) -> Iterat
         gaps = [gap for each in measured if (gap := getattr(each, name, None))]
         raised = [each for gap in gaps if (each := _gap_objection(name, gap, tolerance))]
         for each in sorted(raised, key=_gravity)[:1]:
-            if (key := (each.verdict, each.reason.partition(f": a gap in {name}")[0])) not in seen:
+            if (key := (each.verdict, each.reason.partition(": a gap of")[0])) not in seen:
                 yield each
             seen.add(key)
 
@@ -205,7 +212,7 @@ def _gap_objection(name: str, gap: Gap, tolerance: float) -> Objection | None:
         size = f"a ratio of {gap.value:.2f}, where the four-fifths rule asks for {FOUR_FIFTHS}"
     else:
         beyond, within = gap.low > tolerance, gap.high <= tolerance
-        size = f"a gap in {name} of {gap.value:.2f}, where the limit is {tolerance:g}"
+        size = f"a gap of {gap.value:.2f} ({name}), where the limit is {tolerance:g}"
     reason = f"{rates} get {gap.outcome}: {size}."
     if beyond:
         return Objection("fail", reason, (_EQUALISE,))
@@ -215,4 +222,4 @@ def _gap_objection(name: str, gap: Gap, tolerance: float) -> Objection | None:
         return None
     else:
         reason += f" The true figure may be anywhere from {gap.low:.2f} to {gap.high:.2f}."
-    return Objection("inconclusive", reason, (_MORE_NODES,))
+    return Objection("inconclusive", reason, (_MORE_NODES, _NAME_IT))

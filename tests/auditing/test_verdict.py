@@ -175,3 +175,10 @@ def test_a_regression_is_judged_against_its_true_values():
     rules = {"labels": pay, "criterion": "odds"}
     assert audit(None, groups, predictions=pay, **rules).verdict == "pass"
     assert audit(None, groups, predictions=pay - 10 * groups, **rules).verdict == "fail"
+
+
+def test_matched_scores_fail_if_their_order_gives_the_group():
+    scores, groups = make(KNOWN["scores on a grid for each group"], 3000, 8)
+    report = audit(None, groups, predictions=scores[:, 0])
+    assert report.verdict == "fail" and "score order" in report.reasons[0]
+    assert report.attributes[0].predictions.parity.value < 0.01
