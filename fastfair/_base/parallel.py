@@ -15,6 +15,11 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+def threads_for(items: int) -> int:
+    """One thread for a job that is over before the machine's limits could be looked up."""
+    return 1 if items < 2**15 else thread_count(None)
+
+
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from fastfair import _core
 from fastfair._base.ids import object_array
-from fastfair._base.runtime import thread_count
+from fastfair._base.parallel import threads_for
 
 
 def is_text(column: Any) -> bool:
@@ -94,7 +94,7 @@ def may_hold(text: Any, up_to: str) -> bool:
 
 def encode(text: Any) -> tuple[pa.Array, np.ndarray]:
     """The different strings in order, and which of them each entry is."""
-    offsets, data, codes = _core.number_strings(_chunks(text), thread_count(None))
+    offsets, data, codes = _core.number_strings(_chunks(text), threads_for(len(text)))
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers), codes
 
@@ -109,4 +109,4 @@ def trimmed(text: Any) -> Any:
 
 def plain_integers(text: Any) -> np.ndarray | None:
     """The column as int64, if every string would be written back exactly as it is."""
-    return _core.plain_integers(_chunks(text), thread_count(None))
+    return _core.plain_integers(_chunks(text), threads_for(len(text)))

@@ -18,25 +18,22 @@ from fastfair.io.tables import open_table
 from fastfair.io.text.header import Expected
 
 
-def _candidates(table: InputTable, places: list[int], index: IdIndex) -> dict[int, np.ndarray]:
-    """The columns that could hold ids, since they name nodes and few of them twice."""
-    found = {}
-    for place in places:
-        try:
-            keys = table.id_array(place)
-            if 2 * len(set(keys.tolist())) > len(keys) and index.holds(keys).any():
-                found[place] = keys
-        except (ValueError, TypeError):
-            continue
-    return found
+def _possible_ids(table: InputTable, place: int, index: IdIndex) -> np.ndarray | None:
+    """A column, if it names nodes and few of them twice."""
+    try:
+        keys = table.id_array(place)
+        names_nodes = index.holds(keys[:: len(keys) // 500 + 1]).any()
+        return keys if names_nodes and 2 * len(set(keys.tolist())) > len(keys) else None
+    except (ValueError, TypeError):
+        return None
 
 
 def _is_convincing(table: InputTable, place: int, keys: np.ndarray, index: IdIndex) -> bool:
     """Where the nodes are numbered without gaps, any ranks or counts name nodes too."""
     steps = np.diff(keys) if keys.dtype == np.int64 else None
-    covers = index.holds(keys).sum() / (len(index) if index.sides is None else len(keys))
     if steps is None or is_id_name(table.names[place]):
         return True
+    covers = index.holds(keys).sum() / (len(index) if index.sides is None else len(keys))
     if place == table.index_place:
         return table.is_named(place) or covers >= 1 or not np.all(steps == 1)
     has_gaps = index.ids.dtype != np.int64 or np.ptp(index.ids.astype(float)) > 2 * len(index)
@@ -45,39 +42,44 @@ def _is_convincing(table: InputTable, place: int, keys: np.ndarray, index: IdInd
 
 
 def _id_place(table: InputTable, index: IdIndex, in_memory: bool) -> int | None:
-    """The column of ids, or None if the rows go by position."""
-    places = list(range(len(table.names)))
-    if index.origin == "positions" and (place := table.index_place) is not None and in_memory:
-        index_holds_ids(table.id_array(place), table.names[place] or None, index, table.where)
-        places.remove(place)
+    """The column of ids: by its name, or else the one that names the most nodes, if it convinces.
+
+    None if a data frame goes by position.
+    """
+    places, at = list(range(len(table.names))), table.index_place
+    by_position = index.origin == "positions" and in_memory
+    if by_position and at is not None:
+        index_holds_ids(table.id_array(at), table.names[at] or None, index, table.where)
+        places.remove(at)
     named = [p for p in places if plain(table.names[p]) in IDS or index.is_side(table.names[p])]
     if len(named) == 1:
         return named[0]
-    found = _candidates(table, named or places, index)
-    scores = {place: int(index.holds(keys).sum()) for place, keys in found.items()}
-    sure = [place for place, keys in found.items() if _is_convincing(table, place, keys, index)]
-    if sure:
-        best = max(sure, key=lambda p: (scores[p], p != table.index_place))
-        tied = [p for p in found if scores[p] == scores[best] and np.any(found[p] != found[best])]
-        leads = not named and best == table.data_places[0]
-        if best != table.index_place or table.is_named(best):
-            tied = [place for place in tied if place in sure and place != table.index_place]
-        if tied and not leads:
-            raise ValueError(
-                f"{table.where} could have its ids in {table.shown(best)} or in "
-                f"{table.shown(tied[0])}: choose with id_column=..., or go by row with "
-                "id_column=False"
-            )
-        if best == table.index_place:
-            index_holds_ids(found[best], table.names[best] or None, index, table.where)
-        return best
-    if index.origin != "positions" or not in_memory:
-        raise ValueError(
-            f"{table.where} starts with {table.first_row()}, and no column is clearly the ids of "
-            f"nodes such as {sample(index.ids)}: name it with id_column=..., or set "
-            "id_column=False if the rows are in the order of the nodes"
-        )
-    return None
+    found, merits = {}, {}
+    for place in named or places:
+        if (keys := _possible_ids(table, place, index)) is not None:
+            held, sure = int(index.holds(keys).sum()), _is_convincing(table, place, keys, index)
+            if sure and held == len(keys) and not named and [place] == table.data_places[:1]:
+                return place
+            found[place], merits[place] = keys, (held, sure, place != at)
+    best = max(merits, key=merits.__getitem__, default=None)
+    if best is not None and merits[best][1]:
+        # A pandas index yields to any column that names as many nodes.
+        tied = [
+            p
+            for p in found
+            if merits[p][0] == merits[best][0] and (best == at or merits[p] == merits[best])
+        ]
+        if all(np.array_equal(found[place], found[best]) for place in tied):
+            if best == at:
+                index_holds_ids(found[best], table.names[best] or None, index, table.where)
+            return best
+    elif by_position:
+        return None
+    raise ValueError(
+        f"{table.where} starts with {table.first_row()}, and no one column is clearly the ids of "
+        f"nodes such as {sample(index.ids)}: name it with id_column=..., or set id_column=False "
+        "if the rows are in the order of the nodes"
+    )
 
 
 def _by_row(columns: ColumnSet, count: int, index: IdIndex) -> ColumnSet:
@@ -108,10 +110,11 @@ def _read_one(given: NodeTable, index: IdIndex, side: int | None) -> list[Column
     else:
         id_place = None if given.id_column is False else table.find(given.id_column)
     places = [place for place in table.data_places if place != id_place]
+    read = partial(_read_column, table, places)
     whole = ColumnSet(
         table.where if is_path(given.source) else "the node table",
         [table.label(place) for place in places],
-        partial(_read_column, table, places, slice(None)),
+        partial(read, slice(None)),
         np.empty(0) if id_place is None else table.id_array(id_place),
         side,
         unknown=given.unknown,
@@ -127,10 +130,8 @@ def _read_one(given: NodeTable, index: IdIndex, side: int | None) -> list[Column
     marks = np.array([index.side(mark) for mark in table.values(side_place).tolist()])
     parts = {number: marks == number for number in np.unique(marks).tolist()}
     return [
-        replace(
-            whole, read=partial(_read_column, table, places, rows), keys=whole.keys[rows], side=n
-        )
-        for n, rows in parts.items()
+        replace(whole, read=partial(read, at), keys=whole.keys[at], side=n)
+        for n, at in parts.items()
     ]
 
 

@@ -78,15 +78,13 @@ def _from_arrow(table: pa.Table, where: str, as_written: bool = False) -> InputT
     named = list(zip(table.column_names, table.columns, strict=True))
     match (table.schema.pandas_metadata or {}).get("index_columns"):
         case [{"name": name, "start": start, "stop": stop, "step": step}] if as_written:
+            index = range(start, stop, step)
             says_something = name is not None or (start, step) != (0, 1)
-            index = (
-                np.arange(start, stop, step) if len(range(start, stop, step)) == len(table) else ()
-            )
-            if says_something and len(index) and name not in table.column_names:
-                column = pa.chunked_array([arrow.from_numpy(np.asarray(index))])
-                place = len(named) if name is None else 0
-                named.insert(place, ("" if name is None else str(name), column))
-                return _assembled(where, named, place)
+            if says_something and len(index) == len(table) and name not in table.column_names:
+                column = pa.chunked_array([arrow.from_numpy(np.arange(start, stop, step))])
+                if name is None:
+                    return _assembled(where, [*named, ("", column)], len(named))
+                return _assembled(where, [(str(name), column), *named], 0)
         case ["__index_level_0__"] if table.column_names[-1:] == ["__index_level_0__"]:
             return _assembled(where, [*named[:-1], ("", named[-1][1])], len(named) - 1)
     return _assembled(where, named, None)

@@ -83,7 +83,7 @@ def test_indices_are_checked_before_they_are_narrowed():
     matrix.indices = np.array([2**32 + 1, 0])
     listed.coords = (listed.row, matrix.indices)
     for source in (matrix, listed):
-        with pytest.raises(ValueError, match="out of range"):
+        with pytest.raises(ValueError, match="malformed"):
             Graph(source)
 
 

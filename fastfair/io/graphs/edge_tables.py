@@ -27,7 +27,7 @@ from fastfair.io.text.header import Expected
 from fastfair.io.values import MISSING
 
 # Rows, spread over the table, by which its layout is judged.
-_SAMPLE = 20_000
+_SAMPLE = 1000
 # So many rows in a run, or ids in common, do not come about by chance.
 _FEW_IDS = 10
 # What ids can turn into, where all the other ids are integers.
@@ -42,7 +42,7 @@ _DAMAGED_NUMBERS = {
 }
 
 
-def _sample(table: InputTable, place: int, count: int) -> list[str]:
+def _sample(table: InputTable, place: int, count: int = _SAMPLE) -> list[str]:
     rows = np.arange(0, len(table), len(table) // count + 1)
     column = table.columns[place]
     column = column.take(rows if isinstance(column, np.ndarray) else arrow.from_numpy(rows))
@@ -54,11 +54,11 @@ def _refuse_matrix(table: InputTable) -> None:
     places = list(range(len(table.names))) if table.index_place == 0 else table.data_places
     if len(places) < 3 or len(table) < 3:
         return
-    labels, *cells = (_sample(table, place, 100) for place in places[:50])
+    labels, cells = _sample(table, 0), [_sample(table, place, 100) for place in places[1:50]]
     binary = {"0", "1", "True", "False", ""}.issuperset
     zeros = sum(column.count("0") for column in cells) / sum(map(len, cells))
     square = len(places) - len(table) in (0, 1) and len(places) > 3
-    has_labels = set(table.names[p] for p in places[1:]) <= set(_sample(table, 0, _SAMPLE))
+    has_labels = set(table.names[p] for p in places[1:]) <= set(labels)
     if (
         (all(map(binary, cells)) and (len(places) > 3 or binary(labels) or table.index_place == 0))
         or (len(places) > 4 and zeros > 0.5)
@@ -73,13 +73,11 @@ def _refuse_matrix(table: InputTable) -> None:
 
 def _doubt(table: InputTable, places: list[int], options: ReadOptions) -> str | None:
     """Why the first two of several columns may not be the ends, if anything speaks against it."""
-    columns = [_sample(table, place, _SAMPLE) for place in places[:3]]
+    columns = [_sample(table, place) for place in places[:3]]
     first, second, third = distinct = list(map(set, columns))
     named = any(map(table.is_named, places))
-    words = [
-        cell for cell in columns[2][:32] if not looks_numeric(cell) and cell.lower() not in MISSING
-    ]
-    if not named and options.weight is None and 2 * len(words) > len(columns[2][:32]):
+    words = [not looks_numeric(cell) and cell.lower() not in MISSING for cell in columns[2][:32]]
+    if not named and options.weight is None and np.mean(words) > 0.5:
         spaces = " or ids with spaces, which need another separator" * (table.separator == " ")
         return f"the third is not a number, so these may be triples{spaces}"
     head = arrow.to_numpy(table.columns[places[0]][:_FEW_IDS]).astype(str).tolist()
@@ -89,7 +87,7 @@ def _doubt(table: InputTable, places: list[int], options: ReadOptions) -> str | 
         return "the first only counts the rows"
     if options.bipartite:
         return None
-    if named and not first & second:
+    if named and not first & second and second.isdisjoint(_sample(table, places[0], 100 * _SAMPLE)):
         return "the first two share no id"
     # Ends are drawn from one set of nodes. Two values in common are no evidence of that.
     ours, *others = (
@@ -97,6 +95,8 @@ def _doubt(table: InputTable, places: list[int], options: ReadOptions) -> str | 
     )
     if max(others) > max(0.3, 2 * ours) and len(first & second) < len(third):
         return "another pair has more ids in common"
+    if 4 * len(second) < min(len(first), len(third)) and holds_ids:
+        return "the second has few values, as the relation in a triple does"
     if len(places) > 3 and min(others) > 0.5 and len(third) > 3 * _FEW_IDS:
         return "the third holds ids too; for an adjacency list, set format='adjlist'"
     return None
@@ -135,18 +135,14 @@ def _refuse_damaged_ids(table: InputTable, distinct: Any, codes: np.ndarray) -> 
             raise ValueError(f"{table.locate(at % len(table))}: the id {shown!r:.60} {cause}")
 
     if arrow.may_hold(distinct, up_to="#"):
-        refuse(
-            arrow.matches(distinct, r"[\r\n]"), "has several lines; is a quotation mark missing?"
-        )
+        refuse(arrow.matches(distinct, r"[\r\n]"), "has several lines; is a quote missing?")
         refuse(arrow.matches(distinct, SHEET_ERROR), "is a spreadsheet's error, not a node")
         # Tabs mixed with spaces leave the weight in the target's place, alone or after an id.
         numbered = arrow.matches(distinct, r"(^| )\d+(\.\d+)?$")
         if table.separator == "\t" and numbered[codes[len(table) :]].all():
             stems = pc.replace_substring_regex(distinct, r"( +[\d.]+)+$", "")
             is_two = arrow.to_numpy(pc.is_in(stems, distinct)) & arrow.matches(distinct, r"[ .]")
-            refuse(
-                numbered & is_two, "is or ends in a weight; for tabs and spaces, set separator=' '"
-            )
+            refuse(numbered & is_two, "ends in a weight; for tabs and spaces, set separator=' '")
     integer = arrow.to_numpy(pc.ascii_is_decimal(distinct))
     for pattern, cause in _DAMAGED_NUMBERS.items():
         for some in distinct[:8], distinct:  # the first few settle it for nearly every file

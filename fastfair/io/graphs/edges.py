@@ -9,7 +9,8 @@ from scipy import sparse
 
 from fastfair import _core, _objects
 from fastfair._base.ids import SIDES, IdIndex, id_array, object_array, other_spelling, sample
-from fastfair._base.runtime import MAX_NODES, require_memory, thread_count
+from fastfair._base.parallel import threads_for
+from fastfair._base.runtime import MAX_NODES, require_memory
 from fastfair.io.joins import ColumnSet
 
 _FLOAT32 = np.finfo(np.float32)
@@ -214,7 +215,7 @@ def assemble(edges: EdgeList, directed: bool) -> tuple[Any, int, int]:
             sources, targets, weights = sources[kept], targets[kept], weights[kept]
     undirected = edges.mutual or not directed
     starts, columns, values, repeats = _core.assemble_edges(
-        sources, targets, weights, len(edges.ids), undirected, thread_count(None)
+        sources, targets, weights, len(edges.ids), undirected, threads_for(len(sources))
     )
     if weights is not None and np.isinf(values).any():
         raise ValueError("the weights of repeated edges add up to more than 3e38: rescale them")

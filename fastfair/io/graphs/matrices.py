@@ -11,7 +11,7 @@ from scipy import sparse
 
 from fastfair import _core
 from fastfair._base.ids import checked_ids, object_array
-from fastfair._base.runtime import thread_count
+from fastfair._base.parallel import threads_for
 from fastfair.io.graphs.edges import (
     EdgeList,
     canonical_matrix,
@@ -23,11 +23,6 @@ from fastfair.io.graphs.edges import (
 )
 from fastfair.io.options import ReadOptions
 from fastfair.io.values import from_tensor
-
-
-def _require(condition: Any, matrix: Any, fault: str) -> None:
-    if not condition:
-        raise ValueError(f"malformed {matrix.format.upper()} matrix: {fault}")
 
 
 def _node_count(matrix: Any, bipartite: bool) -> int:
@@ -42,33 +37,33 @@ def _node_count(matrix: Any, bipartite: bool) -> int:
     return count
 
 
-def _indices(matrix: Any, array: Any, limit: int | None) -> np.ndarray:
-    """An index array, with every value below `limit` if there is one."""
-    array = np.asarray(array)
-    _require(array.ndim == 1 and array.dtype.kind in "iu", matrix, "its indices are not integers")
-    if limit is not None and len(array):
-        _require(array.min() >= 0 and array.max() < limit, matrix, "an index is out of range")
-    return array
-
-
-def _compressed(matrix: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The arrays of a CSR or CSC matrix. int32 indices are still to be checked for range."""
-    major, minor = matrix.shape if matrix.format == "csr" else matrix.shape[::-1]
-    starts, values = _indices(matrix, matrix.indptr, None), np.asarray(matrix.data)
-    indices = _indices(matrix, matrix.indices, None)
-    _require(
-        len(starts) == major + 1
-        and starts[0] == 0
-        and values.shape == indices.shape
-        and 0 <= starts[-1] <= len(indices)
-        and np.all(starts[:-1] <= starts[1:]),
-        matrix,
-        "its offsets do not fit its shape and entries",
-    )
-    indices, values = indices[: starts[-1]], values[: starts[-1]]
-    if indices.dtype != np.int32:
-        indices = _indices(matrix, indices, minor).astype(np.int32)
-    return starts, np.ascontiguousarray(indices), values
+def _rebuilt(matrix: Any, full_check: bool = True) -> Any:
+    """A new matrix on the same arrays, which SciPy's constructors have checked."""
+    kind, shape = matrix.format, matrix.shape
+    try:
+        if kind == "lil":
+            if (
+                list(map(len, matrix.rows)) != list(map(len, matrix.data))
+                or len(matrix.rows) != shape[0]
+            ):
+                raise ValueError("its rows are uneven")
+            return _rebuilt(matrix.tocsr())
+        if kind in ("dok", "dia"):
+            return (
+                matrix if kind == "dok" else sparse.dia_array((matrix.data, matrix.offsets), shape)
+            )
+        indices = matrix.coords if kind == "coo" else (matrix.indices, matrix.indptr)
+        if len(shape) != 2 or any(np.asarray(array).dtype.kind not in "iu" for array in indices):
+            raise ValueError("it needs rows and columns, numbered by integers")
+        if kind == "coo":
+            return sparse.coo_array((matrix.data, indices), shape)
+        rebuilt = getattr(sparse, f"{kind}_array")((matrix.data, *indices), shape)
+        if np.any(rebuilt.indptr[:-1] > rebuilt.indptr[1:]):
+            raise ValueError("its offsets fall")
+        rebuilt.check_format(full_check or rebuilt.indices.dtype != np.int32)
+        return rebuilt
+    except (ValueError, TypeError, OverflowError) as error:
+        raise ValueError(f"malformed {kind.upper()} matrix: {error}") from None
 
 
 def ready_matrix(matrix: Any, directed: bool) -> tuple[Any, int] | None:
@@ -76,58 +71,31 @@ def ready_matrix(matrix: Any, directed: bool) -> tuple[Any, int] | None:
     if matrix.format not in (("csr",) if directed else ("csr", "csc")):
         return None
     count = _node_count(matrix, bipartite=False)
-    starts, columns, values = _compressed(matrix)
-    if values.dtype.kind not in "biuf":
+    if matrix.dtype.kind not in "biuf":
         return None
+    matrix = _rebuilt(matrix, full_check=False)  # the survey checks the range of int32 indices
+    starts, columns = matrix.indptr, np.ascontiguousarray(matrix.indices, np.int32)
     with np.errstate(over="ignore"):
-        values = np.ascontiguousarray(values, np.float32)
+        values = np.ascontiguousarray(matrix.data, np.float32)
     checked = _core.Csr32(np.ascontiguousarray(starts, np.int64), columns, values, count)
-    canonical, symmetric, loops = _core.survey_matrix(checked, thread_count(None))
+    canonical, symmetric, loops = _core.survey_matrix(checked, threads_for(len(values)))
     if canonical and (symmetric or directed):
         return canonical_matrix(starts, columns, values), loops
     return None
-
-
-def _entries(matrix: Any) -> tuple[Any, Any, Any]:
-    """The row, column and value of each stored entry."""
-    if matrix.format in ("csr", "csc"):
-        starts, minor, values = _compressed(matrix)
-        lengths = np.diff(starts).astype(np.int64)
-        major = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-        return (major, minor, values) if matrix.format == "csr" else (minor, major, values)
-    if matrix.format == "bsr":
-        matrix = sparse.bsr_array(
-            (matrix.data, matrix.indices, matrix.indptr), matrix.shape, copy=True
-        )
-        matrix.check_format(full_check=True)
-    elif matrix.format == "dia":
-        matrix = sparse.dia_array((matrix.data, matrix.offsets), matrix.shape)
-    elif matrix.format == "lil":
-        lengths_agree = list(map(len, matrix.rows)) == list(map(len, matrix.data))
-        _require(lengths_agree and len(matrix.rows) == matrix.shape[0], matrix, "rows are uneven")
-        return _entries(matrix.tocsr())
-    if matrix.format != "coo":
-        matrix = matrix.tocoo()
-    return matrix.row, matrix.col, np.asarray(matrix.data)
 
 
 def checked_csr(matrix: Any) -> sparse.csr_array:
     """A caller's matrix as a new CSR array. SciPy itself would crash on an index out of range."""
     if not sparse.issparse(matrix := from_tensor(matrix)):
         return sparse.csr_array(matrix)
-    _require(matrix.ndim == 2, matrix, "it does not have rows and columns")
-    *ends, values = _entries(matrix)
-    places = tuple(_indices(matrix, *each) for each in zip(ends, matrix.shape, strict=True))
-    return sparse.csr_array((values, places), matrix.shape)
+    return sparse.csr_array(_rebuilt(matrix).tocoo())
 
 
 def matrix_edges(matrix: Any, options: ReadOptions) -> EdgeList:
     """The entries of a sparse matrix. If bipartite, rows are one side and columns the other."""
     count = _node_count(matrix, options.bipartite)
-    rows, columns, values = _entries(matrix)
-    height, width = matrix.shape
-    rows, columns = _indices(matrix, rows, height), _indices(matrix, columns, width)
-    _require(rows.shape == columns.shape == values.shape, matrix, "its arrays differ in length")
+    entries, (height, width) = _rebuilt(matrix).tocoo(copy=False), matrix.shape
+    rows, columns, values = entries.row, entries.col, entries.data
     if options.weight is False or values.dtype == bool:
         rows, columns, values = rows[values != 0], columns[values != 0], None
     edges = EdgeList(np.arange(count), rows, columns, values, numbered=True, two_way=True)

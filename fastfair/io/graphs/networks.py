@@ -21,7 +21,7 @@ from fastfair.io.joins import ColumnSet
 from fastfair.io.options import ReadOptions
 
 # The edges whose attributes are looked through for the weight's name.
-_SAMPLE = 200
+_SAMPLE = 32
 
 
 def _node_column(records: list[dict[Any, Any]], keys: list[Any], place: int, _: Any) -> np.ndarray:
@@ -69,10 +69,11 @@ def networkx_edges(graph: Any, options: ReadOptions, usual: tuple[str, ...] = WE
         raise ValueError(f"no edge of the networkx graph has the attribute {key!r}")
     elif unused := [name for name in found if name != "id"]:
         edges.notes.append(f"No weights. Edge attributes not read: {sample(unused)}.")
-    records = [{**node_default, **record} for _, record in graph.nodes(data=True)]
+    records = [record for _, record in graph.nodes(data=True)]
     if options.bipartite:
         edges.sides = _sides(edges, records, directed)
-    if keys := list(dict.fromkeys(key for record in records for key in record)):
+    if keys := list(dict.fromkeys(key for record in (*records, node_default) for key in record)):
+        records = [{**node_default, **record} for record in records]
         read, rows = partial(_node_column, records, keys), np.arange(len(nodes))
         edges.columns = [ColumnSet("the graph", list(map(str, keys)), read, edges.ids, rows=rows)]
     return edges

@@ -66,7 +66,7 @@ def is_header(
         if looks_numeric(field):
             is_label = counting and bool(under) and not any(map(PLAIN_INTEGER.fullmatch, under))
             names, values = names + is_label, values + (not is_label)
-        elif field and (field in seen or (recurs and recurs(place))):
+        elif field and (field in seen or (recurs and (names or not values) and recurs(place))):
             values += 1
         elif field.casefold() not in MISSING:
             above_numbers = bool(under) and all(map(looks_numeric, under))

@@ -19,7 +19,8 @@ MARKERS = ("#", "%")
 _SEPARATORS = ("\t", ";", "::", "|", ",")
 _SAMPLE_ROWS = 32
 _MOST_TITLE_ROWS = 12
-MOST_COLUMNS = 2**16
+# Each column has a fixed cost in time and memory, whatever it holds.
+_MOST_COLUMNS = 2**16
 _HEAD_BYTES = 1 << 22
 _QUOTED = r'(?<![^,;\t|: \r\n])"(?:[^"]|""){0,50000}+"'
 _RECORD = re.compile(rf"((?:{_QUOTED}|[^\r\n])*+)(?:\r\n|\r|\n|\Z)".encode())
@@ -100,6 +101,9 @@ def _head(data: bytes, options: TextOptions) -> tuple[list[Line], list[Line]]:
 
 def _pick_separator(texts: list[str], expected: Expected) -> str:
     """The one under unmistakable names, or else the one that splits most rows alike."""
+    sample = "".join(texts)
+    if len(present := [mark for mark in (*_SEPARATORS, SPACES) if mark in sample]) < 2:
+        return [*present, ","][0]
     bare = [re.sub(_QUOTED, "q", text) if '"' in text else text for text in texts]
 
     def agreeing(separator: str) -> int:
@@ -161,10 +165,12 @@ def _recurs(data: bytes, line: Line, row: Row, separator: str, place: int) -> bo
     """Whether one of a row's first fields, where ids stand, occurs in another row."""
     if place > 2:
         return False
-    body = data[line.end - 1 : line.end + 8 * _HEAD_BYTES]
     field, gap = re.escape(row[place].encode()), re.escape(separator.encode()) + rb'\t\r\n"'
-    found = re.findall(rb"%b(?<=[ %b]%b) *(?![^%b])" % (field, gap, field, gap), body)
-    return len(found) > len(re.findall(rb"\n%b\r?\n" % re.escape(line.text.encode()), body))
+    whole = re.compile(rb"%b(?<=[ %b]%b) *(?![^%b])" % (field, gap, field, gap))
+    return any(
+        not data.startswith(data[line.start : line.end], data.rfind(b"\n", 0, found.start()) + 1)
+        for found in whole.finditer(data, line.end, line.end + 8 * _HEAD_BYTES)
+    )
 
 
 def _commented_names(
@@ -175,12 +181,9 @@ def _commented_names(
         for mark in separator, SPACES:
             names = split(text.lstrip("#% \t"), mark)
             terse = mark != SPACES and not any(" " in name for name in names)
-            if len(names) in (len(rows[0]), filled_width(rows[0])) and (
-                sure
-                or expected.named_in(names)
-                or find_ends(names)
-                or (terse and is_header(names, rows, expected))
-            ):
+            usual = sure or expected.named_in(names) or find_ends(names)
+            fits = len(names) in (len(rows[0]), filled_width(rows[0]))
+            if fits and (usual or (terse and is_header(names, rows, expected))):
                 return names
     return None
 
@@ -190,12 +193,13 @@ def find_layout(data: bytes, where: str, options: TextOptions, expected: Expecte
     lines, comments = _head(data, options)
     if not lines:
         raise ValueError(f"{where} is empty")
-    if any(lines[0].text.count(mark) > MOST_COLUMNS for mark in (*_SEPARATORS, SPACES)):
-        raise ValueError(f"{where}, line {lines[0].number}: a row has over {MOST_COLUMNS:,} fields")
+    for line in (line for line in lines if len(line.text) > _MOST_COLUMNS):
+        if max(map(line.text.count, (*_SEPARATORS, SPACES))) > _MOST_COLUMNS:
+            raise ValueError(f"{where}, line {line.number}: it has over {_MOST_COLUMNS:,} fields")
     separator = options.separator or _pick_separator([line.text for line in lines], expected)
     rows = [split(line.text, separator, options.quotes) for line in lines]
     width, top = most_common(map(filled_width, rows)), 0
-    while top < min(len(rows) - 1, _MOST_TITLE_ROWS) and options.header is not False:
+    while top < min(len(rows) - 1, _MOST_TITLE_ROWS):
         is_id = options.comment is not None and rows[top][0].startswith(MARKERS)
         is_id |= bool(re.match(SHEET_ERROR, rows[top][0]))
         if is_id or not _is_title(lines[top], rows[top:], width, expected):
@@ -205,9 +209,8 @@ def find_layout(data: bytes, where: str, options: TextOptions, expected: Expecte
     above = [other.text.strip() for other in (*comments, *lines[:top])]
     titles = sum(not other.text.startswith(MARKERS) for other in lines[:top])
     notes = [f"Skipped {counted(titles, 'line')} above the table."] * bool(titles)
-    header = is_header(
-        rows[0], rows[1:], expected, partial(_recurs, data, line, rows[0], separator)
-    )
+    recurs = partial(_recurs, data, line, rows[0], separator)
+    header = is_header(rows[0], rows[1:], expected, recurs)
     names = None
     if not header and options.header is not False:
         sure = bool(options.header) and header is False
