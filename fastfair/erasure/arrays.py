@@ -14,6 +14,7 @@ from fastfair.erasure.deal import secret_random
 from fastfair.erasure.given import Given, blank_rows
 from fastfair.erasure.price import score_notes
 from fastfair.erasure.protection import (
+    NOT_HIDDEN,
     claims,
     deal_points,
     have_unit_length,
@@ -23,6 +24,8 @@ from fastfair.erasure.protection import (
 )
 from fastfair.erasure.scores import deal_scores, nearest_scores
 from fastfair.erasure.seats import detrended
+
+_FEWEST_IN_ORDER = 30  # rows; fewer may look sorted by chance
 
 
 def erase_given(
@@ -44,7 +47,24 @@ def erase_given(
             erase_part = _erase_scores if part.shape[1] == 1 else _erase_vectors
             erased[rows], said = erase_part(part, attributes.take(rows), strength, seed, threads)
             notes += said
-    return erased, notes + zero_row_notes(attributes, blank)
+    return erased, notes + zero_row_notes(attributes, blank) + _order_notes(given.rows)
+
+
+def _order_notes(rows: np.ndarray) -> list[str]:
+    """Where rows are sorted, their places show how each was moved, and that shows its class."""
+    # In a sorted column, a value is far closer to the next than to a random one.
+    firsts = np.arange(0, len(rows) - 1, 1 + len(rows) // 1024)
+    if len(firsts) < _FEWEST_IN_ORDER:
+        return []
+    here, after = rows[firsts].astype(float), rows[firsts + 1].astype(float)
+    apart = np.abs(here - np.random.default_rng(0).permutation(after)).sum(axis=0)
+    if not (np.abs(here - after).sum(axis=0) < 0.2 * apart).any():
+        return []
+    return [
+        f"{NOT_HIDDEN}the rows are sorted by a column. A row that is now out of place was moved, "
+        "which hints at its group. Shuffle the rows, and replace any ids that follow that order, "
+        "before you publish them."
+    ]
 
 
 def _erase_vectors(
@@ -111,6 +131,7 @@ def erase(
     erased, notes = erase_given(given, attributes, strength, seed, threads)
     if hasattr(vectors, "_after_erasure"):
         return vectors._after_erasure(erased, attributes, float(strength), notes)
-    for note in zero_row_notes(attributes, blank_rows(given.rows)):
-        warnings.warn(note, stacklevel=2)
+    for note in notes:
+        if note.startswith(NOT_HIDDEN):  # an array has no summary to say it in
+            warnings.warn(note, stacklevel=2)
     return given.as_given(erased)

@@ -9,13 +9,19 @@ _SAMPLED = 4096  # rows
 
 
 def discrete_columns(rows: np.ndarray) -> np.ndarray:
-    """True for each column of counts, flags or codes: whole numbers, or a few repeated values."""
+    """True for each column whose exact values matter.
+
+    That is one of whole numbers, of a few repeated values, or with one value in a tenth of its
+    rows, as an amount that is often zero has.
+    """
     sample = np.sort(rows[:: 1 + len(rows) // _SAMPLED], axis=0)
     levels = 1 + np.count_nonzero(np.diff(sample, axis=0), axis=0)
     # Above this size, every floating-point number is a whole one.
     exact = np.abs(sample).max(axis=0) < 2.0 ** np.finfo(rows.dtype).nmant
     whole = exact & (sample == np.round(sample)).all(axis=0)
-    return whole | (levels <= min(_MOST_LEVELS, len(sample) // 2))
+    tenth = max(len(sample) // 10, 3)
+    heavy = (sample[tenth:] == sample[:-tenth]).any(axis=0)
+    return whole | heavy | (levels <= min(_MOST_LEVELS, len(sample) // 2))
 
 
 class Units(NamedTuple):

@@ -20,8 +20,8 @@ from fastfair.erasure.fitted import Fitted
 from fastfair.erasure.given import Given, blank_rows
 from fastfair.io.archive import PathLike, load_archive, save_archive
 
-_MOST_KEPT = 32_768  # fitted rows, which bounds the file and the time for each later batch
 _FIRST_PROVED_FORMAT = 2
+_ARRAYS = ("prints", "results", "kept", "before")
 
 
 class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -82,21 +82,25 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             attribute = np.asarray(attribute)
         given = self._read(X, attribute, reset=True, flat=sensitive is not None)
         attributes = given.attributes(attribute, self.kinds, nodes)
-        kept = np.flatnonzero(attributes.known & ~blank_rows(given.rows))
-        if not len(kept):
+        filled = ~blank_rows(given.rows)
+        if not (attributes.known & filled).any():
             raise ValueError("no row has both a vector and every attribute: nothing can be fitted")
         erased, self.notes_ = erase_given(given, attributes, self.strength, self.seed, self.threads)
-        if len(kept) > _MOST_KEPT and erased.shape[1] > 1:
-            kept = np.sort(np.random.default_rng(self.seed).choice(kept, _MOST_KEPT, replace=False))
-        self.fitted_ = Fitted(given.rows[kept], erased[kept], attributes.take(kept))
+        self.fitted_ = Fitted.of(
+            given.rows[filled], erased[filled], attributes.take(filled), self.seed
+        )
         return given.as_array(erased)
 
     def transform(self, X: Any, sensitive: Any = None, *, nodes: Any = None) -> np.ndarray:
-        """Erase later rows into the space of the fitted ones. A fitted row gets its result back.
+        """Erase later rows into the space of the fitted ones.
 
         A batch of 100 or more rows has the proof. In a smaller one, each row's result is as likely
         to come from any group. A row without `sensitive`, or of a group that fitting did not see,
         goes with the group that it looks like, which protects it less.
+
+        A fitted row gets its result back, if no other row is likely to equal it. Rows that many
+        people share, as in a table of flags, are dealt anew; in a small batch that takes fresh
+        randomness, whatever the seed.
         """
         check_is_fitted(self)
         given = self._read(X, sensitive, reset=False, flat=self.n_features_in_ == 1)
@@ -166,7 +170,7 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             "columns": list(getattr(self, "feature_names_in_", ())),
         }
         arrays = {f"attribute_{at}": a.values for at, a in enumerate(fitted.attributes)}
-        arrays |= {"before": fitted.before, "after": fitted.after}
+        arrays |= {name: getattr(fitted, name) for name in _ARRAYS}
         save_archive(path, "eraser", header, arrays, private=True)
 
     @classmethod
@@ -182,21 +186,20 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 )
                 for at, (name, kind, groups) in enumerate(header["attributes"])
             )
-            after, eraser.notes_ = arrays["after"].reshape(before.shape), header["notes"]
+            eraser.notes_ = header["notes"]
+            if header["version"] >= _FIRST_PROVED_FORMAT:
+                eraser.fitted_ = Fitted(**{a: arrays[a] for a in _ARRAYS}, attributes=attributes)
+                eraser.fitted_.after.reshape(before.shape)
         except (KeyError, ValueError, TypeError, IndexError) as error:
             raise ValueError(f"{path} is damaged: it is not a whole eraser ({error})") from None
         if header["version"] < _FIRST_PROVED_FORMAT:
-            given = Given.read(before)
-            after, eraser.notes_ = erase_given(
-                given, attributes, eraser.strength, eraser.seed, None
-            )
+            eraser.fit(Given.read(before), sensitive=attributes)
             eraser.notes_.append(
                 "This eraser was saved by release 0.1.0, whose results leak the attribute. It now "
                 "protects by the deal. Erase again everything that it erased then."
             )
         if header.get("columns"):
             eraser.feature_names_in_ = np.array(header["columns"], object)
-        eraser.fitted_ = Fitted(before, after, attributes)
         return eraser
 
 
@@ -234,4 +237,5 @@ def _like(fitted: Attribute, new: Attribute | None, count: int) -> Attribute:
         values = np.array([*(codes[g.casefold()] for g in new.groups), -1], np.int32)[new.values]
     else:
         values = new.values
-    return replace(fitted, values=values, groups=groups, applies=np.ones(count, bool))
+    applies = np.ones(count, bool) if new is None else new.applies
+    return replace(fitted, values=values, groups=groups, applies=applies)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from fastfair.erasure.later import PROVED_BATCH, Classed, fresh_rows, later_pick
 from fastfair.erasure.protection import LINEAR_LEAD
 from fastfair.erasure.scores import deal_scores, follow_scores, nearest_scores
 
-_DISTINCT = 0.99  # of the fitted rows; with fewer, an equal row may well be another person's
+_MOST_KEPT = 32_768  # rows to pool later ones with, which bounds the time for each batch
+_RARELY = 0.05
 
 
 def _fingerprints(rows: np.ndarray) -> np.ndarray:
@@ -25,43 +27,53 @@ def _fingerprints(rows: np.ndarray) -> np.ndarray:
     return (bits ^ (bits >> np.uint64(29))) @ (factors | np.uint64(1))
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Fitted:
-    """Rows before and after erasure, with their attributes, which are all known."""
+    """A release: each row's fingerprint and result, and the `kept` rows with their attributes."""
 
+    prints: np.ndarray
+    results: np.ndarray
+    kept: np.ndarray
     before: np.ndarray
-    after: np.ndarray
     attributes: Attributes
-    anonymous: int = 0  # later rows so far that nothing but their turn tells apart
+
+    @classmethod
+    def of(cls, rows: np.ndarray, results: np.ndarray, attributes: Attributes, seed: int) -> Self:
+        kept = np.flatnonzero(attributes.known)
+        if len(kept) > _MOST_KEPT and rows.shape[1] > 1:
+            kept = np.sort(np.random.default_rng(seed).choice(kept, _MOST_KEPT, replace=False))
+        return cls(_fingerprints(rows), results, kept, rows[kept], attributes.take(kept))
 
     @cached_property
-    def _prints(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.unique(_fingerprints(self.before), return_index=True)
+    def after(self) -> np.ndarray:
+        return self.results[self.kept]
+
+    @cached_property
+    def _distinct(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return np.unique(self.prints, return_index=True, return_counts=True)
 
     @cached_property
     def _fixed(self) -> np.ndarray:
         return discrete_columns(self.before)
 
-    @property
-    def _rows_are_people(self) -> bool:
-        return len(self._prints[0]) >= _DISTINCT * len(self.before) and not self._fixed.all()
-
     def follow(
         self, rows: np.ndarray, attributes: Attributes, strength: float, seed: int, threads: int
     ) -> np.ndarray:
         """The results for later rows. A second, independent result for a fitted row would leak."""
-        if np.array_equal(rows, self.before):
-            return self.after
-        prints, moved, new = _fingerprints(rows), rows.copy(), np.ones(len(rows), bool)
-        if self._rows_are_people:
-            known, places = self._prints
-            found = np.searchsorted(known, prints).clip(max=len(known) - 1)
-            new = known[found] != prints
-            moved[~new] = self.after[places[found[~new]]]
-        elif len(rows) < PROVED_BATCH and len(self._prints[0]) < _DISTINCT * len(self.before):
+        prints, moved = _fingerprints(rows), rows.copy()
+        if np.array_equal(prints, self.prints):
+            return self.results
+        known, places, counts = self._distinct
+        found = np.searchsorted(known, prints).clip(max=len(known) - 1)
+        seen = known[found] == prints
+        # Good and Turing's estimate of the chance that a stranger equals a row that occurs once.
+        by_chance = 2 * np.count_nonzero(counts == 2) / len(self.prints)
+        own = seen & (counts[found] == 1) & (by_chance < _RARELY)
+        moved[own] = self.results[places[found[own]]]
+        new = ~own & np.any([attribute.applies for attribute in attributes], axis=0)
+        if new.sum() < PROVED_BATCH:
             # If equal rows of a class always got one result, that result would name the class.
-            prints += np.arange(self.anonymous, self.anonymous + len(rows), dtype=np.uint64)
-            self.anonymous += len(rows)
+            prints[seen] = np.random.default_rng().integers(2**63, size=seen.sum())
         if new.any():
             later = attributes.take(new)
             moved[new] = self._follow_new(rows[new], prints[new], later, strength, seed, threads)

@@ -19,6 +19,7 @@ from fastfair.erasure.seats import blended, detrended, level
 # Below full strength, the linear removal reaches rows this many times as fast as the deal does. It
 # costs far less, and is all that a weakly tied attribute may need.
 LINEAR_LEAD = 3
+NOT_HIDDEN = "Not hidden: "  # opens the notes that call for action
 _MOST_BLENDED = 0.9  # at 1, the seats of a team would be equal
 _BARELY_SEGREGATED = 0.1  # what a sample shows by chance; blending would only blur the rows
 
@@ -169,7 +170,8 @@ def claims(attributes: Attributes, strength: float) -> list[str]:
     notes = [
         f"Proved: to anyone who holds these rows, and knows {names} for any random share of them, "
         "the rest are as if shuffled at random. That does not cover someone who also holds the "
-        "input, other facts about particular people, or a second release."
+        "input, a second release, or other facts about particular people, even their places in a "
+        "sorted table."
     ]
     for attribute in attributes:
         if attribute.kind != "groups":
@@ -194,7 +196,7 @@ def zero_row_notes(attributes: Attributes, zero: np.ndarray) -> list[str]:
         margin = np.maximum(2 * np.sqrt(total * shares * (1 - shares)), 0.1 * total)
         for code in np.flatnonzero((among - total * shares > margin) & (sizes >= FEWEST_USEFUL)):
             notes.append(
-                f"Not hidden: {among[code] / total:.0%} of the {total:,} isolated nodes, whose "
+                f"{NOT_HIDDEN}{among[code] / total:.0%} of the {total:,} isolated nodes, whose "
                 f"rows are zero, have {attribute.name} {attribute.groups[code]}, against "
                 f"{shares[code]:.0%} of all. Leave those rows out of what you publish."
             )

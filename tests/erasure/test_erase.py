@@ -37,7 +37,7 @@ def test_no_strength_writes_a_mark_of_the_group(strength):
     groups = random.integers(2, size=2000)
     unit = normalize(random.normal(size=(2000, 16)) + 0.05 * groups[:, None])
     flags = random.random((2000, 8)) < 0.4 + 0.03 * groups[:, None]
-    tight = np.repeat(unit[:20], 100, axis=0) + 1e-5 * unit
+    tight = np.tile(unit[:20], (100, 1)) + 1e-5 * unit
     for rows, attack in (unit, spheres), (flags, trees), (tight, trees):
         assert attack(centred(rows, groups), groups) > 0.95
         assert attack(ff.erase(rows, groups, strength=strength), groups) < 0.6
@@ -136,6 +136,23 @@ def test_same_bytes_on_any_thread_count(monkeypatch):
     groups = np.where(np.arange(4200) % 4, groups, np.nan)
     one, three = (ff.erase(rows, groups, threads=threads) for threads in (1, 3))
     assert one.tobytes() == three.tobytes() != ff.erase(rows, groups, seed=1).tobytes()
+
+
+def test_amounts_keep_their_zeros():
+    rows, groups, _ = blobs()
+    rows[:, 1] = rows[:, 1].clip(0)
+    for erased in ff.erase(rows, groups)[:, 1], ff.erase(rows[:, 1], groups):
+        assert np.array_equal(np.sort(erased), np.sort(rows[:, 1]))
+
+
+def test_sorted_rows_are_reported(recwarn):
+    rows, groups, _ = blobs()
+    ff.erase(rows, groups)
+    assert not recwarn
+    order = np.argsort(rows[:, 3])
+    for given in rows[order], rows[order, 3]:
+        with pytest.warns(UserWarning, match="sorted by a column"):
+            ff.erase(given, groups[order])
 
 
 def test_odd_scales_and_constants():

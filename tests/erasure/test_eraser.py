@@ -1,4 +1,5 @@
 import os
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,29 @@ def test_fitted_rows_get_their_results_back(fitted):
     assert np.array_equal(released, ff.erase(rows, NAMES[groups]))
     assert np.array_equal(eraser.transform(rows, NAMES[groups]), released)
     assert np.array_equal(eraser.transform(rows[::-3]), released[::-3])
+
+
+def test_so_do_rows_that_were_unknown_or_not_kept_or_beside_duplicates(monkeypatch):
+    monkeypatch.setattr("fastfair.erasure.fitted._MOST_KEPT", 200)
+    rows, groups, _ = blobs(1000)
+    rows[-10:] = rows[-20:-10]
+    eraser = ff.Eraser()
+    released = eraser.fit_transform(rows, np.where(np.arange(1000) % 3, groups, np.nan))
+    assert np.array_equal(eraser.transform(rows[:500], groups[:500]), released[:500])
+
+
+def test_a_common_row_gets_varying_results_even_from_fresh_copies_of_the_eraser():
+    rows, groups = counts(width=4)
+    eraser = ff.Eraser().fit(rows, groups)
+    assert len({deepcopy(eraser).transform([[3, 1, 0, 0]], [1]).tobytes() for _ in range(60)}) > 1
+
+
+def test_later_rows_of_the_side_without_the_attribute_stay():
+    rows, groups, _ = blobs(600)
+    users = dict(enumerate(groups[:400]))
+    old, new = (ff.Embedding(range(600), r, sides=np.arange(600) >= 400) for r in (rows, rows + 1))
+    moved = ff.Eraser().fit(old, sensitive={"source": users}).transform(new, {"source": users})
+    assert np.array_equal((moved == new.vectors).all(axis=1), new.sides)
 
 
 @pytest.mark.parametrize("size", [50, 100, 1000])
@@ -81,7 +105,9 @@ def test_later_counts_stay_valid_and_equal_rows_do_not_get_one_result(width):
     eraser = ff.Eraser().fit(rows, groups)
     moved = in_batches(eraser, later, later_groups, 2)
     assert set(map(tuple, moved)) <= set(map(tuple, rows))
-    assert trees(later, later_groups) > 0.65 and blind(trees(moved, later_groups), 0.09)
+    assert trees(later, later_groups) > 0.65 and blind(
+        trees(moved, later_groups), 0.14
+    )  # unseeded: five standard errors
 
 
 @pytest.mark.parametrize("size", [90, 2000])
