@@ -204,29 +204,29 @@ def _fitted(matrix: Matrix, columns: Columns, standardize: bool) -> Preparation:
     count, width = matrix.shape
     if sparse.issparse(matrix):
         values, place = matrix.data, matrix.indices.astype(np.intp)
-        largest = np.zeros(width)
-        np.maximum.at(largest, place, np.fmax(np.abs(values), 0))
         unstored = count - np.bincount(place, minlength=width)
     else:
         require_memory(20 * matrix.size, f"scaling {matrix.size:,} features", "use fewer columns")
         values, place, unstored = matrix, slice(None), 0
-        largest = np.fmax.reduce(np.abs(matrix), initial=0).astype(np.float64)
 
     def totals(terms: np.ndarray) -> np.ndarray:
-        return terms.sum(axis=0) if terms.ndim == 2 else np.bincount(place, terms, width)
+        return terms.sum(0, np.float64) if terms.ndim == 2 else np.bincount(place, terms, width)
 
     missing = np.isnan(values)
-    values = values * _inverse(largest)[place]  # down to size 1, so that any square stays finite
-    values[missing] = 0
-    mean = totals(values) * _inverse(count - (totals(missing) if missing.any() else 0 * largest))
+    known = count - totals(missing) if missing.any() else np.full(width, count)
+    values = np.where(missing, np.float64(0), values)
+    mean = totals(values) * _inverse(known)
     if not standardize:
-        return Preparation(columns, mean * largest, np.zeros(width), np.ones(width))
+        return Preparation(columns, mean, np.zeros(width), np.ones(width))
     sharers = totals(values != 0) if _is_mostly_zero(matrix) else np.full(width, count)
+    size = totals(np.abs(values))
     values -= mean[place]
     values[missing] = 0
-    variance = (totals(np.square(values, out=values)) + unstored * mean**2) * _inverse(sharers)
-    deviation = np.sqrt(variance) * (variance > 1e-24)  # less is rounding, in a constant column
-    return Preparation(columns, mean * largest, mean * largest, _inverse(deviation * largest))
+    values *= _inverse(size)[place]  # to at most 1, so that any square stays finite
+    level = (mean * _inverse(size)) ** 2
+    variance = (totals(np.square(values, out=values)) + unstored * level) * _inverse(sharers)
+    deviation = np.sqrt(variance) * (variance > 1e-24 * level)  # less is only rounding
+    return Preparation(columns, mean, mean, _inverse(deviation * size))
 
 
 def _scaled(matrix: Matrix, how: Preparation) -> tuple[Matrix, np.ndarray | None]:

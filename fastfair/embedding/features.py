@@ -5,10 +5,12 @@ features' principal components. Each view is weighted by how far it stands out f
 would give, and the result is the leading principal components of all three, side by side.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from scipy import sparse
 
-from fastfair._base.parallel import ordered_map
+from fastfair._base.parallel import for_chunks
 from fastfair._base.runtime import require_memory, serial_blas
 from fastfair.embedding.job import Job
 from fastfair.embedding.removal import Removal
@@ -30,7 +32,6 @@ _LEAST_TRUST = 0.1  # chance gives less
 _CLOSELY = 0.5  # the trust from which the smoothed features carry the result
 _POWER_STEPS = 5
 _SAMPLED_ROWS = 3072  # enough for a covariance that only has to be roughly right
-_CHUNK = 1024
 
 
 class _Centred:
@@ -48,14 +49,14 @@ class _Centred:
             self.squares = squares - self.count * self._offset**2
 
     def times(self, directions: np.ndarray) -> np.ndarray:
-        product = self._rows @ directions.astype(np.float32)
+        product = self._rows @ (directions := directions.astype(np.float32, copy=False))
         if self._offset is not None:
-            product -= (self._offset @ directions).astype(np.float32)
+            product -= self._offset @ directions
         return product
 
     def overlaps(self, signal: np.ndarray) -> np.ndarray:
         """Each feature's inner product with each column, which must have mean 0."""
-        return (self._columns @ signal).astype(np.float64)
+        return self._columns @ signal
 
 
 def with_features(
@@ -67,36 +68,40 @@ def with_features(
     adjacency, dim = undirected_adjacency(job.graph), trained.shape[1]
     require_memory(14 * len(job.graph) * dim, "joining the features", "lower dim")
     nodes = np.arange(len(job.graph))[job.rows]  # one side of a bipartite graph, or all
-    with serial_blas():
+    with serial_blas(), ThreadPoolExecutor(1) as helper:
+        normalized = helper.submit(normalized_adjacency, adjacency, True, dtype=np.float32)
+        x = _Centred(job.features, threads)
         trained -= np.full(len(trained), 1 / len(trained), np.float32) @ trained
         links, energy = trained, float(np.vdot(trained, trained))
         if len(links) < len(job.graph):
             links = np.zeros((len(job.graph), dim), np.float32)
             links[nodes[job.linked]] = trained
-        x = _Centred(job.features, threads)
-        signal, strong, trust = _following_the_links(x, links, energy)
+        directions, strong, trust = _following_the_links(x, links, energy)
+
         kept, chance = np.ones(dim), 0.0  # links that the features follow closely are not random
         if trust < _CLOSELY:
             kept, chance = _kept_by_a_step(links, adjacency, threads)
-        case = (
-            "random links" if kept.max() <= chance else "related" if trust >= _CLOSELY else "else"
-        )
-        whole = x.width <= dim * _ROOM[case][0]
-        whole |= bool(trust) and x.width + 4 * strong.shape[1] <= dim  # the other views need little
-        count = x.width if whole else max(1, int(dim * _ROOM[case][1]))
-        own, strengths = _principal_components(
-            x, count, strong[:, : 0 if whole else None], job.settings.seed
-        )
+        are_random = kept.max() <= chance
+        most, cut = _ROOM[
+            "random links" if are_random else "related" if trust >= _CLOSELY else "else"
+        ]
+        # With few strong directions, the other two views need few columns.
+        whole = x.width <= dim * most or (trust > 0 and x.width + 4 * strong.shape[1] <= dim)
+        count, skipped = (x.width, strong[:, :0]) if whole else (max(1, int(dim * cut)), strong)
+        components = helper.submit(_principal_components, x, count, skipped, job.settings.seed)
+        signal = x.times(directions)
         if removal.strength and (present := job.features.present[job.rows]).any():
-            rows = nodes[present]
+            own, rows = components.result()[0], nodes[present]
             cleaned = removal.from_features(np.hstack([own[rows], signal[rows]]), present)
             own[rows], signal[rows] = np.split(cleaned, [own.shape[1]], axis=1)
-        if trust:
-            step = SparseProduct(normalized_adjacency(adjacency, True, dtype=np.float32), threads)
-            _to_unit_rows(step.multiply(step @ signal, signal, carry=_STAY))
+        step = SparseProduct(normalized.result(), threads)
+        step.multiply(step @ signal, signal, carry=_STAY)
+        for_chunks(lambda at: _to_unit_rows(signal[at]), len(signal), threads)
+
+        own, strengths = components.result()
         variances = np.minimum(strengths / strengths.min(initial=np.inf), _OWN_VARIANCE) / dim
         link_weights = np.ones(dim)
-        if case == "random links":
+        if are_random:
             link_weights *= _RANDOM_LINKS_WEIGHT * np.sqrt(variances.sum() or 1)
         elif not trust and np.any(strengths > 1):  # the features have a structure that links lack
             link_weights = np.where(kept > chance, 1, kept / kept.max())
@@ -138,9 +143,9 @@ def _principal_components(
     The orthonormal directions in `skipped` are left out.
     """
     directions = np.random.default_rng(seed).standard_normal((x.width, min(count, x.width)))
-    for _ in range(_POWER_STEPS):
+    for _ in range(_POWER_STEPS - 2 * bool(skipped.size)):  # the smoothed view then matters more
         directions = x.overlaps(x.times(directions))
-        directions -= skipped @ (skipped.T @ directions)
+        directions = (directions - skipped @ (skipped.T @ directions)).astype(np.float64)
         directions = directions @ orthonormalizer(directions.T @ directions, 1e-12)
     scores = x.times(directions)
     turn = orthonormalizer((scores.T @ scores).astype(np.float64) / x.count, 1e-6)
@@ -153,7 +158,7 @@ def _principal_components(
 def _following_the_links(
     x: _Centred, links: np.ndarray, energy: float
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """The features in the directions in which they vary with the link vectors.
+    """The weighted directions in which the features vary with the link vectors.
 
     Also the strongest of those directions, and the trust: the share of the features' overlap with
     the link vectors that is not chance.
@@ -162,13 +167,13 @@ def _following_the_links(
     found = float(np.vdot(overlaps, overlaps))
     chance = float(x.squares.sum()) * energy / x.count  # what shuffled rows would give
     if found * (1 - _LEAST_TRUST) <= chance:
-        return links[:, :0], overlaps[:, :0], 0.0
-    turn = orthonormalizer(overlaps.T @ overlaps, 1e-9)
+        return overlaps[:, :0], overlaps[:, :0], 0.0
+    turn = orthonormalizer(overlaps.T @ overlaps, 1e-6)
     directions = overlaps @ turn
     # The strongest directions mostly repeat the link vectors, and are brought down to the others.
     strengths = links.shape[1] / (np.sum(turn**2, axis=0) * _STRONG * chance)
-    signal = x.times(directions * np.sqrt((1 + strengths.min()) / (1 + strengths)))
-    return signal, directions[:, strengths > 1], 1 - chance / found
+    damping = np.sqrt((1 + strengths.min()) / (1 + strengths))
+    return directions * damping, directions[:, strengths > 1], 1 - chance / found
 
 
 def _leading_components(
@@ -176,28 +181,27 @@ def _leading_components(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of the weighted views side by side, as unit rows; and each view's share of their variance.
 
-    With `whole`, the last view is kept whole, even where the others nearly repeat it.
+    With `whole`, the last view is kept whole, even where the others nearly repeat it. The first
+    may be overwritten.
     """
     dim, ends = len(weights[0]), np.cumsum([len(weight) for weight in weights[:-1]])
-    sampled = np.random.default_rng(0).permutation(rows)[:_SAMPLED_ROWS]
+    sampled = np.sort(np.random.default_rng(0).permutation(rows)[:_SAMPLED_ROWS])
     sample, weight = np.hstack([view[sampled] for view in views]), np.concatenate(weights)
     covariance = (sample.T @ sample) * np.outer(weight, weight)
     priority = np.where(np.arange(len(weight)) >= ends[-1], 1 + 100 * whole, 1)
     directions = np.linalg.eigh(covariance * np.outer(priority, priority))[1][:, : -dim - 1 : -1]
     turn = (directions * weight[:, None]).astype(np.float32)
-    joined = np.empty((len(rows), dim), np.float32)
+    everyone = len(rows) == len(views[0])
+    joined = views[0] if everyone else np.empty((len(rows), dim), np.float32)
 
-    def project(first: int) -> None:
-        part = slice(first, first + _CHUNK)
-        _to_unit_rows(
-            np.matmul(np.hstack([view[rows[part]] for view in views]), turn, out=joined[part])
-        )
+    def project(at: slice) -> None:
+        parts = [view[at if everyone else rows[at]] for view in views]
+        _to_unit_rows(np.matmul(np.hstack(parts), turn, out=joined[at]))
 
-    list(ordered_map(project, range(0, len(rows), _CHUNK), threads))
+    for_chunks(project, len(rows), threads)
     shares = np.array([v.sum() for v in np.split(covariance.diagonal(), ends)])
     return joined, shares / (shares.sum() or 1)
 
 
-def _to_unit_rows(rows: np.ndarray) -> np.ndarray:
+def _to_unit_rows(rows: np.ndarray) -> None:
     rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-30)[:, None]
-    return rows
