@@ -84,7 +84,12 @@ def run(
         index, sides = given.ids, None
         if index is not None and index.sides is not None:
             sides = np.take(index.side_names, index.sides)
-        write_vectors(output, ids, erased, sides=sides, threads=threads, verbatim=verbatim_ids)
+        names = (
+            given.names if len(list(filter(None, given.names or ()))) == erased.shape[1] else None
+        )
+        write_vectors(
+            output, ids, erased, sides=sides, names=names, threads=threads, verbatim=verbatim_ids
+        )
     print(*notes, f"wrote {len(erased):,} vectors to {output}", sep="\n")
     if save_eraser:
         print(f"wrote {save_eraser}, which holds attributes: keep it private")

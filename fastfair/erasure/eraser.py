@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastfair._base.checks import checked_seed, checked_strength
+from fastfair._base.ids import sample
 from fastfair._base.names import IDS, find_any
 from fastfair._base.runtime import serial_blas, thread_count
 from fastfair.attributes import Attribute, Attributes, Kinds
@@ -80,7 +81,7 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         attribute = y if sensitive is None else sensitive
         if hasattr(attribute, "__array__") and not isinstance(attribute, Sized):
             attribute = np.asarray(attribute)
-        given = self._read(X, attribute, reset=True, flat=sensitive is not None)
+        given = self._read(X, reset=True, flat=sensitive is not None or hasattr(X, "to_frame"))
         attributes = given.attributes(attribute, self.kinds, nodes)
         filled = ~blank_rows(given.rows)
         if not (attributes.known & filled).any():
@@ -103,7 +104,7 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         randomness, whatever the seed.
         """
         check_is_fitted(self)
-        given = self._read(X, sensitive, reset=False, flat=self.n_features_in_ == 1)
+        given = self._read(X, reset=False, flat=self.n_features_in_ == 1)
         strength, seed = checked_strength(self.strength), checked_seed(self.seed)
         filled, moved = ~blank_rows(given.rows, self.fitted_.before), given.rows.copy()
         attributes = self._later_attributes(given, sensitive, nodes).take(filled)
@@ -114,11 +115,11 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 )
         return given.as_array(moved)
 
-    def _read(self, X: Any, sensitive: Any, reset: bool, flat: bool) -> Given:
+    def _read(self, X: Any, reset: bool, flat: bool) -> Given:
         """Arrays and frames of numbers go by scikit-learn's rules, and the rest by `erase`'s."""
         if not _is_plain(X):
             given = Given.read(X)
-            validate_data(self, given.rows, reset=reset, skip_check_array=True)
+            self._check_columns(given, reset)
             return given
         column = flat and np.ndim(np.asarray(X)) == 1
         rows = validate_data(
@@ -129,19 +130,37 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             dtype=[np.float64, np.float32],
         )
         given = Given.read(rows)._replace(source=X)
-        if not hasattr(X, "iloc") or not X.index.is_unique:
-            return given
-        if hasattr(sensitive, "iloc") and sensitive.index.equals(X.index):
+        if not hasattr(X, "iloc"):
             return given
         # The index may hold ids. The reader judges it, beside a column that it cannot take for any.
         return given._replace(ids=Given.read(X.index.to_frame()[[]].assign(v0=0.5)).ids)
+
+    def _check_columns(self, given: Given, reset: bool) -> None:
+        width, fitted = given.rows.shape[1], getattr(self, "feature_names_in_", None)
+        names = (
+            given.names if given.names and all(given.names) and len(given.names) == width else None
+        )
+        if reset:
+            validate_data(self, given.rows, skip_check_array=True)
+            if names:
+                self.feature_names_in_ = np.array(names, object)
+        elif width != self.n_features_in_:
+            raise ValueError(
+                f"these vectors have {width} columns, and the eraser was fitted on "
+                f"{self.n_features_in_}"
+            )
+        elif names and fitted is not None and list(names) != list(fitted):
+            raise ValueError(
+                f"the columns must be the fitted ones, in the same order: {sample(fitted, 8)}, not "
+                f"{sample(names, 8)}"
+            )
 
     def _later_attributes(self, given: Given, sensitive: Any, nodes: Any) -> Attributes:
         """The attributes of the given rows, read as the fitted ones were, and with their codes."""
         fitted, count = self.fitted_.attributes, len(given.rows)
         if sensitive is None:
             return Attributes((_like(attribute, None, count) for attribute in fitted), count)
-        names = [a.name for a in given.attributes(sensitive, "groups", nodes)]
+        names = [a.name for a in given.attributes(sensitive, "groups", nodes, False)]
         if len(names) != len(fitted):
             raise ValueError(
                 f"the eraser was fitted on {len(fitted)} attributes "
@@ -150,7 +169,7 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if set(names) == {attribute.name for attribute in fitted}:
             names = [attribute.name for attribute in fitted]
         kinds = {name: attribute.kind for name, attribute in zip(names, fitted, strict=True)}
-        by_name = {a.name: a for a in given.attributes(sensitive, kinds, nodes)}
+        by_name = {a.name: a for a in given.attributes(sensitive, kinds, nodes, False)}
         return Attributes(_like(a, by_name[n], count) for a, n in zip(fitted, names, strict=True))
 
     def summary(self) -> str:
@@ -217,9 +236,12 @@ def _among_other_steps() -> bool:
 
 def _is_plain(X: Any) -> bool:
     """Whether X holds features only: an array, or a frame of numbers with no id column."""
-    if hasattr(X, "columns"):
+    if hasattr(X, "collect"):  # a lazy frame
+        return False
+    if hasattr(X, "columns") or hasattr(X, "to_frame"):
+        X = X[:1] if hasattr(X, "columns") else X[:1].to_frame()
         names = getattr(X, "column_names", X.columns)
-        numeric = all(np.asarray(X[name][:1]).dtype.kind in "biuf" for name in names)
+        numeric = all(np.asarray(X[name]).dtype.kind in "biuf" for name in names)
         return numeric and find_any([str(name) for name in names], IDS) is None
     ours = isinstance(X, Given | Mapping | str) or hasattr(X, "__fspath__")
     return issparse(X) or not (ours or hasattr(X, "vectors") or hasattr(X, "detach"))

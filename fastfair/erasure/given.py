@@ -1,5 +1,6 @@
 """A caller's vectors as a matrix, and the erased ones back in the form that came in."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -7,59 +8,74 @@ import numpy as np
 from fastfair._base.ids import IdIndex
 from fastfair.attributes import Attributes, Kinds, read_attributes
 from fastfair.erasure.columns import discrete_columns
-from fastfair.io.vectors import read_indexed_vectors
+from fastfair.io.vectors import read_named_vectors
 
 _BLANK_WIDTH = 8  # in fewer columns, a row may be all zeros by chance
 
 
 class Given(NamedTuple):
-    """What the caller passed, with its ids, if it has any, and its numbers as a float matrix."""
+    """What the caller passed, its numbers as a float matrix, and any ids and columns' names."""
 
     source: Any
     ids: IdIndex | None
     rows: np.ndarray
+    names: Sequence[str] | None
 
     @classmethod
     def read(cls, source: Any) -> Self:
         if isinstance(source, cls):
             return source
-        index, rows = read_indexed_vectors(source)
-        return cls(source, index, np.ascontiguousarray(rows))
+        ids, rows, names = read_named_vectors(source)
+        return cls(source, ids, np.ascontiguousarray(rows), names)
 
-    def attributes(self, sensitive: Any, kinds: Kinds, nodes: Any) -> Attributes:
-        rows = len(self.rows) if self.ids is None else self.ids
-        attributes = read_attributes(sensitive, rows, kinds=kinds, nodes=nodes)
+    def attributes(
+        self, sensitive: Any, kinds: Kinds, nodes: Any, required: bool = True
+    ) -> Attributes:
+        rows = len(self.rows) if self.ids is None or self._in_step_with(sensitive) else self.ids
+        attributes = read_attributes(sensitive, rows, kinds=kinds, nodes=nodes, required=required)
         if not attributes:
             raise ValueError("there is nothing to erase: give the sensitive attribute")
         return attributes
 
+    def _in_step_with(self, sensitive: Any) -> bool:
+        """Whether both come from one pandas frame, so that their rows pair by position."""
+        if not (hasattr(self.source, "iloc") and hasattr(sensitive, "iloc") and self.ids):
+            return False
+        labels = self.source.index
+        if labels.nlevels > 1 or not labels.equals(sensitive.index):
+            return False
+        if self.ids.holds(np.asarray(labels)).all() and labels.tolist() != self.ids.ids.tolist():
+            raise ValueError(
+                "the attribute has the frame's index, whose values are also in its id column, in "
+                "another order: pass .to_numpy() to go by position, or .to_dict() to go by id"
+            )
+        return True
+
     def as_array(self, erased: np.ndarray) -> np.ndarray:
         """In the caller's shape."""
         listed = isinstance(self.source, list | tuple) and erased.shape[1] == 1
-        flat = (np.ndim(self.source) if listed else getattr(self.source, "ndim", 2)) == 1
+        flat = len(np.shape(self.source) if listed else getattr(self.source, "shape", "..")) == 1
         return erased[:, 0] if flat and erased.shape[1] == 1 else erased
 
     def as_given(self, erased: np.ndarray) -> Any:
-        """A series or a frame like the caller's, with its ids and other columns; else an array."""
-        source = self.source
-        if hasattr(source, "iloc") and source.ndim == 1 and source.dtype.kind in "biuf":
-            return source.__class__(erased[:, 0], source.index, source.dtype, source.name)
-        if hasattr(source, "collect"):
-            source = source.collect()
-        if not hasattr(source, "columns"):
+        """A series or a frame like the caller's, with its ids and text columns; else an array."""
+        source = self.source.collect() if hasattr(self.source, "collect") else self.source
+        if hasattr(source, "to_frame"):
+            frame = source.to_frame()
+            return _with_columns(frame, {frame.columns[0]: _cells(erased)})[frame.columns[0]]
+        if not (hasattr(source, "columns") and self.names):
             return self.as_array(erased)
-        # The reader chose and ordered the columns, so each is found again by its values.
-        place_of = {column.tobytes(): at for at, column in enumerate(self.rows.T)}
-        names = getattr(source, "column_names", source.columns)
-        replaced: dict[Any, Any] = {}
-        for name, column in ((name, np.asarray(source[name])) for name in names):
-            if isinstance(column[0], list | np.ndarray):  # a whole vector in each cell
-                replaced[name] = list(erased)
-            elif not isinstance(column[0], str | bytes | tuple) and column.dtype.kind in "biufO":
-                at = place_of.get(column.astype(self.rows.dtype).tobytes())
-                if at is not None:
-                    replaced[name] = erased[:, at].astype(column.dtype)
-        return _with_columns(source, replaced)
+        labels = list(getattr(source, "column_names", source.columns))
+        label_of = {str(label).strip(): label for label in labels}
+        if len(label_of) < len(labels):
+            raise ValueError("two of the frame's columns have the same name: rename one")
+        chosen = [label_of[name] for name in self.names] if all(self.names) else labels
+        for label in set(labels) - set(chosen):
+            values = np.asarray(source[label])
+            if values.dtype.kind in "biuf" and not (self.ids and self.ids.holds(values).all()):
+                raise ValueError(f"the column {label!r} is not part of the vectors: remove it")
+        parts = np.split(erased, len(chosen), axis=1)
+        return _with_columns(source, dict(zip(chosen, map(_cells, parts), strict=True)))
 
 
 def blank_rows(rows: np.ndarray, like: np.ndarray | None = None) -> np.ndarray:
@@ -75,12 +91,20 @@ def blank_rows(rows: np.ndarray, like: np.ndarray | None = None) -> np.ndarray:
     return zero & (not len(like) or not discrete_columns(like).all())
 
 
+def _cells(columns: np.ndarray) -> Any:
+    """A number in each cell, or a whole vector."""
+    return columns[:, 0] if columns.shape[1] == 1 else list(columns)
+
+
 def _with_columns(frame: Any, columns: dict[Any, Any]) -> Any:
+    """A copy of a pandas, polars or Arrow frame with new values, in the types of the old ones."""
     if hasattr(frame, "iloc"):
-        frame = frame.copy()
-        for name, values in columns.items():
-            frame[name] = values
-        return frame.copy()  # in one block again
-    if hasattr(frame, "with_columns"):  # polars
-        return frame.with_columns(frame.__class__(columns))
-    return frame.from_pydict({name: columns.get(name, frame[name]) for name in frame.column_names})
+        new = frame.__class__(columns, frame.index)
+        new = new.astype({name: frame[name].dtype for name in columns})
+        return frame.__class__({name: new.get(name, frame[name]) for name in frame.columns})
+    if hasattr(frame, "with_columns"):
+        return frame.with_columns(
+            frame.__class__(columns).cast({n: frame.schema[n] for n in columns})
+        )
+    values = {name: columns.get(name, frame[name]) for name in frame.column_names}
+    return frame.from_pydict(values).cast(frame.schema)

@@ -207,6 +207,24 @@ def test_frames_come_back_with_their_ids_and_types():
     assert np.array_equal(series, ff.erase(rows[:, 2], groups))
 
 
+def test_no_column_of_a_frame_slips_through_and_no_series_is_misjoined():
+    pd = pytest.importorskip("pandas")
+    rows, groups, _ = blobs(300, 3)
+    shuffled = np.random.default_rng(0).permutation(300)
+    frame = pd.DataFrame({"id": shuffled, "a": rows[:, 1] + 3 * groups, "sex": groups})
+    for given, sensitive, message in [
+        (frame[["id", "a"]].rename(columns={"id": "salary"}), groups, "may or may not hold ids"),
+        (frame[["id", "a"]].assign(vector=list(rows)), groups, "'a' is not part of the vectors"),
+        (frame[["id", "a"]], frame.sex, "to go by position"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            ff.erase(given, sensitive)
+    frame = frame.assign(id=shuffled + 1000, flag=pd.array(rows[:, 0] > 3, "boolean"))
+    erased = ff.erase(frame[["id", "a", "flag"]], frame.sex)
+    assert abs(erased.a.corr(frame.sex)) < 0.2 and erased.flag.dtype == "boolean"
+    assert np.stack(ff.erase(frame[["id"]].assign(v=list(rows)), groups).v).shape == (300, 3)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

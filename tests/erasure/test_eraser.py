@@ -92,7 +92,7 @@ def test_batches_of_one_group_each_do_not_show_it(fitted):
     assert blind(probe(moved, groups))
 
 
-@pytest.mark.parametrize("stated", [None, "never seen"])
+@pytest.mark.parametrize("stated", [None, "never seen", np.nan])
 def test_later_rows_without_a_known_group_go_with_the_one_they_resemble(fitted, stated):
     rows, groups, label = blobs(seed=1)
     moved = fitted[0].transform(rows, stated and [stated] * len(rows))
@@ -194,6 +194,9 @@ def test_a_frames_columns_are_all_kept_in_their_order(tmp_path):
     eraser.save(tmp_path / "eraser.npz")
     with pytest.raises(ValueError, match="same order"):
         ff.load(tmp_path / "eraser.npz").transform(frame[frame.columns[::-1]], groups)
+    with_ids = frame.rename(columns={"income": "id", "v1": "a", "v2": "b"})
+    with pytest.raises(ValueError, match="same order"):
+        ff.Eraser().fit(with_ids, groups).transform(with_ids[["id", "a", "b"]])
     named = frame.set_axis([f"n{row}" for row in range(300)])
     by_id = pd.Series(groups, named.index)[::-1]
     assert np.array_equal(eraser.fit_transform(named, sensitive=by_id), erased)
