@@ -13,7 +13,6 @@ using Words = Vector<std::uint32_t>;
 #define UNROLLED _Pragma("GCC unroll 8")
 
 constexpr int panel_sums = 8;         // half of the registers of AVX2
-constexpr Offset entries_ahead = 24;  // keeps as many lines in flight as a core can have
 constexpr Offset cache_line = 64;
 constexpr std::uint32_t sign_bit = 0x80000000;
 constexpr std::uint32_t smallest_quarter = 0x38000000, quarter_bits = 0x07F00000;  // as floats
@@ -83,6 +82,8 @@ template <Level, class In, class Out>
 void average_rows(const Averaging<In, Out>& round, Node begin, Node end) {
   constexpr Offset panel = panel_sums * lanes<float>;
   const Averaging<In, Out> job = round;  // a copy that no store can alias
+  // 12 kB at the default dim. With a quarter of that, a million nodes take 1.8 times as long.
+  constexpr Offset entries_ahead = 96 / sizeof(In);
   const Offset safe_end = job.links.starts.back() - entries_ahead;
   for (Node row = begin; row < end; ++row) {
     const Offset lookahead = job.links.starts[row + 1] <= safe_end ? entries_ahead : 0;
