@@ -216,7 +216,7 @@ def average(
     slack: typing.SupportsFloat | typing.SupportsIndex,
     coarse: bool,
     threads: typing.SupportsInt | typing.SupportsIndex,
-) -> numpy.typing.NDArray[numpy.uint16]: ...
+) -> None: ...
 def balance_groups(
     graph: Csr32,
     groups: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],

@@ -8,17 +8,16 @@
 namespace fastfair::bindings {
 namespace {
 
-Array<Half> average_signal(const CheckedCsr<float>& links, Array<Half> signal, Array<Half> spare,
-                           const std::vector<float>& stays, float slack, bool coarse, int threads) {
+void average_signal(const CheckedCsr<float>& links, Array<Half> signal, Array<Half> spare,
+                    const std::vector<float>& stays, float slack, bool coarse, int threads) {
   require(signal.ndim() == 2 && signal.shape(0) == links->row_count() &&
               signal.shape(0) == links->column_count && spare.size() == signal.size() &&
               signal.size() > 0 && signal.shape(1) % column_multiple == 0,
           "the signal does not fit the links");
-  const Half* result = without_gil(threads, [&](const Team& team) {
-    return average(*links, signal.mutable_data(), spare.mutable_data(), signal.shape(1),
-                   {stays, slack, coarse}, team);
+  without_gil(threads, [&](const Team& team) {
+    average(*links, signal.mutable_data(), spare.mutable_data(), signal.shape(1),
+            {stays, slack, coarse}, team);
   });
-  return result == signal.data() ? signal : spare;
 }
 
 template <class Item>

@@ -9,8 +9,8 @@
 
 namespace fastfair {
 
-Half* average(const Csr<float>& links, Half* signal, Half* spare, Offset width, AveragingPlan plan,
-              const Team& team) {
+void average(const Csr<float>& links, Half* signal, Half* spare, Offset width, AveragingPlan plan,
+             const Team& team) {
   // Tasks hold equal numbers of rows plus entries, so hubs do not unbalance them. One takes some
   // 20 us from the cache: threads wait for each other after every round, for half a task.
   constexpr Offset bytes_per_task = 2 << 20;
@@ -70,7 +70,7 @@ Half* average(const Csr<float>& links, Half* signal, Half* spare, Offset width, 
     dispatch([&]<Level level>() { run.template operator()<level>(task / tasks - 1, begin, end); });
     done.fetch_add(1, std::memory_order_release);
   });
-  return plan.coarse ? signal : halves[rounds % 2];
+  if (!plan.coarse && rounds % 2) std::copy_n(spare, rows * width, signal);
 }
 
 }  // namespace fastfair

@@ -44,8 +44,8 @@ struct AveragingPlan {
   bool coarse;  // every round reads quarters: half the traffic, for twice the arithmetic
 };
 
-// `width` is a multiple of column_multiple. Returns `signal` or `spare`, whichever has the result.
-Half* average(const Csr<float>& links, Half* signal, Half* spare, Offset width, AveragingPlan plan,
-              const Team& team);
+// `width` is a multiple of column_multiple. `spare` is working room, as large as `signal`.
+void average(const Csr<float>& links, Half* signal, Half* spare, Offset width, AveragingPlan plan,
+             const Team& team);
 
 }  // namespace fastfair

@@ -93,7 +93,8 @@ class TileTrainer {
   // Successive steps take their zeros from a window that slides slowly along the shuffled list, so
   // each zero's row is fetched once and then used several times from the first-level cache.
   static constexpr int zero_window = 16;
-  static constexpr int steps_ahead = 5;  // hides the wait for memory; 12 would spill the first-level cache
+  static constexpr int steps_ahead =
+      5;  // hides the wait for memory; 12 would spill the first-level cache
 
   float* center(Node slot) const { return job_.centers + slot * stride_; }
   float* context(Node slot) const { return job_.contexts + slot * stride_; }

@@ -7,10 +7,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from fastfair.cli.feature_options import NO_FEATURES, FeatureOptions
-from fastfair.cli.options import GraphOptions, Kind, Names, VerbatimIds
+from fastfair.cli.options import GraphOptions, Kind, Names, Rare, VerbatimIds, settings_group
 from fastfair.embedding.checkpoints import Checkpoint
 from fastfair.embedding.distributed.launch import joined_workers
-from fastfair.embedding.job import Run
+from fastfair.embedding.job import NodeData, Run
 from fastfair.embedding.pipeline import embed_graph
 from fastfair.embedding.settings import Settings
 from fastfair.io.archive import check_outputs
@@ -25,15 +25,19 @@ def run(
     covariates: Names | None = None,
     kind: Kind | None = None,
     side: str | None = None,
-    fairwalk: Names | None = None,
-    threads: int | None = None,
-    checkpoint: Path | None = None,
+    fairwalk: Rare[Names | None] = None,
+    threads: Rare[int | None] = None,
+    checkpoint: Rare[Path | None] = None,
     verbatim_ids: VerbatimIds = False,
     chosen: FeatureOptions = NO_FEATURES,
     graph: GraphOptions | None = None,
-    settings: Annotated[Settings | None, Parameter(name="*", group="Settings")] = None,
+    settings: Annotated[
+        Settings | None, Parameter(name="*", group=settings_group("Settings"))
+    ] = None,
 ) -> None:
     """Learn node vectors from a graph, with or without a sensitive attribute removed.
+
+    Example: `fastfair embed edges.csv --nodes nodes.csv --sensitive party -o model.npz`
 
     Under torchrun the workers share the job, and the first one writes the output.
 
@@ -44,7 +48,7 @@ def run(
     output
         A model file (.npz), or vectors alone (.parquet, .csv, .tsv, .npy, .txt or .vec).
     sensitive
-        A column of the node table to remove. Repeat it for several.
+        Columns of the node table to remove.
     covariates
         Columns that are modelled but not removed.
     kind
@@ -72,11 +76,9 @@ def run(
 
             check_export(output, read.ids, verbatim=verbatim_ids)
         how = Run(workers, threads, kept, result_for_all=False)
-        specs = (sensitive, covariates)
         features = chosen.of(read, [*(sensitive or ()), *(covariates or ()), *(fairwalk or ())])
-        model = embed_graph(
-            read, specs, kind, side, fairwalk, settings or Settings(), how, features
-        )
+        given = NodeData(sensitive, covariates, kind, features)
+        model = embed_graph(read, given, side, fairwalk, settings or Settings(), how)
         if model is not None and whole_model:
             model.save(output)
         elif model is not None:

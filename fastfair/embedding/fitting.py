@@ -12,8 +12,6 @@ from fastfair.embedding.identity import identify, require_agreement
 from fastfair.embedding.job import EpochState, Job, Run
 from fastfair.embedding.model import Embedding
 from fastfair.embedding.removal import Removal
-from fastfair.embedding.settings import TrainSettings
-from fastfair.embedding.smoothing import whiten, widened
 from fastfair.embedding.trainer import Trainer
 from fastfair.embedding.training_data import Source
 
@@ -42,7 +40,7 @@ def fit(job: Job, source: Source, run: Run) -> Embedding | None:
     with stages(settings.epochs - done + 4, shown=workers.rank == 0) as advance:
         _train(job, run, trainer, done, advance)
         advance("smoothing")
-        vectors = _smoothed(trainer, source, settings, threads_alone)
+        vectors = trainer.finish(threads_alone)
         advance("erasing")
         removed: list[str] = []
         if vectors is not None:
@@ -73,20 +71,6 @@ def fit(job: Job, source: Source, run: Run) -> Embedding | None:
         settings=asdict(settings) | applied,
         notes=notes + removed,
     )
-
-
-def _smoothed(
-    trainer: Trainer, source: Source, settings: TrainSettings, threads: int
-) -> np.ndarray | None:
-    """U + V, averaged over neighbours and whitened, on rank 0."""
-    if not (settings.smoothing or settings.whitening):
-        return trainer.share.to_whole(trainer.finish(np.float32), [0])
-    halves = trainer.share.to_whole(
-        source.smoother.smooth(trainer.finish(np.uint16), settings.smoothing), [0]
-    )
-    if halves is None or not settings.whitening:
-        return None if halves is None else widened(halves)
-    return whiten(halves, source.degrees, source.mean_degree, settings, threads)
 
 
 def _train(job: Job, run: Run, trainer: Trainer, done: int, advance: Callable[[str], None]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from fastfair.features import read_features
 from fastfair.graph import Graph
 
 _BYTES_PER_ENTRY = 11  # a column, a goal, and a share of its step's header
-_COPIES_IN_ERASURE = 3.2
+_COPIES_IN_ERASURE = 3.2  # of the vectors, at its measured peak
 
 
 class EpochState:
@@ -60,6 +60,15 @@ class Run:
             raise ValueError(f"callback must be a function, not {self.callback!r}")
 
 
+class NodeData(NamedTuple):
+    """What the caller knows of the nodes beside their links, in any form that `embed` takes."""
+
+    sensitive: Any = None
+    covariates: Any = None
+    kinds: Kinds = None
+    features: Any = None
+
+
 class Job:
     """The rows of a graph that get a vector, and everything that is asked about them.
 
@@ -69,30 +78,24 @@ class Job:
     """
 
     def __init__(
-        self,
-        graph: Graph,
-        rows: np.ndarray | slice,
-        specs: tuple[Any, Any],
-        kinds: Kinds,
-        settings: TrainSettings,
-        features: Any = None,
+        self, graph: Graph, rows: np.ndarray | slice, given: NodeData, settings: TrainSettings
     ) -> None:
-        """`specs` gives the sensitive attributes and the covariates."""
         self.graph, self.rows, self.settings = graph, rows, settings
         self.linked = ~graph.isolated[rows]
         if not self.linked.any():
             raise ValueError(
                 "the graph has no edge between two different nodes: nothing to learn from"
             )
-        self.features = None if features is None else read_features(graph, features)
+        self.features = None if given.features is None else read_features(graph, given.features)
         self.filled = self.linked | (self.features.present[rows] if self.features else False)
         self.sensitive: Attributes
         self.covariates: Attributes
         self.sensitive, self.covariates = (
-            read_attributes(spec, graph, kinds=kinds).take(rows) for spec in specs
+            read_attributes(spec, graph, kinds=given.kinds).take(rows)
+            for spec in (given.sensitive, given.covariates)
         )
         names = [attribute.name for attribute in (*self.sensitive, *self.covariates)]
-        for name in kinds if isinstance(kinds, Mapping) else ():
+        for name in given.kinds if isinstance(given.kinds, Mapping) else ():
             if not matching(names, name):
                 raise ValueError(f"kinds names {name!r}, but the attributes are {names}")
         for attribute in (*self.sensitive, *self.covariates):
@@ -114,9 +117,9 @@ class Job:
         width = row_width(settings.dim, settings.metadata_dim)
         weights = 8.0 * count * width * (2 if settings.optimizer == "adagrad" else 1)
         own = min(1, workers.on_this_host / min(workers.count, 2 ** block_bits(count)))
-        training = own * (weights + max(_BYTES_PER_ENTRY * entries, row * count))
-        smoothing = own * 2 * row * np.count_nonzero(~graph.isolated)
-        smoothing += workers.on_this_host * 8 * graph.adjacency.nnz * (1 + graph.directed)
+        training = own * (weights + max(_BYTES_PER_ENTRY * entries, row * count / 2))
+        smoothing = own * (weights / 2 + row * np.count_nonzero(~graph.isolated))
+        smoothing += workers.on_this_host * 24 * graph.adjacency.nnz * graph.directed
         result = row * len(self.linked)
         finishing = result * (workers.on_this_host if run.result_for_all else workers.rank == 0)
         if workers.rank == 0:

@@ -12,7 +12,7 @@ from fastfair.attributes import Kinds
 from fastfair.embedding.checkpoints import Checkpoint
 from fastfair.embedding.distributed.launch import joined_workers
 from fastfair.embedding.fitting import fit
-from fastfair.embedding.job import Callback, Job, Run
+from fastfair.embedding.job import Callback, Job, NodeData, Run
 from fastfair.embedding.model import Embedding
 from fastfair.embedding.settings import Settings, TrainSettings
 from fastfair.embedding.training_data import sampled_source, stored_source, submatrix
@@ -84,20 +84,18 @@ def embed(
         **settings: The fields of `Settings`, such as `dim`, `erase`, `strength` and `seed`.
     """
     with _running(distributed, threads, checkpoint, callback) as run:
-        chosen, specs = Settings.given(settings), (sensitive, covariates)
-        model = embed_graph(as_graph(graph), specs, kinds, side, fairwalk, chosen, run, features)
+        chosen, given = Settings.given(settings), NodeData(sensitive, covariates, kinds, features)
+        model = embed_graph(as_graph(graph), given, side, fairwalk, chosen, run)
     return cast(Embedding, model)
 
 
 def embed_graph(
     graph: Graph,
-    specs: tuple[Any, Any],
-    kinds: Kinds,
+    given: NodeData,
     side: str | int | None,
     fairwalk: Any,
     settings: Settings,
     run: Run,
-    features: Any = None,
 ) -> Embedding | None:
     """`embed`, for a caller that looks after the workers and removes the checkpoint itself."""
     threads = run.workers.threads(run.threads)[0]
@@ -105,7 +103,7 @@ def embed_graph(
     if side is not None:
         embedded = np.asarray(graph.sides == graph.index.side(side))
     rows = slice(None) if side is None else np.flatnonzero(embedded)
-    job = Job(graph, rows, specs, kinds, settings, features)
+    job = Job(graph, rows, given, settings)
     job.require_memory(run)
     linked = ~graph.isolated
     weights = submatrix(walk_weights(graph, fairwalk, threads), linked)
@@ -136,7 +134,7 @@ def train(
     with _running(distributed, threads, checkpoint, callback) as run:
         chosen = TrainSettings.given(settings)
         table = Graph(_square(counts), directed=True)
-        job = Job(table, slice(None), (sensitive, covariates), kinds, chosen)
+        job = Job(table, slice(None), NodeData(sensitive, covariates, kinds), chosen)
         job.require_memory(run, table.adjacency.nnz)
         counted = submatrix(table.adjacency, job.linked)
         model = fit(job, stored_source(counted, run.workers.threads(threads)[0]), run)

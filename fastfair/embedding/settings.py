@@ -92,7 +92,7 @@ class TrainSettings:
     objective
         Supplies the settings below that are left unset: ours, or those of the MONET paper.
     epochs
-        Passes over the table; with 0, the vectors come from averaging alone. Improved: 1. Published: 5.
+        Passes over the table; 0 leaves averaging alone. Improved: 1. Published: 5.
     optimizer
         SGD with a rate that falls linearly (improved), or AdaGrad (published).
     learning_rate

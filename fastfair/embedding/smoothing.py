@@ -33,28 +33,35 @@ _ROUNDING_SHARE = 1e-4  # of the mean variance: a weaker direction is not raised
 _ROWS_PER_COLUMN = 16  # in the sample for a covariance, which only has to be roughly right
 _FEWEST_TO_SPARE_ONE = 16  # columns: one in 16 costs little
 _LOG_DEGREE_SCALE = 6  # on a smaller scale, nodes would be near for having the same degree
+_NO_ROOM = np.empty(0, np.uint16)
 
 
 def widened(halves: np.ndarray) -> np.ndarray:
     """Halves as float32."""
-    return np.left_shift(halves, 16, dtype=np.uint32).view(np.float32)
+    words = halves.astype(np.uint32)
+    return np.left_shift(words, 16, out=words).view(np.float32)
 
 
 class Smoother:
-    """Moves each row of halves towards the weighted mean of its neighbours' rows."""
+    """Moves each row of halves towards the weighted mean of its neighbours' rows.
+
+    A call may overwrite its signal, and works in `spare` if that has room for another.
+    """
 
     def __init__(self, links: sparse.csr_array, side: np.ndarray | None, threads: int) -> None:
         """With `side`, the signal has rows for those nodes of a bipartite graph only."""
-        self._links, self._side, self._threads = native.csr32(links), side, threads
+        self.links, self._side, self._threads = native.csr32(links), side, threads
         self._node_count = links.shape[0]
 
-    def smooth(self, signal: np.ndarray, rounds: int) -> np.ndarray:
-        """The signal after `rounds` steps along the links. It may be overwritten."""
-        if self._side is None:
-            return self._average(signal, np.resize(_STAYS, rounds))
-        return self._average(signal, np.zeros(max(2, rounds - rounds % 2) if rounds else 0))
+    def smooth(self, signal: np.ndarray, rounds: int, spare: np.ndarray = _NO_ROOM) -> np.ndarray:
+        """The signal after `rounds` steps along the links."""
+        if self._side is None or rounds == 0:
+            return self._average(signal, np.resize(_STAYS, rounds), spare)
+        return self._average(signal, np.zeros(max(2, rounds - rounds % 2)), spare)
 
-    def damp_noise(self, signal: np.ndarray, rounds: int, mean_degree: float) -> np.ndarray:
+    def damp_noise(
+        self, signal: np.ndarray, rounds: int, mean_degree: float, spare: np.ndarray = _NO_ROOM
+    ) -> np.ndarray:
         """Like `smooth`, with the rounds that best damp what a random graph would hold too.
 
         That noise has eigenvalues within `edge` of 0. A round has a root, an eigenvalue that it
@@ -69,24 +76,28 @@ class Smoother:
         )  # rising, so no round overshoots
         roots = (high + low + (high - low) * waves) / 2
         coarse = self._side is None and self._node_count >= _FEWEST_FOR_QUARTERS
-        return self._average(signal, -roots / (1 - roots), _SLACK, coarse)
+        return self._average(signal, -roots / (1 - roots), spare, _SLACK, coarse)
 
     def _average(
-        self, signal: np.ndarray, stays: np.ndarray, slack: float = 0, coarse: bool = False
+        self,
+        signal: np.ndarray,
+        stays: np.ndarray,
+        spare: np.ndarray,
+        slack: float = 0,
+        coarse: bool = False,
     ) -> np.ndarray:
         if len(stays) == 0 or signal.size == 0:
             return signal
         width, line = signal.shape[1], _core.COLUMN_MULTIPLE
         shape = (self._node_count, math.ceil(width / line) * line)
         own = (slice(None) if self._side is None else self._side, slice(width))
-        padded, spare = signal, native.aligned_floats(*shape, dtype=np.uint16)
+        padded, size = signal, math.prod(shape)
         if signal.shape != shape:
-            padded = np.zeros(shape, np.uint16)
-            padded[own] = signal
-        result = _core.average(
-            self._links, padded, spare, stays.tolist(), slack, coarse, self._threads
-        )
-        return np.ascontiguousarray(result[own])
+            padded = native.aligned_floats(*shape, dtype=np.uint16)
+            padded[:], padded[own] = 0, signal
+        spare = spare[:size] if len(spare) >= size else native.aligned_floats(size, dtype=np.uint16)
+        _core.average(self.links, padded, spare, stays.tolist(), slack, coarse, self._threads)
+        return np.ascontiguousarray(padded[own])
 
 
 def cycles(rounds: int) -> list[int]:

@@ -9,9 +9,9 @@ import numpy as np
 from fastfair import _core
 from fastfair._base import native
 from fastfair.embedding.distributed.shares import Share
-from fastfair.embedding.metadata import Blocks, Metadata
+from fastfair.embedding.metadata import Metadata
 from fastfair.embedding.settings import TrainSettings
-from fastfair.embedding.smoothing import cycles, orthogonalize, sample_rows
+from fastfair.embedding.smoothing import cycles, orthogonalize, sample_rows, whiten, widened
 from fastfair.embedding.training_data import Source
 
 _ZERO_POWER = 0.75  # zeros are drawn by degree to this power, as in word2vec
@@ -23,12 +23,6 @@ _LARGEST_WEIGHT = 1e4  # healthy weights stay near 1
 def row_width(dim: int, metadata_dim: int) -> int:
     """Floats in a row of weights: [vector | metadata embedding | bias and 1 | padding]."""
     return math.ceil((dim + metadata_dim + 2) / _core.row_multiple()) * _core.row_multiple()
-
-
-def _aligned_blocks(count: int, rows: int, width: int) -> Blocks:
-    """Uninitialised blocks that start on a cache line, so that no two threads share one."""
-    padded = native.aligned_floats(count, math.ceil(rows * width / 16) * 16)
-    return [block[: rows * width].reshape(rows, width) for block in padded]
 
 
 class Trainer:
@@ -62,11 +56,16 @@ class Trainer:
         self.transforms: tuple[np.ndarray, np.ndarray] | None = None
 
     def allocate(self) -> None:
-        """Make room for this worker's blocks."""
+        """Make room for this worker's blocks. Each starts on a cache line, which it has alone."""
         own, rows = self.share.blocks, self.share.nodes.shape[1]
-        width = (1 + self._adagrad) * self._width
-        self.centers = dict(zip(own, _aligned_blocks(len(own), rows, width), strict=True))
-        self.contexts = dict(zip(own, _aligned_blocks(len(own), rows, width), strict=True))
+        size = rows * (1 + self._adagrad) * self._width
+        memories = [native.aligned_floats(len(own), math.ceil(size / 16) * 16) for _ in "UV"]
+        self.centers, self.contexts = (
+            {block: row[:size].reshape(rows, -1) for block, row in zip(own, memory, strict=True)}
+            for memory in memories
+        )
+        # Before and after training, averaging borrows U's room: the system is slow to clear pages.
+        self._spare = memories[0].reshape(-1).view(np.uint16)
 
     def _starting_rows(self) -> np.ndarray:
         """This worker's rows of random halves, turned towards the graph's smoothest directions."""
@@ -77,7 +76,7 @@ class Trainer:
         sampled, rows = sample_rows(share.node_count, settings.dim), None
         for rounds in cycles(settings.warm_start):
             columns = columns if rows is None else share.to_columns(rows)
-            columns = source.smoother.damp_noise(columns, rounds, source.mean_degree)
+            columns = source.smoother.damp_noise(columns, rounds, source.mean_degree, self._spare)
             rows = share.to_rows(columns)
             orthogonalize(rows, share.whole_rows(columns, sampled), threads)
         return share.to_rows(columns) if rows is None else rows
@@ -85,13 +84,13 @@ class Trainer:
     def start(self) -> None:
         """Set U and V to the same vectors."""
         settings, threads, share = self._settings, self._threads, self.share
+        self.allocate()
         dim, start = settings.dim, self._starting_rows()
         # The denser the graph, the less noise the averaging leaves, and the more the start counts
         # beside SGD's steps: its rows have length 2 at a mean degree of 15, and at most 4.
         warm_norm = min(4.0, 2 * (self._source.mean_degree / 15) ** 0.3)
         norm = warm_norm if settings.warm_start else _COLD_NORM / math.sqrt(dim)
 
-        self.allocate()
         if not share.blocks:
             return
         for weights, constant_column in (self.centers, self._bias + 1), (self.contexts, self._bias):
@@ -193,12 +192,21 @@ class Trainer:
         """This worker's columns of U + V, in the order of the table's rows."""
         return self.share.to_columns(self._added_up(np.float32))
 
-    def finish(self, dtype: type) -> np.ndarray:
-        """The same as floats or halves, freeing the table and the weights as early as possible."""
+    def finish(self, threads: int) -> np.ndarray | None:
+        """U + V on rank 0, smoothed and whitened. Memory is freed as early as possible."""
+        settings, source, share = self._settings, self._source, self.share
         vars(self).pop("_table", None)  # there is none if a checkpoint held the last epoch
-        rows = self._added_up(dtype)
+        as_halves = settings.smoothing or settings.whitening
+        rows = self._added_up(np.uint16 if as_halves else np.float32)
         del self.centers, self.contexts
-        return self.share.to_columns(rows)
+        rows = source.smoother.smooth(share.to_columns(rows), settings.smoothing, self._spare)
+        del self._spare
+        whole = share.to_whole(rows, [0])
+        if whole is None or not as_halves:
+            return whole
+        if not settings.whitening:
+            return widened(whole)
+        return whiten(whole, source.degrees, source.mean_degree, settings, threads)
 
     def _added_up(self, dtype: type) -> np.ndarray:
         share, largest = self.share, 0.0

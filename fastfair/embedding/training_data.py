@@ -13,6 +13,7 @@ from fastfair.graph import Graph, undirected_adjacency
 
 _FEWEST_WALKS = 12  # from the average node, if the corpus has so many; with fewer, quality falls
 _SURVEYED_STEPS = 200_000  # a few milliseconds
+_SHORT_ROW = 100  # entries, which then take less memory than the weights do
 _SMALL_TABLE = 2**24  # entries; counting some rows would take longer than it is worth
 
 
@@ -49,15 +50,16 @@ def sampled_source(
     """
     one_side = not embedded.all()
     links = undirected_adjacency(Graph(weights, directed=True)) if directed else weights
-    walked = [weights, sparse.csr_array(weights.T)] if directed and not one_side else [links]
-    bias, undirected = (settings.p, settings.q), len(walked) == 1
-    walkers = [_core.Walker(native.csr32(way), *bias, threads, undirected) for way in walked]
+    nodes = np.flatnonzero(embedded).astype(np.int32)
+    smoother = Smoother(links, nodes if one_side else None, threads)
+    undirected = one_side or not directed
+    walked = [smoother.links] if undirected else map(native.csr32, (weights, weights.T.tocsr()))
+    walkers = [_core.Walker(way, settings.p, settings.q, threads, undirected) for way in walked]
 
     # Each of the corpus's visits to a node has a window on either side. Walks start evenly and
     # then drift towards hubs, so half of the visits go by degree.
     windows = 2 * settings.walks_per_node * settings.length
     mean_walks = min(windows, max(_FEWEST_WALKS, settings.sample * windows))
-    nodes = np.flatnonzero(embedded).astype(np.int32)
     degrees = np.diff(links.indptr)[nodes].astype(np.float32)
     shares = (1 + degrees / degrees.mean(dtype=np.float64)) / 2
     walks = np.clip(np.rint(mean_walks * shares), 1, 2**23).astype(np.int32)
@@ -67,7 +69,6 @@ def sampled_source(
         *(window, 2 if one_side else 1, settings.min_count, settings.seed),
     )
     entries = _entries(rows, walks * float(window))
-    smoother = Smoother(links, nodes if one_side else None, threads)
     between_rows = sparse.csr_array((len(nodes), len(nodes)), dtype=np.float32)
     return Source(
         rows,
@@ -87,7 +88,7 @@ def _entries(rows: _core.RowSource, steps: np.ndarray) -> float:
     Walks revisit nodes and min_count drops others, so a bound alone would refuse jobs that fit.
     """
     most = np.minimum(steps, len(steps))
-    if most.sum() < _SMALL_TABLE:
+    if most.sum() < _SMALL_TABLE or most.mean() < _SHORT_ROW:
         return float(most.sum())
     size = int(np.clip(_SURVEYED_STEPS / steps.mean(), 8, 256))
     surveyed = np.random.default_rng(0).integers(len(most), size=size)

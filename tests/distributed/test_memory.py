@@ -7,7 +7,7 @@ import pytest
 
 import fastfair as ff
 from fastfair.embedding.distributed.workers import Workers
-from fastfair.embedding.job import Job, Run
+from fastfair.embedding.job import Job, NodeData, Run
 from fastfair.embedding.settings import Settings
 from fastfair.embedding.training_data import sampled_source
 from tests.distributed.jobs import GRAPH, GROUPS
@@ -29,7 +29,7 @@ def test_an_oversized_job_is_refused_before_anything_large_is_allocated(small_ma
 
 
 def test_a_table_fits_on_several_hosts_but_not_with_several_workers_on_one(small_machine):
-    job = Job(ff.Graph(GRAPH), slice(None), (None, None), None, Settings())
+    job = Job(ff.Graph(GRAPH), slice(None), NodeData(), Settings())
     workers = Workers()
     workers.count = 4
     job.require_memory(Run(workers), entries=5e7)

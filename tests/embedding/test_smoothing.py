@@ -37,9 +37,9 @@ def test_averaging(weighted, coarse, width, scale, simd_level):
     for stay in stays:
         expected = as_quarters(expected) if coarse else expected
         expected = stay * expected + (1 - stay) * step @ expected
-    found = _core.average(native.csr32(links), signal, signal.copy(), stays, slack, coarse, 2)
+    _core.average(native.csr32(links), signal, signal.copy(), stays, slack, coarse, 2)
     # A sum that rounding tips over to the next quarter is rare, and spreads to few rows.
-    wrong = np.abs(widened(found) - expected) > 2**-8
+    wrong = np.abs(widened(signal) - expected) > 2**-8
     assert wrong.mean() <= (0.02 if coarse else 0)
 
 
