@@ -11,9 +11,10 @@ import fastfair as ff
 NIGHTS = 20
 EDGES_A_NIGHT = 0.02
 NODES_A_NIGHT = 0.002  # arrive, and as many leave; their edges change on top of the others
-# How the edges change. In "growth", 1.7% appear and 0.3% vanish. In "moves", 1% of the nodes trade
-# all their links with another of their group. In "one group moves", all of those are in one group.
-SCENARIOS = ("growth", "moves", "one group moves")
+# How the edges change. In "growth", 1.7% appear and 0.3% vanish. In "drift", 2% give way to those
+# of another graph, in which each node has the place of another of its group. In "moves", 1% of the
+# nodes trade all their links with another of their group; in "one group moves", all are in one.
+SCENARIOS = ("growth", "drift", "moves", "one group moves")
 
 
 @dataclass(frozen=True)
@@ -32,24 +33,28 @@ def replay(adjacency, groups, scenario, seed=0):
     hidden, edges = np.split(edges, [len(edges) // 10])
     arrives, leaves = (rng.random(count) / NODES_A_NIGHT for _ in range(2))
     arrives[arrives > NIGHTS] = 0
-    place, holder = np.arange(len(edges)) / len(edges), np.arange(count)
+    holder, other = np.arange(count), np.arange(count)
+    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
+    for group in members:
+        other[group] = rng.permutation(group)
     first, last = 0.0, 0.72 if scenario == "growth" else 1.0
     for night in range(NIGHTS + 1):
         if night and scenario == "growth":
             changed = EDGES_A_NIGHT * (last - first)
             first, last = first + 0.15 * changed, last + 0.85 * changed
+        elif night and scenario == "drift":
+            for pairs in edges, hidden:
+                part = np.array_split(pairs, round(1 / EDGES_A_NIGHT))[night]
+                part[:] = other[part]
         elif night:
-            for group in [0] if scenario == "one group moves" else np.unique(groups):
-                members = np.flatnonzero(groups == group)
-                among = count if scenario == "one group moves" else len(members)
-                movers = rng.choice(members, round(EDGES_A_NIGHT / 2 * among), replace=False)
+            for group in members if scenario == "moves" else [max(members, key=len)]:
+                among = len(group) if scenario == "moves" else count
+                movers = rng.choice(group, round(EDGES_A_NIGHT / 2 * among), replace=False)
                 holder[movers] = holder[np.roll(movers, 1)]
         present = (arrives <= night) & (leaves > night)
         ids, rows = np.flatnonzero(present), np.cumsum(present) - 1
-        shown, unseen = (
-            pairs[present[pairs].all(axis=1)]
-            for pairs in (holder[edges[(first <= place) & (place < last)]], holder[hidden])
-        )
+        both = holder[edges[int(first * len(edges)) : int(last * len(edges))]], holder[hidden]
+        shown, unseen = (pairs[present[pairs].all(axis=1)] for pairs in both)
         graph = ff.Graph(shown, pa.table({"id": ids}))
         unseen = rows[unseen]
         yield Night(graph, groups[ids], unseen[~graph.isolated[unseen].any(axis=1)])

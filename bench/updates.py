@@ -72,7 +72,7 @@ def staying(*models):
 
 
 def quality(name, adjacency, groups):
-    for scenario in SCENARIOS[:2]:
+    for scenario in SCENARIOS[:3]:
         nights = list(replay(adjacency, groups, scenario))
         for fair in False, True:
             label = (name, scenario, "fair" if fair else "plain")

@@ -58,7 +58,8 @@ class LaterRemoval:
         new = Moves(new.nodes[side[new.nodes]], new.rows[side[new.nodes]])
         moving = self._moving(old, change[old])
         size = min(len(old), max(_MOST_DRAWN_FROM, len(moving) + len(new.nodes) + _STAND_INS))
-        released = today.vectors[random.choice(old, size, replace=False)]
+        sample = random.choice(old, size, replace=False)
+        released = today.vectors[sample]
         picks, notes = [np.empty((0, 3), int)], []
         if count := len(new.nodes):
             peers, points = self._peers(old, new.nodes)
@@ -73,8 +74,10 @@ class LaterRemoval:
             )
         if len(moving):
             peers, points = self._peers(old[~np.isin(old, moving)], moving)
-            batch = Classed(today.at_usual_length(today.directions(moving)), classes[moving])
-            pool = Classed(points, classes[peers])
+            points = np.concatenate([today.at_length(today.directions(moving)), points])
+            self._align_drifts(points, np.append(moving, peers), sample[:_MOST_DRAWN_FROM])
+            batch = Classed(points[: len(moving)], classes[moving])
+            pool = Classed(points[len(moving) :], classes[peers])
             picks.append(pooled_picks(batch, pool, released, random, self._threads))
             notes.append(
                 f"{self._names} is hidden in the {counted(len(moving), 'moved row')} without "
@@ -82,6 +85,26 @@ class LaterRemoval:
             )
         rows = fresh_rows(released, np.concatenate(picks))
         return Moves(np.append(new.nodes, moving), rows, tuple(notes))
+
+    def _align_drifts(self, points: np.ndarray, nodes: np.ndarray, sample: np.ndarray) -> None:
+        """Make the nodes' `points` depend on their old rows in the same way in every class.
+
+        The neighbours of a row lie in another direction for each class that may hold it. An old
+        and a new row would show that together, though neither does alone.
+        """
+        today, width = self._today, points.shape[1]
+        rows, aims = today.vectors[sample] - today.centre, today.directions(sample)
+        prior = np.vdot(rows, rows) / len(rows) * np.eye(width)  # as `width` rows that show nothing
+
+        def slope(own: np.ndarray, aimed: np.ndarray) -> np.ndarray:
+            return np.linalg.solve(own.T @ own + prior, own.T @ aimed).astype(np.float32)
+
+        aims -= rows @ slope(rows, aims)
+        for code in np.flatnonzero(np.bincount(self._classes[sample]) > width):
+            theirs, members = self._classes[sample] == code, self._classes[nodes] == code
+            drift = (today.vectors[nodes[members]] - today.centre) @ slope(rows[theirs], aims[theirs])
+            points[members] -= today.usual_length * drift
+        points[:] = today.at_length(points - today.centre)
 
     def _moving(self, old: np.ndarray, change: np.ndarray) -> np.ndarray:
         """The old nodes to move: as many as `change` adds up to, the neediest of each class.
@@ -91,13 +114,13 @@ class LaterRemoval:
         """
         today, random, total = self._today, self._random, change.sum()
         # Two standard deviations to spare, so that a class seldom draws too few places.
-        count = min(round(total + 2 * np.sqrt(total)), len(old) // 2)
-        if not count:
+        if not (count := min(round(total + 2 * np.sqrt(total)), len(old) // 2)):
             return old[:0]
-        need, touched = np.zeros(len(old)), np.flatnonzero(change)
-        need[touched] = change[touched] * (1 - today.fit(old[touched]))
+        # The fit counts for more, since it also shows the changes that earlier nights left unmet.
+        need, touched = np.zeros(len(old), np.float32), np.flatnonzero(change)
+        need[touched] = np.sqrt(change[touched]) * (1 - today.fit(old[touched])) ** 2
         order = random.permutation(len(old))  # ties must not go by row number
-        old = old[order[np.argsort(-need[order].astype(np.float32), kind="stable")]]
+        old = old[order[np.argsort(-need[order], kind="stable")]]
         bits = min(int(np.log2(max(count / _MOVES_IN_CELL, 1))), today.vectors.shape[1])
         cells = combined((today.vectors[old, :bits] > today.centre[:bits]).T, len(old))
         kinds = combined([cells, self._classes[old], self._unknown[old]], len(old))
@@ -118,7 +141,7 @@ class LaterRemoval:
             return Moves(nodes, rows, (note,))
         # What correlation is left, deleted rows' too, comes out of the rows that change anyway.
         # A shift of every row would spell out the groups in the difference of two releases.
-        design, staying = self._given.design(center)[0], today.anchors & today.keeps_row
+        design, staying = self._given.design(center)[0], today.anchors.copy()
         staying[nodes] = False
         left = SparseProduct(design.T.multiply(staying), self._threads) @ today.vectors
         left += design[nodes].T @ rows

@@ -1,6 +1,5 @@
 """Where a graph's links put its nodes, given the rows of a model: at their neighbours' mean."""
 
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -15,78 +14,64 @@ from fastfair.graph import Graph, undirected_adjacency
 from fastfair.spectral import SparseProduct
 
 _SURVEYED = 2048  # rows, for their centre and usual length
+ROUNDING = 1e-5  # a share of a node's links that float32 cannot tell from none
 
 
 class Placement:
     """A graph's nodes at their rows of a model, and the others at the mean of their neighbours.
 
     Attributes:
-        vectors: A row for each node of the graph. It may be the model's own array.
+        vectors: A row for each node of the graph.
         anchors: True for the nodes whose row came from the model.
-        placed: True for those, and for the new nodes that have a path to one.
-        keeps_row: False for the nodes whose row is to become zero.
+        settled: True for those of them that have another one's row to go by.
+        placed: True for the anchors, and for the new nodes that have a path to one.
     """
 
     def __init__(
         self, model: Rows, graph: Graph, rows: np.ndarray, new: np.ndarray, threads: int
     ) -> None:
         """`rows` holds each node's row in the model, or -1, and `new` marks the nodes to place."""
-        vectors, isolated = model.vectors, model.isolated
-        self.graph, self.links, self._threads = graph, undirected_adjacency(graph), threads
-        needed = 16.0 * vectors.shape[1] * len(graph) + 32 * self.links.nnz
+        self.graph, self.links, self._threads = graph, _links(graph), threads
+        needed = 12.0 * model.vectors.shape[1] * len(graph) + 32 * self.links.nnz
         require_memory(needed, f"following {len(graph):,} nodes", "use a machine with more")
-        if (loops := self.links.diagonal()).any():
-            self.links = self.links - sparse.diags_array(loops)
-        self.anchors = (rows >= 0) & ~isolated[rows]
-        self.placed, self.vectors = self.anchors.copy(), vectors
-        self.keeps_row = np.ones(len(graph), bool)
-        survey = np.flatnonzero(~isolated)
-        survey = vectors[survey[:: 1 + len(survey) // _SURVEYED]]
-        self.centre = survey.mean(axis=0) * np.float32(not have_unit_length(survey))
-        self._usual_length = lengths(survey - self.centre).mean()
-        new = new & (np.diff(self.links.indptr) > 0)
-        if new.any() or not np.array_equal(rows, np.arange(len(vectors))):
-            self.vectors = vectors[rows]
-            self.vectors[~self.anchors] = 0
-            self._spread(np.flatnonzero(new))
+        survey = np.flatnonzero(~model.isolated)
+        survey = model.vectors[survey[:: 1 + len(survey) // _SURVEYED]]
+        self.centre, self._unit = survey.mean(axis=0), have_unit_length(survey)
+        self.usual_length = lengths(survey - self.centre).mean()
+        self.anchors = (rows >= 0) & ~model.isolated[rows]
+        self.vectors, self.placed = model.vectors.take(rows, axis=0), self.anchors.copy()
+        self.vectors[~self.anchors] = 0
+        self._weight_on_anchors = others = self.links @ self.anchors.astype(np.float32)
+        self._spread(np.flatnonzero(new))
         # If the model holds one side of a bipartite graph, the other only passes rows along.
         self._relayed = graph.sides is not None and np.ptp(graph.sides[rows >= 0]) == 0
-
-    @cached_property
-    def settled(self) -> np.ndarray:
-        """True for the old nodes that have another old node's row to go by."""
-        others = self.anchors.astype(np.float32)
         if self._relayed:
-            others = np.asarray(self.links.astype(bool) @ others > 1, np.float32)
-        return np.asarray(self.anchors & (self.links @ others > 0))
+            others = self.links @ (self.links.astype(bool) @ self.anchors.astype(np.int32) > 1)
+        self.settled = self.anchors & (others > 0)
 
     def _spread(self, new: np.ndarray) -> None:
-        links = self.links[new]
-        touching = np.flatnonzero(links @ self.anchors.astype(np.float32))
-        if not len(touching):
+        if not len(touching := np.flatnonzero(self._weight_on_anchors[new])):
             return
-        hops = csgraph.dijkstra(links[:, new], indices=touching, unweighted=True, min_only=True)
+        among = self.links[new][:, new]
+        hops = csgraph.dijkstra(among, indices=touching, unweighted=True, min_only=True)
         order = np.argsort(hops, kind="stable")[: np.isfinite(hops).sum()]
         for begin, end in pairwise(np.flatnonzero(np.diff(hops[order], prepend=-1, append=-1))):
             nodes = new[order[begin:end]]
-            self.vectors[nodes] = self._product(_shares(self.links[nodes], self.placed))
+            shares = _shares(self.links[nodes], self.placed)
+            self.vectors[nodes] = SparseProduct(shares, self._threads) @ self.vectors
             self.placed[nodes] = True
 
-    def _product(self, shares: sparse.csr_array) -> np.ndarray:
-        return SparseProduct(shares, self._threads) @ self.vectors
-
     def directions(self, nodes: np.ndarray, links: sparse.csr_array | None = None) -> np.ndarray:
-        """Unit vectors from the centre to old nodes' neighbours, or zeros. `links` may be fewer."""
+        """Unit vectors from the centre to old nodes' neighbours, or to those in `links`; or 0."""
         shares = _shares(self.links[nodes] if links is None else links, self.placed)
-        means, total = self._product(shares), shares.sum(axis=1)[:, None]
+        means = SparseProduct(shares, self._threads) @ self.vectors
         if self._relayed:  # take out what comes back from the node itself
-            back = self.links[nodes].multiply(1 / (self.links @ self.anchors).clip(1e-30))
-            own = shares.multiply(back).sum(axis=1)[:, None].astype(np.float32)
-            means, total = means - own * self.vectors[nodes], total - own
-            means[total[:, 0] < 1e-4] = total[total < 1e-4] = 0
-        if self.centre.any():
-            means -= total * self.centre
-        means /= lengths(means)
+            back = self.links[nodes].multiply(1 / self._weight_on_anchors.clip(1e-30))
+            own = shares.multiply(back).sum(axis=1)[:, None]
+            means -= own * (self.vectors[nodes] - self.centre)
+            shares = sparse.csr_array(shares.multiply(own < 1 - ROUNDING))
+        means -= self.centre
+        means *= (shares.sum(axis=1)[:, None] > 0) / lengths(means)
         return means
 
     def fit(self, nodes: np.ndarray) -> np.ndarray:
@@ -94,9 +79,22 @@ class Placement:
         own = self.vectors[nodes] - self.centre
         return np.asarray(np.einsum("ij,ij->i", own, self.directions(nodes)) / lengths(own)[:, 0])
 
-    def at_usual_length(self, directions: np.ndarray) -> np.ndarray:
-        """Rows in the given directions. A mean is shorter than its parts, the more it has."""
-        return np.asarray(self.centre + directions * (self._usual_length / lengths(directions)))
+    def moved(
+        self, nodes: np.ndarray, shares: np.ndarray, gains: sparse.csr_array | None
+    ) -> np.ndarray:
+        """Old rows at their own length, a share of the way to their gained links, or to all."""
+        own, shares = self.vectors[nodes] - self.centre, shares[:, None]
+        length, rows = lengths(own), self.directions(nodes, None if gains is None else gains[nodes])
+        rows *= shares * length
+        own *= np.where(rows.any(axis=1, keepdims=True), 1 - shares, 1)
+        rows += own
+        return self.at_length(rows, length)
+
+    def at_length(self, directions: np.ndarray, length: np.ndarray | None = None) -> np.ndarray:
+        """Directions as rows, in place, by default as far from the centre as the model's rows."""
+        directions *= (self.usual_length if length is None else length) / lengths(directions)
+        directions += self.centre
+        return np.divide(directions, lengths(directions), directions) if self._unit else directions
 
     def stand_ins(
         self, nodes: np.ndarray, like: np.ndarray, random: np.random.Generator
@@ -110,28 +108,26 @@ class Placement:
         most = np.diff(self.links.indptr)[random.choice(like, len(nodes))]
         turned = np.arange(links.nnz) + np.repeat(random.integers(2**30, size=len(nodes)), degrees)
         links.data *= turned % np.repeat(degrees, degrees) < np.repeat(most, degrees)
-        return self.at_usual_length(self.directions(nodes, links))
+        return self.at_length(self.directions(nodes, links))
 
-    def changes_since(self, earlier: "Placement") -> np.ndarray:
-        """For each node, the share of its links' weight, then and now, that is not in both."""
-        now, count = graph_rows(self.graph.index, earlier.graph)[1], len(self.graph)
-        before, links, old = np.full(count + 1, -1), self.links, earlier.links
-        before[now] = np.arange(len(now))
-        # A last column takes the links to deleted nodes, and a last row is empty, for new nodes.
-        columns = (now % (count + 1)).astype(old.indices.dtype)[old.indices]
-        starts = np.append(old.indptr, old.indptr[-1])
-        old = sparse.csr_array((old.data, columns, starts), (len(now) + 1, count + 1))[before[:-1]]
-        links = sparse.csr_array((links.data, links.indices, links.indptr), old.shape)
-        difference, ones = links - old, np.ones(count + 1)
-        np.abs(difference.data, out=difference.data)
-        return np.asarray(difference @ ones / (links @ ones + old @ ones).clip(1e-300))
+    def gains_since(self, previous: object) -> sparse.csr_array:
+        """How much each link's share of its node's weight has grown. Rows add up to 1 at most."""
+        earlier, now = graph_rows(self.graph.index, previous)
+        old, known = _shares(_links(earlier)), np.flatnonzero(now >= 0)
+        # Renumbering by a product drops the deleted nodes, and leaves new nodes' rows empty.
+        places = (now[known].astype(np.int32), known.astype(np.int32))
+        turn = sparse.csr_array((np.ones(len(known), np.float32), places), (len(self.graph), len(now)))
+        return (_shares(self.links) - turn @ old @ turn.T).maximum(0)
 
 
-def _shares(links: sparse.csr_array, placed: np.ndarray) -> sparse.csr_array:
-    """The links to placed nodes, with weights that add up to one in each row that has any."""
-    weights = sparse.csr_array(
-        (links.data * placed[links.indices], links.indices, links.indptr), links.shape
-    )
-    totals = weights.sum(axis=1, dtype=np.float64).clip(1e-300)
-    weights.data /= np.repeat(totals, np.diff(links.indptr))
-    return weights
+def _links(graph: Graph) -> sparse.csr_array:
+    links = undirected_adjacency(graph)
+    return links - sparse.diags_array(loops) if (loops := links.diagonal()).any() else links
+
+
+def _shares(links: sparse.csr_array, placed: np.ndarray | None = None) -> sparse.csr_array:
+    """The links, or those to placed nodes, with weights that add up to one in each row."""
+    weights = links.data.copy() if placed is None else links.data * placed[links.indices]
+    shares = sparse.csr_array((weights, links.indices, links.indptr), links.shape)
+    weights /= np.repeat(shares.sum(axis=1).clip(1e-37), np.diff(links.indptr))
+    return shares

@@ -1,7 +1,7 @@
 """A model's rows for the graph as it is today, in the same space and without training.
 
-A new node goes to the mean of its neighbours. An old row follows the change in that mean, so a row
-whose links are the same stays as it is. `later_removal` keeps both from revealing an attribute.
+A new node goes to the mean of its neighbours. An old row moves towards the links that it gained, by
+their share of its weight, or else stays. `later_removal` keeps both from revealing an attribute.
 """
 
 from collections.abc import Mapping
@@ -15,8 +15,7 @@ from fastfair._base.runtime import serial_blas, thread_count
 from fastfair.attributes import Kinds, read_attributes
 from fastfair.embedding.alignment import Rows, graph_rows, graph_sides
 from fastfair.embedding.later_removal import LaterRemoval, Moves
-from fastfair.embedding.placement import Placement
-from fastfair.erasure.seats import lengths
+from fastfair.embedding.placement import ROUNDING, Placement
 
 _FRESH_RUN_AT = 0.5  # turnover; docs/results/updates.md shows the gap that has opened by then
 _MOST_STRANDED = 0.01  # of the nodes, with links but no path to a row
@@ -65,7 +64,7 @@ class Update:
                     "protecting new nodes needs the links between the old ones too: give the "
                     "whole graph, with its old and its new edges"
                 )
-            moves = self._moves(today, None, np.zeros(len(self.graph)))
+            moves = self._moves(today, np.zeros(len(self.graph), np.float32), None)
         vectors = np.concatenate([old.vectors, np.zeros((len(new), old.vectors.shape[1]), "f")])
         vectors[len(old.vectors) + np.searchsorted(new, moves.nodes)] = moves.rows
         sides = None if old.index.sides is None else np.append(old.index.sides, self.sides[new])
@@ -82,18 +81,14 @@ class Update:
         old, graph, rows, wanted = self.old, self.graph, self.rows, self.wanted
         with serial_blas():
             today = Placement(old, graph, rows, (rows < 0) | old.isolated[rows], self.threads)
-            today.keeps_row = ~graph.isolated | bool(self.settings.get("features"))
-            if previous is None:
-                earlier, change = None, self._misfits(today)
-            else:
-                then, rows_then = graph_rows(old.index, previous)
-                earlier = Placement(old, then, rows_then, rows_then < 0, self.threads)
-                change = today.changes_since(earlier) * today.settled
-            moves = self._moves(today, earlier, change)
-        vectors = today.vectors.copy() if today.vectors is old.vectors else today.vectors
+            gains = None if previous is None else today.gains_since(previous)
+            change = self._misfits(today) if gains is None else gains.sum(axis=1).clip(max=1)
+            change *= today.settled & (change > ROUNDING)
+            isolated = ~today.placed | (graph.isolated & (not self.settings.get("features")))
+            today.vectors[isolated] = 0
+            moves = self._moves(today, change, gains)
+        vectors = today.vectors
         vectors[moves.nodes] = moves.rows
-        isolated = ~(today.placed & today.keeps_row)
-        vectors[isolated] = 0
 
         count, kept = int(wanted.sum()), int(np.sum(rows >= 0))
         added, deleted = count - kept, len(old.vectors) - kept
@@ -130,24 +125,22 @@ class Update:
 
     def _misfits(self, today: Placement) -> np.ndarray:
         """1 for the rows so far from their neighbours that their links must have changed."""
-        change, nodes = np.zeros(len(self.graph)), np.flatnonzero(today.settled)
+        change, nodes = np.zeros(len(self.graph), np.float32), np.flatnonzero(today.settled)
         if len(nodes) and not self.settings.get("features"):  # which may be why a row is far
             fit = today.fit(nodes)
             limit = np.quantile(fit, _MOST_MISFITS) if self.deals else 1
             change[nodes] = fit < min(_MISFIT * np.median(fit), limit)
         return change
 
-    def _moves(self, today: Placement, earlier: Placement | None, change: np.ndarray) -> Moves:
+    def _moves(self, today: Placement, change: np.ndarray, gains: Any) -> Moves:
         """The rows of new nodes, and of old ones that move, given their share of changed links."""
-        settings, trust = self.settings, 1.0
-        old, new = today.settled, np.flatnonzero(self.wanted & today.placed & ~today.anchors)
+        settings, new = self.settings, np.flatnonzero(self.wanted & today.placed & ~today.anchors)
         if settings.get("features") and change.any():  # links may have had little say in the rows
-            trust = float(np.median(today.fit(np.flatnonzero(old))).clip(0))
-        change = trust * change
-        moves = Moves(new, today.at_usual_length(today.vectors[new] - today.centre))
+            change = change * np.median(today.fit(np.flatnonzero(today.settled))).clip(0)
+        moves = Moves(new, today.at_length(today.vectors[new] - today.centre))
         if not self.deals:
             nodes = np.flatnonzero(change)
-            rows = _followed(today, earlier, nodes, change[nodes], trust)
+            rows = today.moved(nodes, change[nodes], gains)
             moves = Moves(np.append(new, nodes), np.concatenate([moves.rows, rows]))
         if not self.hides:
             return moves
@@ -163,17 +156,3 @@ class Update:
             strict=True,
         )
         return Moves(np.concatenate(nodes), np.concatenate(rows), sum(notes, ()))
-
-
-def _followed(
-    today: Placement, earlier: Placement | None, nodes: np.ndarray, change: np.ndarray, trust: float
-) -> np.ndarray:
-    """Rows at today's neighbours, plus the unchanged share of what set them apart before."""
-    own = today.vectors[nodes] - today.centre
-    length, rows = lengths(own), trust * today.directions(nodes)
-    if earlier is not None and len(nodes):
-        before = graph_rows(earlier.graph.index, today.graph)[1][nodes]
-        own /= length
-        own -= trust * earlier.directions(before)
-        rows += (1 - change[:, None]).astype(np.float32) * own
-    return np.asarray(today.centre + rows * (length / lengths(rows)))

@@ -53,7 +53,7 @@ def test_a_row_follows_its_links_and_the_others_keep_their_bytes():
     model = ff.Embedding(list("ewnsx"), [[1, 0], [-1, 0], [0, 1], [0, -1], [1, 0]])
     ring = [("e", "n"), ("n", "w"), ("w", "s"), ("s", "e")]
     new = model.update([*ring, ("x", "w")], previous=[*ring, ("x", "e")])
-    np.testing.assert_allclose(new["x"], [-1, 0])
+    np.testing.assert_allclose(new["x"], [-1, 0], atol=1e-6)
     np.testing.assert_array_equal(new[["n", "s"]], model[["n", "s"]])
     assert model["x"].tolist() == [1, 0]
     assert "0 added, 0 deleted, 3 moved and 2 unchanged" in new.summary()
