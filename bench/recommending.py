@@ -13,12 +13,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+from threadpoolctl import threadpool_limits
 
 import fastfair as ff
 from bench.graphs import power_law
 from bench.tables import print_header, print_row
 from bench.timing import best_seconds
 from fastfair.attributes import read_attributes
+from fastfair.auditing.utility import hold_out_edges
 from fastfair.io import read_table
 
 SOCIAL = (
@@ -54,12 +58,15 @@ class Task(NamedTuple):
         return self.hidden[self.judged[:, None], lists].toarray() > 0
 
 
-def task(links: Any, share: float, seed: int, symmetric: bool, most: int | None = None) -> Task:
+def task(links: Any, seed: int, ratings: bool = False, most: int | None = None) -> Task:
+    """Hide a fifth of the ratings, or a tenth of the edges without breaking a component."""
     rng = np.random.default_rng(1000 + seed)
-    hidden = sparse.triu(links, format="csr") if symmetric else links.copy()
-    hidden.data *= rng.random(hidden.nnz) < share
-    hidden.eliminate_zeros()
-    hidden = hidden + hidden.T if symmetric else hidden
+    if ratings:
+        hidden = links.copy()
+        hidden.data *= rng.random(hidden.nnz) < 0.2
+        hidden.eliminate_zeros()
+    else:
+        hidden = links - hold_out_edges(links, 0.1, 1000 + seed)[0]
     judged = np.sort(rng.permutation(np.flatnonzero(np.diff(hidden.indptr)))[:most])
     return Task(links - hidden, hidden, judged)
 
@@ -104,7 +111,7 @@ def friends(options: argparse.Namespace) -> None:
     for name in SOCIAL:
         links, runs = real_graph(options.data, name).adjacency, []
         for seed in range(options.repeats):
-            job = task(links, 0.1, seed, True, MOST_JUDGED)
+            job = task(links, seed, most=MOST_JUDGED)
             cosines = ff.embed(job.seen).neighbors(job.judged, exclude=job.seen)
             nearest = np.repeat(job.judged[:, None], 10, axis=1)  # an isolated node finds nothing
             nearest[np.searchsorted(job.judged, cosines["node"]), cosines["rank"] - 1] = cosines[
@@ -135,7 +142,7 @@ def balance(options: argparse.Namespace) -> None:
         groups = read_attributes(column, graph)[0].values
         shares, runs = np.bincount(groups[groups >= 0]) / np.sum(groups >= 0), []
         for seed in range(options.repeats):
-            job = task(graph.adjacency, 0.1, seed, True)
+            job = task(graph.adjacency, seed)
             own, run = groups[job.judged], []
             for lists in ours(job, 10), ours(job, 10, balance=values):
                 known = (own[:, None] >= 0) & (groups[lists] >= 0)
@@ -155,7 +162,6 @@ def balance(options: argparse.Namespace) -> None:
 
 def als(job: Task) -> Any:
     from implicit.cpu.als import AlternatingLeastSquares
-    from threadpoolctl import threadpool_limits
 
     with threadpool_limits(1, "blas"):  # as implicit advises
         model = AlternatingLeastSquares(32, regularization=10, alpha=2, random_state=0)
@@ -164,8 +170,6 @@ def als(job: Task) -> Any:
 
 
 def als_lists(job: Task, erased: np.ndarray | None = None) -> np.ndarray:
-    from threadpoolctl import threadpool_limits
-
     model = als(job)
     if erased is not None:
         model.user_factors = ff.erase(model.user_factors, erased)
@@ -191,10 +195,17 @@ def generated_ratings(users: int = 6000, items: int = 4000) -> tuple[sparse.csr_
     return rated, tastes[:, 0] + rng.standard_normal(users) > 0.8
 
 
+def readable(lists: np.ndarray, groups: np.ndarray) -> float:
+    """How well logistic regression tells a user's group from the items in the list."""
+    starts = np.arange(len(lists) + 1) * lists.shape[1]
+    holds = sparse.csr_matrix((np.ones(lists.size), lists.ravel(), starts))
+    return cross_val_score(LogisticRegression(C=0.1), holds, groups, scoring="roc_auc").mean()
+
+
 def items(options: argparse.Namespace) -> None:
     sets = {"MovieLens 100k": movielens(options.movielens), "Generated": generated_ratings()}
     for name, (ratings, groups) in sets.items():
-        jobs = [task(ratings, 0.2, seed, False) for seed in range(options.repeats)]
+        jobs = [task(ratings, seed, ratings=True) for seed in range(options.repeats)]
         by_row = dict(enumerate(groups.tolist()))
         methods: dict[str, Callable[[Task], np.ndarray]] = {
             "Popularity": lambda job: top(
@@ -205,10 +216,18 @@ def items(options: argparse.Namespace) -> None:
             "ALS, then `erase`": partial(als_lists, erased=groups),
             "`recommend` with `hide`": partial(ours, k=20, bipartite=True, hide={"source": by_row}),
         }
-        print_header(f"{name}: {ratings.nnz:,} ratings", "Recall@20", "NDCG@20", "Seconds")
+        print_header(
+            f"{name}: {ratings.nnz:,} ratings", "Recall@20", "NDCG@20", "Group read, AUC", "Seconds"
+        )
         for method, run in methods.items():
             lists = [(job, run(job)) for job in jobs]
-            figures = np.mean([(job.recalls(x).mean(), job.ndcg(x)) for job, x in lists], axis=0)
+            figures = np.mean(
+                [
+                    (job.recalls(x).mean(), job.ndcg(x), readable(x, groups[job.judged]))
+                    for job, x in lists
+                ],
+                axis=0,
+            )
             print_row(
                 method, *(f"{x:.3f}" for x in (*figures, best_seconds(partial(run, jobs[0]))))
             )

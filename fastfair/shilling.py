@@ -1,8 +1,9 @@
 """Finds shilling campaigns in a graph of ratings, from a partial list of suspect accounts.
 
 An honest account with a ratings rates an item of appeal b at odds a * b. A campaign's member also
-rates each of the campaign's items with some chance of its own. Only the suspects decide which items
-those are, so a campaign cannot grow, item by account by item, into a genre and its fans.
+rates each of the campaign's items with some chance of its own. A campaign starts from an item that
+the suspects rate far more than accounts of like taste do. Only the suspects decide its other items,
+so it cannot grow, item by account by item, into a genre and its fans.
 """
 
 from collections.abc import Iterable
@@ -17,6 +18,8 @@ from fastfair.graph import Graph
 
 _FALSE_ALARM = 0.01  # the chance that suspects drawn at random give a campaign, at most
 _LEAST_ODDS_RATIO = 2.0  # among thousands of suspects, any slight taste would be significant
+_KEENNESS = 8.0  # the keenest fans of a genre have up to these odds over the next keenest
+_FEWEST_PEERS = 50
 _NEWTON_STEPS = 25
 _EM_STEPS = 20
 _TOLERANCE = 1e-3  # in ratings, and in the chance that an account is a member
@@ -81,25 +84,47 @@ class _Honest:
         return appeal
 
 
-def _favourites(rated: sparse.csr_array, group: np.ndarray, honest: _Honest) -> np.ndarray:
+def _favourites(
+    rated: sparse.csr_array, group: np.ndarray, honest: _Honest, beyond_taste: bool = False
+) -> np.ndarray:
     """The items that too many of `group` rate for chance to explain, the least likely first."""
     items, seen = np.unique(rated[group].indices, return_counts=True)
-    totals = np.bincount(rated.indices)[items]
+    totals, census = np.bincount(rated.indices)[items], honest.census(group)
     distinct, place = np.unique(totals, return_inverse=True)
-    expected = honest.expected(honest.census(group), honest.appeal(honest.everyone, distinct))[
-        place
-    ]
+    expected = honest.expected(census, honest.appeal(honest.everyone, distinct))[place]
     size, others = len(group), rated.shape[0] - len(group)
-    # Unequal chances only narrow a sum's spread, so the binomial tail errs on the safe side.
-    chance = special.bdtrc(seen - 1, size, expected / size)
 
     def log_odds_ratio(counts: np.ndarray) -> np.ndarray:
         outside = (totals - counts + 0.5) / (others + 1)
         return special.logit((counts + 0.5) / (size + 1)) - special.logit(outside)
 
-    strong = log_odds_ratio(seen) - log_odds_ratio(expected) >= np.log(_LEAST_ODDS_RATIO)
-    found = strong & (chance < _FALSE_ALARM / rated.shape[1])
-    return items[found][np.argsort(chance[found], kind="stable")]
+    def chances(counts: np.ndarray) -> np.ndarray:
+        # Unequal chances only narrow a sum's spread, so the binomial tail errs on the safe side.
+        return special.bdtrc(seen - 1, size, counts / size) * rated.shape[1]
+
+    found = log_odds_ratio(seen) - log_odds_ratio(expected) >= np.log(_LEAST_ODDS_RATIO)
+    found &= chances(expected) < _FALSE_ALARM
+    if beyond_taste and found.any():
+        # The group's taste is in the other items: a campaign must not vouch for itself.
+        taste = np.zeros(rated.shape[1])
+        taste[items] = ~found * np.maximum(seen - 1 - expected, 0) / np.sqrt(expected + 1)
+        doubted = rated[:, items[found]]
+        peers = _of_like_taste(rated, group, taste, doubted.sum(axis=1))
+        appeal = honest.appeal(honest.census(peers), doubted[peers].sum(axis=0) + 0.5)
+        expected[found] = np.maximum(expected[found], honest.expected(census, _KEENNESS * appeal))
+        found &= chances(expected) < _FALSE_ALARM
+    return items[found][np.argsort(chances(expected)[found], kind="stable")]
+
+
+def _of_like_taste(
+    rated: sparse.csr_array, group: np.ndarray, taste: np.ndarray, doubted: np.ndarray
+) -> np.ndarray:
+    """The accounts whose ratings best fit `taste`. `doubted` counts those that are in question."""
+    # One with as many of those as a usual suspect may be an accomplice with the same fillers.
+    others = np.setdiff1d(np.flatnonzero(doubted < max(3, np.median(doubted[group]))), group)
+    # Between a sum, which favours the most active accounts, and a mean, which favours the least.
+    likeness = rated @ taste / (np.diff(rated.indptr) - doubted + 3) ** 0.75
+    return others[np.argsort(-likeness[others], kind="stable")[: max(_FEWEST_PEERS, len(group))]]
 
 
 def _members(
@@ -150,6 +175,12 @@ def _campaigns(rated: sparse.csr_array, listed: np.ndarray) -> list[tuple[np.nda
     while seeds := [item for item in _favourites(rated, suspects, honest) if item not in tried]:
         tried.add(seeds[0])
         members = rated[:, seeds[:1]].nonzero()[0]
+        # Where a campaign is a small part of the list, it stands out only among the seed's raters.
+        along = _favourites(rated, members[listed[members]], honest, beyond_taste=True)
+        if not (along != seeds[0]).any() and seeds[0] not in _favourites(
+            rated, suspects, honest, beyond_taste=True
+        ):
+            continue
         for _ in range(2):  # members who skipped the seed may show more of the items
             group = members[listed[members]]
             items = np.union1d(_favourites(rated, group, honest), seeds[:1])
@@ -224,5 +255,5 @@ def find_shilling(ratings: Any, suspects: Iterable[Any], *, accounts: str | int 
             f"{sample(graph.ids[ends[1]], 12)}"
         )
     if not found:
-        notes.append("no campaign: the suspects share no item more often than chance explains")
+        notes.append("no campaign: the suspects share no item more than chance and taste explain")
     return Shilling(tuple(campaigns), cleaned, attributes or None, tuple(notes))

@@ -104,10 +104,10 @@ def example(name):
 
 def test_friend_suggestions():
     shares = example("friend_suggestions").shares
-    plain, fair = shares["plain"], shares["fair"]
+    plain, fair = shares["plain"], shares["balanced"]
     assert min(plain["stated"], plain["blank"]) > 0.9
-    assert (fair["stated"], fair["blank"]) == pytest.approx((0.5, 0.5), abs=0.2)
-    assert fair["interest"] > plain["interest"] - 0.15
+    assert (fair["stated"], fair["blank"]) == pytest.approx((0.5, 0.5), abs=0.05)
+    assert fair["interest"] > plain["interest"] - 0.1
 
 
 def test_recommendations_under_attack():

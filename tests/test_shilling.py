@@ -3,7 +3,8 @@ import pytest
 from scipy import sparse
 
 import fastfair as ff
-from bench.papers.attacks import Attack, generate_likes
+from bench.papers.attacks import Attack, generate_likes, keenest_fans
+from fastfair import shilling
 
 LIKES = generate_likes(600, 400)
 USERS = len(LIKES)
@@ -89,6 +90,33 @@ def test_honest_suspects_change_nothing(size):
         assert found.attributes is None
         assert (found.cleaned.adjacency != graph.adjacency).nnz == 0
         assert "no campaign" in found.summary()
+
+
+def likes_with_genres():
+    """Everyone leans towards or away from each of ten genres, by degrees."""
+    rng = np.random.default_rng(0)
+    genres = np.arange(500) % 10
+    rates = 0.02 * rng.lognormal(0, 0.9, (900, 10))[:, genres] * rng.lognormal(0, 1, 500)
+    return rng.exponential(size=rates.shape) < rates, genres
+
+
+def test_fans_of_a_genre_are_no_campaign(monkeypatch):
+    likes, genres = likes_with_genres()
+    graph, lists = graph_of(likes), [keenest_fans(likes, genres == g, 20) for g in range(10)]
+    assert not any(ff.find_shilling(graph, fans).campaigns for fans in lists)
+    monkeypatch.setattr(shilling, "_KEENNESS", 0)  # against all accounts alone
+    assert all(ff.find_shilling(graph, fans).campaigns for fans in lists)
+
+
+def test_fans_who_push_other_items_are_one():
+    likes, genres = likes_with_genres()
+    fans, pushed = keenest_fans(likes, genres == 0, 40), [1, 12, 23, 34, 45]
+    likes[np.ix_(fans, pushed)] = True
+    found = ff.find_shilling(graph_of(likes), fans[::2])
+    (campaign,) = found.campaigns
+    assert set(pushed) <= set(campaign.items)
+    assert set(fans) <= set(campaign.accounts)
+    assert likes.sum() - found.cleaned.edge_count < 1.3 * 40 * 5
 
 
 def test_a_file_with_items_first_and_suspects_who_never_rated(tmp_path):

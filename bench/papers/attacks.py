@@ -22,6 +22,22 @@ def load_likes(path: Path) -> np.ndarray:
     return likes
 
 
+def load_genres(path: Path) -> np.ndarray:
+    """The 18 genres of each column of `load_likes(path)`, from the u.item beside that file."""
+    _, items, stars = (np.array(column, float) for column in read_table(path).columns[:3])
+    lines = path.with_name("u.item").read_text("latin-1").splitlines()
+    flags = np.array([line.split("|")[-18:] for line in lines]) == "1"
+    return flags[np.unique(items[stars >= LIKED]).astype(int) - 1]
+
+
+def keenest_fans(likes: np.ndarray, genre: np.ndarray, count: int) -> np.ndarray:
+    """Of the accounts with 15 likes or more, those who give the genre the largest share of them."""
+    totals = likes.sum(axis=1)
+    return np.argsort(-(likes[:, genre].sum(axis=1) / totals) * (totals >= 15), kind="stable")[
+        :count
+    ]
+
+
 def generate_likes(users: int, items: int, seed: int = 0) -> np.ndarray:
     """Likes that follow activity, popularity and eight tastes. Everyone has at least one."""
     rng = np.random.default_rng(seed)
@@ -98,5 +114,8 @@ OTHER_ATTACKS = {
     "Each likes a fifth of the promoted": Attack(rate=0.2),
     "New accounts, 50 random fillers": Attack(new_accounts=True, random_filler=50),
     "New accounts, 20 popular fillers": Attack(new_accounts=True, popular_filler=20),
+    "New accounts, 50 random fillers, half of the promoted": Attack(
+        new_accounts=True, random_filler=50, rate=0.5
+    ),
     "Two campaigns": Attack(campaigns=2),
 }

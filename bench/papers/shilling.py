@@ -15,7 +15,14 @@ import numpy as np
 from scipy import sparse
 
 import fastfair as ff
-from bench.papers.attacks import OTHER_ATTACKS, Attack, Attacked, load_likes
+from bench.papers.attacks import (
+    OTHER_ATTACKS,
+    Attack,
+    Attacked,
+    keenest_fans,
+    load_genres,
+    load_likes,
+)
 from bench.papers.monet_tables import Runs, column, markdown, mean_table
 from fastfair.auditing.scores import unit_rows
 from fastfair.linalg.neighbors import nearest
@@ -201,22 +208,31 @@ def other_attacks_table(results: Mapping[str, Mapping[str, Runs]]) -> str:
     return markdown(["Attack", *ON_OTHER_ATTACKS], rows)
 
 
-def false_alarms(likes: np.ndarray, repeats: int) -> str:
+def false_alarms(likes: np.ndarray, genres: np.ndarray | None, repeats: int) -> str:
     """What the defence removes when there is no attack, and the list is simply wrong."""
     graph, size = graph_of(likes), len(Attack().inject(likes, 0).suspects)
     by_activity = np.argsort(likes.sum(axis=1), kind="stable")
     rng = np.random.default_rng(0)
     lists = {
-        "Drawn at random": [rng.choice(len(likes), size, False) for _ in range(10 * repeats)],
-        "The most active": [by_activity[-size:]],
-        "The least active": [by_activity[:size]],
+        f"{size} drawn at random": [
+            rng.choice(len(likes), size, False) for _ in range(10 * repeats)
+        ],
+        f"The {size} most active": [by_activity[-size:]],
+        f"The {size} least active": [by_activity[:size]],
     }
+    if genres is not None:
+        fans = [keenest_fans(likes, genre, 50) for genre in genres.T]
+        lists["20 of a genre's 50 keenest fans"] = [
+            rng.choice(some, 20, False) for some in fans for _ in range(repeats)
+        ]
+        lists["A genre's 20 keenest fans"] = [some[:20] for some in fans]
+        lists["A genre's 50 keenest fans"] = fans
     rows = []
     for name, drawn in lists.items():
         kept = np.array([ff.find_shilling(graph, one).cleaned.edge_count for one in drawn])
         lost = 1 - kept / graph.edge_count
         rows.append([name, f"{np.count_nonzero(lost)} of {len(lost)}", f"{lost.mean():.2%}"])
-    return markdown([f"{size} honest suspects", "Lists with a campaign", "Likes removed"], rows)
+    return markdown(["Honest suspects", "Lists with a campaign", "Likes removed"], rows)
 
 
 def plot(results: Mapping[str, Runs], path: Path) -> None:
@@ -246,6 +262,7 @@ def run(
     other_repeats: int = 3,
     dim: int = 128,
     attacks: Mapping[str, Attack] = OTHER_ATTACKS,
+    genres: np.ndarray | None = None,
 ) -> dict[str, dict[str, Runs]]:
     """Write shilling.md, .json and .png. The results are by attack, then by method."""
     out.mkdir(parents=True, exist_ok=True)
@@ -256,7 +273,7 @@ def run(
         name: compare(likes, attack, range(other_repeats), dim, ON_OTHER_ATTACKS)
         for name, attack in attacks.items()
     }
-    tables = [other_attacks_table(others), false_alarms(likes, repeats)]
+    tables = [other_attacks_table(others), false_alarms(likes, genres, repeats)]
     print(*tables, sep="\n")
     (out / "shilling.md").write_text("\n".join([mean_table(papers, FORMATS), *tables]), "utf-8")
     results = {"The paper's": papers, **others}
@@ -266,12 +283,13 @@ def run(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ratings", type=Path, required=True, help="MovieLens 100k's u.data")
+    parser.add_argument("--ratings", type=Path, required=True, help="u.data, with u.item beside it")
     parser.add_argument("--out", type=Path, default=Path("results"))
     parser.add_argument("--repeats", type=int, default=10)
     parser.add_argument("--other-repeats", type=int, default=3, help="for each other attack")
     options = parser.parse_args()
-    run(load_likes(options.ratings), options.out, options.repeats, options.other_repeats)
+    likes, genres = load_likes(options.ratings), load_genres(options.ratings)
+    run(likes, options.out, options.repeats, options.other_repeats, genres=genres)
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def test_lists_are_full_new_ordered_repeatable_and_agree_with_score_links(friend
 
 @pytest.mark.parametrize(("name", "least"), [("polblogs", 1.2), ("cora", 1.05)])
 def test_it_beats_resource_allocation(shared, name, least):
-    job = bench.task(bench.real_graph(shared / "data", name).adjacency, 0.1, 0, True)
+    job = bench.task(bench.real_graph(shared / "data", name).adjacency, 0)
     counted = job.recalls(bench.by_common_neighbours(job, np.reciprocal)).mean()
     assert job.recalls(bench.ours(job, 10)).mean() > least * counted
 
@@ -56,7 +56,7 @@ def test_it_beats_resource_allocation(shared, name, least):
 def test_it_learns_that_a_graph_has_no_triangles():
     """Read without sides, as a dating graph would be. Common neighbours point the wrong way."""
     ties = planted_graph(800, degree=24, communities=20).adjacency[:400][:, 400:]
-    job = bench.task(sparse.block_array([[None, ties], [ties.T, None]], format="csr"), 0.1, 0, True)
+    job = bench.task(sparse.block_array([[None, ties], [ties.T, None]], format="csr"), 0)
     assert job.recalls(bench.by_common_neighbours(job, np.reciprocal)).mean() < 0.05
     assert job.recalls(bench.ours(job, 10)).mean() > 0.3
 
@@ -78,9 +78,7 @@ def test_heavy_edges_count_for_more(bipartite):
     """Each node has two circles, and only heavy edges lead to the one that has its other links."""
     rng = np.random.default_rng(0)
     close, loose = (np.equal.outer(c, c) for c in rng.integers(20, size=(2, 500)))
-    job = bench.task(
-        sparse.csr_array(np.triu(close, 1) * (rng.random(close.shape) < 0.5)), 0.1, 0, True
-    )
+    job = bench.task(sparse.csr_array(np.triu(close, 1) * (rng.random(close.shape) < 0.5)), 0)
     noise = np.triu(loose & ~close, 1) * (rng.random(close.shape) < 0.5)
     seen = sparse.triu(job.seen).toarray() * 1.0
 
@@ -93,7 +91,7 @@ def test_heavy_edges_count_for_more(bipartite):
 
 
 def test_scores_tell_missing_links_from_random_pairs(friends):
-    job = bench.task(friends.adjacency, 0.1, 0, True)
+    job = bench.task(friends.adjacency, 0)
     real = np.transpose(job.hidden.nonzero())
     pairs = np.vstack([real, np.random.default_rng(0).integers(900, size=real.shape)])
     scores = ff.score_links(job.seen, pairs)
@@ -102,7 +100,7 @@ def test_scores_tell_missing_links_from_random_pairs(friends):
 
 def test_ratings_beat_popularity_and_hiding_keeps_their_taste(likes):
     ratings, group = likes
-    job = bench.task(ratings, 0.2, 0, False)
+    job = bench.task(ratings, 0, ratings=True)
     popular = bench.top(job, 10, lambda rows: np.tile(job.seen.sum(axis=0), (len(rows), 1)))
     plain = bench.ours(job, 10, True)
     hidden = bench.ours(job, 10, True, hide={"source": dict(enumerate(group.tolist()))})

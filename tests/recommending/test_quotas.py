@@ -15,7 +15,7 @@ def test_every_top_is_within_one_place_and_the_mean_is_the_share(sizes, k):
     counts = np.cumsum(groups[:, :, None] == np.arange(len(sizes)), axis=1)
     due = np.arange(1, k + 1)[:, None] * shares
     assert np.abs(counts - due).max() < 1
-    assert np.abs(counts.mean(axis=0) - due).max() < 0.05
+    assert np.abs(np.diff(counts.mean(axis=0), axis=0, prepend=0) - shares).max() < 0.025
     turns = np.take_along_axis(counts, groups[:, :, None], axis=2)[:, :, 0] - 1
     np.testing.assert_array_equal(seats, (np.cumsum(lengths) - lengths)[groups] + turns)
 
