@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastfair._base.names import printable
+from fastfair._base.runtime import serial_blas
 from fastfair.auditing.predictions import PredictionMetrics, measure_predictions
 from fastfair.io.archive import PathLike
 
@@ -75,7 +76,8 @@ def audit_scores(scores: np.ndarray, codes: np.ndarray, groups: Any, **options: 
     """The arguments are those of `measure_predictions`."""
     sizes, found = np.bincount(codes), np.bincount(codes, scores.argmax(axis=1) == codes)
     balanced = float(np.mean(found[sizes > 0] / sizes[sizes > 0]))
-    metrics = measure_predictions(scores, codes, groups, **options)
+    with serial_blas():  # its products are too small to share
+        metrics = measure_predictions(scores, codes, groups, **options)
     return Audit(**vars(metrics), balanced_accuracy=balanced)
 
 
