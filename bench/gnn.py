@@ -143,14 +143,20 @@ def match(problems: list[Problem], repeats: int) -> None:
 
 
 def speed(problems: list[Problem], epochs: int, device: str) -> None:
-    """Ours is the whole default call, from the Graph to the audit. Imports are not timed."""
+    """Ours is the whole default call, from the Graph to the audit. Imports are not timed.
+
+    The peer gets the better of one thread and all of them.
+    """
     print(f"\nSeconds for {epochs} epochs on {device}.")
     print_header("Graph", "fastfair", "PyTorch Geometric", "Ratio")
     geometric_scores(generate(200), 0, Training(epochs=1), device)
     for problem in problems:
         stop = {"epochs": epochs, "patience": epochs}
         ours = best_seconds(partial(problem.classify, 0, device=device, **stop), 3)
-        theirs = best_seconds(partial(geometric_scores, problem, 0, Training(**stop), device), 3)
+        peer, theirs = partial(geometric_scores, problem, 0, Training(**stop), device), np.inf
+        for threads in (1, torch.get_num_threads()):
+            torch.set_num_threads(threads)
+            theirs = min(theirs, best_seconds(peer, 2))
         ratio = f"{theirs / ours:.1f}x"
         print_row(problem.name, f"{ours:.2f}", f"{theirs:.2f}", ratio)
 

@@ -31,7 +31,7 @@ __all__ = ["MONET", "GraphFilter", "SparseMatrix"]
 Map = Callable[[torch.Tensor], torch.Tensor]
 
 _KERNEL_DEVICE = "cpu"  # where fastfair's sparse product runs; elsewhere torch's does
-_PRIOR_NODES = 8  # in a batch, the running estimate counts as this many nodes
+_PRIOR_ROWS = 4  # in a batch, the running estimate counts as this many nodes of each group
 
 
 class SparseMatrix(torch.nn.Module):
@@ -188,10 +188,7 @@ class MONET(torch.nn.Module):
         dtype: torch.dtype = torch.float32,
     ) -> None:
         super().__init__()
-        strength, self.momentum = (
-            checked_strength(strength),
-            real_number("momentum", momentum, 0, 1),
-        )
+        self.momentum = real_number("momentum", momentum, 0, 1)
         self.center: bool = center
         basis = np.zeros((0, 0))
         if sensitive is not None:
@@ -203,7 +200,7 @@ class MONET(torch.nn.Module):
             require_memory(16 * design.shape[0] * design.shape[1], job, "use fewer groups")
             basis = design @ _orthonormalizer(design)
         self.register_buffer("basis", torch.tensor(basis, dtype=dtype))
-        self.register_buffer("strength", torch.tensor(strength, dtype=dtype))
+        self.register_buffer("strength", torch.tensor(checked_strength(strength), dtype=dtype))
         self.register_buffer("running", torch.zeros(0, dtype=dtype))
         self.register_load_state_dict_pre_hook(_make_room)
 
@@ -251,7 +248,8 @@ class MONET(torch.nn.Module):
             known = rows.new_zeros(basis.shape[1], rows.shape[1])
         if self.training:
             # Least squares, drawn towards the estimate: a few rows cannot explain themselves away.
-            prior = torch.eye(len(known)).to(known) * (_PRIOR_NODES / len(self.basis))
+            one_row = basis.pow(4).sum(0) / basis.square().sum(0).clamp(min=1e-20)
+            prior = torch.diag(_PRIOR_ROWS * one_row.clamp(min=1 / len(self.basis)))
             change = torch.linalg.solve(basis.T @ basis + prior, basis.T @ (rows - basis @ known))
             self.running = known + (self.momentum if self.running.numel() else 1) * change.detach()
             known = known + change

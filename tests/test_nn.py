@@ -165,6 +165,14 @@ def test_a_training_batch_of_one_keeps_its_row_and_a_large_one_projects_the_grad
     assert x.grad.abs().max() < 0.02  # 1 without the unit
 
 
+def test_the_one_member_of_a_rare_group_in_a_batch_keeps_its_row():
+    groups = (np.arange(3000) < 30).astype(int)
+    x = torch.tensor(np.random.default_rng(0).normal(size=(3000, 8))).float()
+    unit, nodes = nn.MONET(groups), np.arange(29, 200)
+    exact = unit(x)
+    assert unit(x[nodes], nodes=nodes)[0].norm() > 0.7 * exact[29].norm()
+
+
 def test_a_state_without_a_running_estimate_loads():
     state = {
         name: value for name, value in nn.MONET(GROUPS).state_dict().items() if name != "running"

@@ -86,7 +86,7 @@ def run(
     """
     if output is not None:
         check_export(output, allowed=TABLE_FORMATS)
-    check_outputs([output, save], [edges, chosen.vectors, *reading.files])
+    check_outputs([output, save], [edges, chosen.vectors, graph_filter, *reading.files])
     graph = reading.read(edges)
     if output is not None:
         check_export(output, graph.ids, verbatim=verbatim_ids)

@@ -173,7 +173,7 @@ class Filter(LinearOperator):
         path: PathLike | None = None,
         kinds: Kinds = None,
     ) -> Any:
-        """Draw the spectra, the response and the effective topology; needs matplotlib.
+        """A matplotlib Figure of the spectra, the response and the effective topology.
 
         Args:
             graph: The graph that the filter was designed for.
@@ -181,9 +181,6 @@ class Filter(LinearOperator):
             labels: A task's labels, whose spectrum is drawn beside the attribute's.
             path: A .png, .svg or .pdf file to write.
             kinds: As for `design_filter`.
-
-        Returns:
-            A matplotlib Figure.
         """
         graph = as_graph(graph)
         if not np.array_equal(graph.ids, self.ids):

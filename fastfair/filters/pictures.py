@@ -41,14 +41,6 @@ def check_picture(path: PathLike) -> None:
     check_writable(path)
 
 
-def _group_weights(h: Drawn, product: SparseProduct, members: np.ndarray) -> np.ndarray:
-    """Sums of the entries of Ahat, then of Ahat H: rows (before, after) by (inside, between)."""
-    members = members.astype(np.float64)
-    aggregated = product @ members
-    blocks = aggregated.T @ members, aggregated.T @ (h @ members)
-    return np.array([[block.trace(), block.sum() - block.trace()] for block in blocks])
-
-
 def _spectrum(product: SparseProduct, signals: np.ndarray) -> Spectrum:
     if len(signals) <= TINY_GRAPH:
         return dense_spectrum(product, signals)[0]
@@ -87,7 +79,10 @@ def _draw_response(axes: Any, product: SparseProduct, h: Drawn) -> None:
 def _draw_topology(axes: Any, product: SparseProduct, attributes: Attributes, h: Drawn) -> None:
     groups = attributes[0].binned().values
     members = groups[:, None] == np.unique(groups[groups >= 0])
-    weights = _group_weights(h, product, members)
+    aggregated = product @ members
+    # Sums of the entries of Ahat, then of Ahat H: rows (before, after) by (inside, between).
+    blocks = aggregated.T @ members, aggregated.T @ (h @ members)
+    weights = np.array([[block.trace(), block.sum() - block.trace()] for block in blocks])
     places = np.arange(2)
     for column, (name, color) in enumerate([("inside groups", _GREEN), ("between", _ORANGE)]):
         bars = axes.bar(places + 0.36 * column - 0.18, weights[:, column], 0.34, color=color)
