@@ -29,7 +29,7 @@ from fastfair.linalg.neighbors import nearest
 from fastfair.synthetic import planted_graph
 
 GRAPHS = {"rice": "junior", "pokec_n_full": "region"}
-SAMPLE = 4000  # nodes that an attack trains on, and as many that it is scored on
+SAMPLE = 3000  # nodes that an attack trains on, and as many that it is scored on
 
 
 def read(data, name, column):
@@ -91,8 +91,8 @@ def quality(name, adjacency, groups):
                 print_row(*label, method, f"{min(stays):.0%}", *gaps, f"{model.turnover:.0%}")
 
 
-def strongest(features, groups):
-    """The AUC of the most successful of four probes, on either side of 0.5."""
+def probe_aucs(features, groups):
+    """The AUCs of four probes that know the groups of half of the rows."""
     order = np.random.default_rng(0).permutation(len(groups))[: 2 * SAMPLE]
     known, asked, aucs = order[::2], order[1::2], []
     trees = HistGradientBoostingClassifier(
@@ -106,7 +106,12 @@ def strongest(features, groups):
         else:
             scores = probe.predict_proba(features[asked])[:, 1]
         aucs.append(roc_auc_score(groups[asked], scores))
-    return 0.5 + np.abs(np.subtract(aucs, 0.5)).max()
+    return aucs
+
+
+def strongest(repeats):
+    """Of several attacks' mean AUCs over the repeats, the farthest from 0.5, on either side."""
+    return f"{0.5 + np.abs(np.mean(repeats, axis=0) - 0.5).max():.2f}"
 
 
 def recurring(models, ids, groups):
@@ -116,7 +121,7 @@ def recurring(models, ids, groups):
     listed = np.hstack([lists(model, ids[asked]) for model in models])
     repeats = (listed[:, :, None] == listed[:, None, :]).sum(axis=2)
     cast = votes.reindex(listed.ravel(), fill_value=0).to_numpy().reshape(listed.shape)
-    return 0.5 + abs(roc_auc_score(groups[asked], (cast * repeats).sum(axis=1)) - 0.5)
+    return roc_auc_score(groups[asked], (cast * repeats).sum(axis=1))
 
 
 def small_steps(nights):
@@ -131,25 +136,29 @@ def small_steps(nights):
 def attacks(name, adjacency, groups):
     for scenario in SCENARIOS:
         nights = list(islice(replay(adjacency, groups, scenario), 6))
-        controls = ["fresh runs", "small steps"] * (scenario == "growth")
-        for method in "update", "no `previous`", *controls:
+        others = {"growth": ["fresh runs", "small steps"], "moves": ["no `previous`"]}
+        for method in "update", *others.get(scenario, ()):
             if method == "small steps":
                 models = small_steps(nights)
             else:
                 models = [model for _, model in releases(nights, method)]
             ids = np.intersect1d(common_ids(models), np.flatnonzero(groups >= 0))
             rows, truth = np.stack([model[ids] for model in models], axis=1), groups[ids]
-            steps, whole = np.diff(rows, axis=1), rows[:, -1] - rows[:, 0]
-            distances, moved = np.linalg.norm(steps, axis=2), whole.any(axis=1)
+            distances, whole = (
+                np.linalg.norm(np.diff(rows, axis=1), axis=2),
+                rows[:, -1] - rows[:, 0],
+            )
             turn = whole / np.linalg.norm(whole, axis=1, keepdims=True).clip(1e-9)
+            moved = whole.any(axis=1)
             aucs = [
-                strongest(rows.reshape(len(ids), -1), truth),
-                strongest(turn, truth),
-                strongest(np.hstack([distances, rows[:, 0, :8]]), truth),
+                probe_aucs(rows.reshape(len(ids), -1), truth),
+                probe_aucs(turn, truth),
+                probe_aucs(np.hstack([distances, rows[:, 0, :8]]), truth),
                 recurring(models, ids, truth),
-                strongest(np.hstack([rows[:, -1], turn])[moved], truth[moved]),
+                probe_aucs(np.hstack([rows[:, -1], turn])[moved], truth[moved]),
             ]
-            print_row(name, scenario, method, *(f"{a:.2f}" for a in aucs), f"{moved.mean():.0%}")
+            cells = (strongest([each]) for each in aucs)
+            print_row(name, scenario, method, *cells, f"{moved.mean():.0%}")
 
 
 def speed(count):

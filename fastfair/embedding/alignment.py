@@ -27,12 +27,12 @@ def graph_sides(index: IdIndex, graph: Graph) -> np.ndarray:
     return np.not_equal(np.asarray(graph.sides), swapped).astype(np.int8)
 
 
-def graph_rows(index: IdIndex, source: Any) -> tuple[Graph, np.ndarray]:
+def graph_rows(index: IdIndex, source: Any, name: str = "the graph") -> tuple[Graph, np.ndarray]:
     """The graph that `source` holds, and the row in `index` of each of its nodes, or -1."""
     bipartite = index.sides is not None
     graph = source if isinstance(source, Graph) else Graph(source, bipartite=bipartite)
     if graph.bipartite != bipartite:
-        raise ValueError(f"the graph must be read like the model's, with {bipartite=}")
+        raise ValueError(f"{name} must be read like the model's, with {bipartite=}")
     if graph.sides is None:
         same = graph.ids is index.ids
         rows = np.arange(len(index)) if same else index.rows(graph.ids)
@@ -41,7 +41,7 @@ def graph_rows(index: IdIndex, source: Any) -> tuple[Graph, np.ndarray]:
         rows = np.where(graph_sides(index, graph), *found)
     if len(rows) and rows.max() < 0:
         raise ValueError(
-            f"the graph shares no node with the model: its ids look like {sample(graph.ids)} "
+            f"{name} shares no node with the model: its ids look like {sample(graph.ids)} "
             f"and the model's like {sample(index.ids)}"
         )
     return graph, rows

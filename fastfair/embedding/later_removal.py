@@ -21,7 +21,7 @@ from fastfair.erasure.seats import lengths
 from fastfair.linalg.lowrank import LowRank
 from fastfair.spectral import SparseProduct
 
-_STAND_INS = 2048  # old nodes pooled with the new rows; more cost time and gained no link AUC
+STAND_INS = 2048  # old nodes pooled with the new rows; four times as many gain 0.003 of link AUC
 _MOST_DRAWN_FROM = 8192  # released rows, unless the pool is larger
 _MOVES_IN_CELL = 8  # with fewer, a row that must move often finds no place for its class
 _LARGEST_SHIFT = 0.5  # of a row's length: beyond it, exact zeros would ruin the few rows that moved
@@ -48,7 +48,7 @@ class LaterRemoval:
 
     def _peers(self, old: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A sample of the old nodes, and the rows that they would get in the place of `nodes`."""
-        peers = self._random.choice(old, min(len(old), _STAND_INS), replace=False)
+        peers = self._random.choice(old, min(len(old), STAND_INS), replace=False)
         return peers, self._today.stand_ins(peers, nodes, self._random)
 
     def dealt(self, side: np.ndarray, new: Moves, change: np.ndarray) -> Moves:
@@ -57,7 +57,7 @@ class LaterRemoval:
         old = np.flatnonzero(side & today.settled)
         new = Moves(new.nodes[side[new.nodes]], new.rows[side[new.nodes]])
         moving = self._moving(old, change[old])
-        size = min(len(old), max(_MOST_DRAWN_FROM, len(moving) + len(new.nodes) + _STAND_INS))
+        size = min(len(old), max(_MOST_DRAWN_FROM, len(moving) + len(new.nodes) + STAND_INS))
         sample = random.choice(old, size, replace=False)
         released = today.vectors[sample]
         picks, notes = [np.empty((0, 3), int)], []
@@ -69,7 +69,7 @@ class LaterRemoval:
                 later_picks(batch, pool, released, self._seed, self._threads, hidden=hidden)
             )
             notes.append(
-                f"{self._names} is hidden in the {counted(count, 'new row')}: "
+                f"hid {self._names} in {counted(count, 'new row')}: "
                 + ("proved among them" if count >= PROVED_BATCH else "too few for the proof")
             )
         if len(moving):
@@ -80,8 +80,8 @@ class LaterRemoval:
             pool = Classed(points[len(moving) :], classes[peers])
             picks.append(pooled_picks(batch, pool, released, random, self._threads))
             notes.append(
-                f"{self._names} is hidden in the {counted(len(moving), 'moved row')} without "
-                "proof; an old and a new row side by side may show a little of it"
+                f"hid {self._names} in {counted(len(moving), 'moved row')}: not proved, and an old "
+                "and a new row side by side may show a little"
             )
         rows = fresh_rows(released, np.concatenate(picks))
         return Moves(np.append(new.nodes, moving), rows, tuple(notes))
@@ -102,8 +102,8 @@ class LaterRemoval:
         aims -= rows @ slope(rows, aims)
         for code in np.flatnonzero(np.bincount(self._classes[sample]) > width):
             theirs, members = self._classes[sample] == code, self._classes[nodes] == code
-            drift = (today.vectors[nodes[members]] - today.centre) @ slope(rows[theirs], aims[theirs])
-            points[members] -= today.usual_length * drift
+            drift = today.usual_length * slope(rows[theirs], aims[theirs])
+            points[members] -= (today.vectors[nodes[members]] - today.centre) @ drift
         points[:] = today.at_length(points - today.centre)
 
     def _moving(self, old: np.ndarray, change: np.ndarray) -> np.ndarray:
@@ -130,13 +130,13 @@ class LaterRemoval:
     def projected(self, moves: Moves, weights: np.ndarray, strength: float, center: bool) -> Moves:
         """The moves without their linear trace. `weights` says how much of each row is new."""
         today, nodes, rows = self._today, moves.nodes, moves.rows
-        if not len(nodes):
-            return moves
-        design = self._guessed.design(center)[0]
-        peers, points = self._peers(np.flatnonzero(today.settled), nodes)
-        trace = LowRank.projection(design[peers], strength).coefficients(design[peers].T @ points)
-        rows = rows - weights[:, None] * (design[nodes] @ trace)
-        note = f"{self._names} is removed linearly from the new and moved rows, but not exactly"
+        if len(nodes):
+            design = self._guessed.design(center)[0]
+            peers, points = self._peers(np.flatnonzero(today.settled), nodes)
+            fitted = LowRank.projection(design[peers], strength)
+            trace = design[nodes] @ fitted.coefficients(design[peers].T @ points)
+            rows = rows - weights[:, None] * trace
+        note = f"the linear removal of {self._names} was carried on, but is not exact"
         if strength < 1:
             return Moves(nodes, rows, (note,))
         # What correlation is left, deleted rows' too, comes out of the rows that change anyway.
@@ -148,8 +148,8 @@ class LaterRemoval:
         weighted = LowRank.projection(design[nodes].multiply(np.sqrt(weights)[:, None]).tocsr())
         shifts = weights[:, None] * (design[nodes] @ weighted.coefficients(left))
         exact = np.allclose(design[nodes].T @ shifts, left, atol=1e-3)
-        if exact and (lengths(shifts) < _LARGEST_SHIFT * lengths(rows).mean()).all():
-            return Moves(nodes, rows - shifts, (f"{self._names} is still removed exactly",))
+        if exact and (lengths(shifts) < _LARGEST_SHIFT * today.usual_length).all():
+            return Moves(nodes, rows - shifts, (f"the removal of {self._names} is still exact",))
         return Moves(nodes, rows, (note,))
 
 

@@ -112,12 +112,15 @@ class Placement:
 
     def gains_since(self, previous: object) -> sparse.csr_array:
         """How much each link's share of its node's weight has grown. Rows add up to 1 at most."""
-        earlier, now = graph_rows(self.graph.index, previous)
-        old, known = _shares(_links(earlier)), np.flatnonzero(now >= 0)
-        # Renumbering by a product drops the deleted nodes, and leaves new nodes' rows empty.
-        places = (now[known].astype(np.int32), known.astype(np.int32))
-        turn = sparse.csr_array((np.ones(len(known), np.float32), places), (len(self.graph), len(now)))
-        return (_shares(self.links) - turn @ old @ turn.T).maximum(0)
+        earlier, now = graph_rows(self.graph.index, previous, "`previous`")
+        old, before = _shares(_links(earlier)), np.full(len(self.graph) + 1, -1)
+        before[now] = np.arange(len(now))
+        # In today's numbering, without the deleted nodes. New nodes get a last row, which is empty.
+        columns = now.astype(old.indices.dtype)[old.indices]
+        parts = (old.data * (columns >= 0), columns.clip(0), np.append(old.indptr, old.indptr[-1]))
+        old = sparse.csr_array(parts, (len(now) + 1, len(self.graph)))
+        old.eliminate_zeros()
+        return (_shares(self.links) - old[before[:-1]]).maximum(0)
 
 
 def _links(graph: Graph) -> sparse.csr_array:

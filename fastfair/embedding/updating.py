@@ -14,13 +14,13 @@ from fastfair._base.ids import IdIndex
 from fastfair._base.runtime import serial_blas, thread_count
 from fastfair.attributes import Kinds, read_attributes
 from fastfair.embedding.alignment import Rows, graph_rows, graph_sides
-from fastfair.embedding.later_removal import LaterRemoval, Moves
+from fastfair.embedding.later_removal import STAND_INS, LaterRemoval, Moves
 from fastfair.embedding.placement import ROUNDING, Placement
 
 _FRESH_RUN_AT = 0.5  # turnover; docs/results/updates.md shows the gap that has opened by then
 _MOST_STRANDED = 0.01  # of the nodes, with links but no path to a row
 _MISFIT = 0.5  # of the median cosine to one's neighbours; hardly any trained row is that far off
-_MOST_MISFITS = 0.02  # of the rows of a dealt model, of which many fit badly from the start
+_MOST_MISFITS = 0.02  # of the rows, where many fit badly from the start, as dealt ones do
 
 
 class Update:
@@ -59,11 +59,6 @@ class Update:
         old, new = self.old, np.flatnonzero(self.wanted & (self.rows < 0))
         with serial_blas():
             today = Placement(old, self.graph, self.rows, self.rows < 0, self.threads)
-            if self.hides and 2 * today.settled.sum() < np.sum(~old.isolated):
-                raise ValueError(
-                    "protecting new nodes needs the links between the old ones too: give the "
-                    "whole graph, with its old and its new edges"
-                )
             moves = self._moves(today, np.zeros(len(self.graph), np.float32), None)
         vectors = np.concatenate([old.vectors, np.zeros((len(new), old.vectors.shape[1]), "f")])
         vectors[len(old.vectors) + np.searchsorted(new, moves.nodes)] = moves.rows
@@ -92,7 +87,8 @@ class Update:
 
         count, kept = int(wanted.sum()), int(np.sum(rows >= 0))
         added, deleted = count - kept, len(old.vectors) - kept
-        moved = np.sum(rows[moves.nodes] >= 0) + np.sum(isolated & today.anchors)
+        silenced = np.sum(isolated & today.anchors)
+        moved = np.sum(rows[moves.nodes] >= 0) + silenced
         notes = [
             f"updated to {counted(count, 'row')}: {added:,} added, {deleted:,} deleted, "
             f"{moved:,} moved and {kept - moved:,} unchanged",
@@ -105,7 +101,7 @@ class Update:
         chosen = slice(None) if wanted.all() else wanted
         sides = None if old.index.sides is None else self.sides[chosen]
         index = IdIndex(graph.ids[chosen], sides, old.index.side_names)
-        changed = change.sum() + added + deleted
+        changed = change.sum() + added + deleted + silenced
         return self._result(index, vectors[chosen], isolated[chosen], changed, notes)
 
     def _result(
@@ -116,7 +112,7 @@ class Update:
         changed: float,
         notes: list[str],
     ) -> Rows:
-        turnover = float(self.old.turnover + changed / len(index))
+        turnover = float(self.old.turnover + changed / max(len(index), len(self.old.index)))
         if self.settings.get("features"):
             notes.append("new and moved rows follow their links alone, and not their features")
         advice = "is better" if turnover >= _FRESH_RUN_AT else f"pays from {_FRESH_RUN_AT:.0%}"
@@ -128,8 +124,9 @@ class Update:
         change, nodes = np.zeros(len(self.graph), np.float32), np.flatnonzero(today.settled)
         if len(nodes) and not self.settings.get("features"):  # which may be why a row is far
             fit = today.fit(nodes)
-            limit = np.quantile(fit, _MOST_MISFITS) if self.deals else 1
-            change[nodes] = fit < min(_MISFIT * np.median(fit), limit)
+            lowest, usual = np.quantile(fit, [_MOST_MISFITS, 0.5])
+            loose = self.deals or usual < _MISFIT
+            change[nodes] = fit < min(_MISFIT * usual, lowest if loose else 1)
         return change
 
     def _moves(self, today: Placement, change: np.ndarray, gains: Any) -> Moves:
@@ -144,15 +141,17 @@ class Update:
             moves = Moves(np.append(new, nodes), np.concatenate([moves.rows, rows]))
         if not self.hides:
             return moves
+        fewest = 2 if settings.get("features") else min(np.sum(~self.old.isolated) / 2, STAND_INS)
+        if len(new) and today.settled.sum() < fewest:
+            raise ValueError(
+                "protecting new nodes needs the links between the old ones too: give the whole "
+                "graph, with its old and its new edges, or else embed it afresh"
+            )
         removal = LaterRemoval(today, self.attributes, settings.get("seed", 0), self.threads)
         if not self.deals:
             weights = np.where(today.anchors, change, 1)[moves.nodes]
             return removal.projected(moves, weights, settings["strength"] or 1, settings["center"])
-        nodes, rows, notes = zip(
-            *(
-                removal.dealt(self.sides == side, moves, change)
-                for side in np.unique(self.sides[self.wanted])
-            ),
-            strict=True,
-        )
+        busy = np.union1d(self.sides[new], self.sides[change > 0])
+        dealt = [removal.dealt(self.sides == side, moves, change) for side in busy]
+        nodes, rows, notes = zip(*dealt or [moves], strict=True)
         return Moves(np.concatenate(nodes), np.concatenate(rows), sum(notes, ()))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
 
@@ -11,6 +12,7 @@ import fastfair as ff
 from bench.nights import replay
 from fastfair.auditing.utility import link_auc
 from fastfair.cli import main
+from fastfair.embedding.later_removal import LaterRemoval
 from fastfair.synthetic import planted_graph
 
 PLANTED = planted_graph(2500, degree=16)
@@ -124,6 +126,25 @@ def test_which_rows_moved_does_not_show_that_one_group_alone_changed(fair):
     assert gap(ff.Embedding(fair.ids, fair.vectors), 0.5) > 0.25
 
 
+def test_the_way_from_an_old_row_to_its_new_one_does_not_show_the_group(monkeypatch):
+    """One group links to rows like its own and the other to their opposites."""
+    rng = np.random.default_rng(0)
+    rows, groups = rng.standard_normal((2000, 8)), np.arange(2000) % 2
+    scores = (rows @ rows.T + rng.gumbel(size=(2000, 2000))) * (2 * groups[:, None] - 1)
+    best = np.argsort(-np.where(groups[:, None] == groups, scores, -np.inf), axis=1)[:, :6]
+    edges = np.column_stack([np.repeat(np.arange(2000), 6), best.ravel()])
+
+    def read():
+        model = ff.Embedding(range(2000), rows)
+        new = model.update(edges, groups, previous=edges[np.arange(len(edges)) % 6 > 0]).vectors
+        moved = (new != model.vectors).any(axis=1)
+        return roc_auc_score(groups[moved], (new * rows).sum(axis=1)[moved])
+
+    assert abs(read() - 0.5) < 0.2
+    monkeypatch.setattr(LaterRemoval, "_align_drifts", lambda *_: None)
+    assert read() > 0.95
+
+
 def test_a_linear_model_stays_exact_and_rows_with_the_same_links_stay(nights):
     def gap(model):
         centred = nights[1].groups - nights[1].groups.mean()
@@ -131,7 +152,7 @@ def test_a_linear_model_stays_exact_and_rows_with_the_same_links_stay(nights):
 
     linear = embed(nights[0], erase="linear")
     models = releases(linear, nights[:2])
-    assert gap(models[1]) < 1e-3 and "still removed exactly" in models[1].summary()
+    assert gap(models[1]) < 1e-3 and "still exact" in models[1].summary()
     assert gap(releases(ff.Embedding(linear.ids, linear.vectors), nights[:2])[1]) > 0.1
     assert np.mean(~np.diff(side_by_side(models)[1], axis=1).any(axis=2)) > 0.4
 
@@ -141,7 +162,17 @@ def test_a_linear_model_says_when_too_few_rows_moved_to_stay_exact(nights):
     edges = graph.ids[np.transpose(graph.adjacency.nonzero())]
     values = dict(zip(graph.ids.tolist(), groups.tolist(), strict=True)) | {9999: 0}
     grown = embed(nights[0], erase="linear").extend(np.vstack([edges, [9999, edges[0, 0]]]), values)
-    assert "not exactly" in grown.summary() and np.linalg.norm(grown[9999]) > 0.5
+    assert "not exact" in grown.summary() and np.linalg.norm(grown[9999]) > 0.5
+
+
+def test_a_linear_model_says_that_deletions_alone_end_its_exactness(nights):
+    graph, groups = nights[0].graph, nights[0].groups
+    model = ff.embed(graph.adjacency, groups, dim=32, erase="linear")
+    assert (
+        "still exact" in model.update(graph.adjacency, groups, previous=graph.adjacency).summary()
+    )
+    fewer = graph.adjacency[:-20, :-20]
+    assert "not exact" in model.update(fewer, groups[:-20], previous=fewer).summary()
 
 
 def test_the_bytes_do_not_depend_on_threads_or_on_a_save(fair, nights, tmp_path):
