@@ -40,6 +40,7 @@ def with_flags(message: str, arguments: ArgumentCollection) -> str:
             return next(iter(argument.negatives), f"no {argument.name}")
         return argument.name if value in (None, "True", "...") else f"{argument.name} {value}"
 
+    message = message.replace("NodeTable(header=...)", "--node-header or --no-node-header")
     return _KEYWORD.sub(translate, message)
 
 

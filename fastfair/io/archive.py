@@ -22,6 +22,9 @@ PathLike = str | os.PathLike[str]
 
 FORMAT_VERSION = 2
 _HEADER = "fastfair"
+# Real graphs and vectors pack to a third or a tenth, and wordy XML to a fiftieth. A file may
+# outgrow this ratio by the allowance, which takes about a second to unpack.
+MOST_PACKING, _ALLOWANCE = 100, 2**28
 # What zipfile and NumPy raise on damaged bytes, depending on where the damage falls.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError, TokenError)
 _OPEN_FILES = Path("/proc/self/fd")
@@ -108,6 +111,15 @@ def save_archive(
         np.savez(file, **entries)
 
 
+def check_unpacked_size(path: Any, unpacked: float, packed: int) -> None:
+    """Refuse a file that claims, or turns out, to hold far more than its size can."""
+    if unpacked > _ALLOWANCE + MOST_PACKING * packed:
+        raise ValueError(
+            f"{path} unpacks to over {MOST_PACKING} times its size, which real data does not: "
+            "if it is sound, save it without compression"
+        )
+
+
 def array_bytes(file: IO[bytes], size: int) -> int:
     """What reading a .npy file of `size` bytes may cost. NumPy allocates what the header claims."""
     first = np.lib.format.read_magic(file) == (1, 0)
@@ -132,7 +144,9 @@ def bounded_archive(file: IO[bytes], path: PathLike) -> Any:
     with _reporting_damage(path):
         archive: Any = np.lib.npyio.NpzFile(file, allow_pickle=False)
     entries, needed, advice = archive.zip.infolist(), 0, "use a machine with more"
-    require_memory(sum(entry.file_size for entry in entries), f"unpacking {path}", advice)
+    unpacked = sum(entry.file_size for entry in entries)
+    require_memory(unpacked, f"unpacking {path}", advice)
+    check_unpacked_size(path, unpacked, file.seek(0, os.SEEK_END))
     with _reporting_damage(path):
         for entry in entries:
             # A damaged length in the directory turns the entries after it into a comment. NumPy

@@ -16,13 +16,10 @@ import numpy as np
 import webencodings
 
 from fastfair._base.runtime import require_memory
-from fastfair.io.archive import array_bytes
+from fastfair.io.archive import MOST_PACKING, array_bytes, check_unpacked_size
 
 # Measured peak memory of reading a table, for each byte of its text.
 _BYTES_PER_BYTE = 5
-# Real graphs and vectors pack to a third or a tenth, and wordy XML to a fiftieth. A file may
-# outgrow this ratio by the allowance, which takes about a second to unpack.
-_MOST_PACKING, _ALLOWANCE = 100, 2**28
 # Enough for a vector of 100,000 numbers.
 LONGEST_LINE = 2**22
 _SAME_FORMAT = {"pq": "parquet", "parq": "parquet", "arrow": "feather", "ndjson": "jsonl"}
@@ -57,15 +54,6 @@ def file_format(path: Any) -> str:
     return "parquet" if Path(path).expanduser().is_dir() else _SAME_FORMAT.get(ending, ending)
 
 
-def check_unpacked_size(path: Any, unpacked: float, packed: int) -> None:
-    """Refuse a file that claims, or turns out, to hold far more than its size can."""
-    if unpacked > _ALLOWANCE + _MOST_PACKING * packed:
-        raise ValueError(
-            f"{path} unpacks to over {_MOST_PACKING} times its size, which real data does not: "
-            "if it is sound, save it without compression"
-        )
-
-
 def read_bytes(path: Any) -> bytes:
     """The whole of a file or a pipe. What has no known size is checked as it arrives."""
     file, job = Path(path).expanduser(), (f"reading {path}", "use a part of it")
@@ -80,7 +68,7 @@ def read_bytes(path: Any) -> bytes:
             start = raw.tell() if opener else 0
             while piece := stream.read(2**24):
                 if opener:  # piece by piece, so that sound data in front excuses nothing
-                    surplus += max(0, len(piece) - _MOST_PACKING * (raw.tell() - start))
+                    surplus += max(0, len(piece) - MOST_PACKING * (raw.tell() - start))
                     start = raw.tell()
                     check_unpacked_size(path, surplus, 0)
                 whole.write(piece)

@@ -11,16 +11,9 @@ import pyarrow as pa
 from fastfair._base.names import IDS, find_any
 from fastfair._base.runtime import require_memory
 from fastfair.io import arrow
+from fastfair.io.archive import check_unpacked_size
 from fastfair.io.columns import InputTable
-from fastfair.io.files import (
-    LONGEST_LINE,
-    as_utf8,
-    check_lines,
-    check_unpacked_size,
-    file_format,
-    is_path,
-    read_bytes,
-)
+from fastfair.io.files import LONGEST_LINE, as_utf8, check_lines, file_format, is_path, read_bytes
 from fastfair.io.options import NodeTable, TextOptions
 from fastfair.io.specs import is_pandas
 from fastfair.io.text.delimited import read_delimited

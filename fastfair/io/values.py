@@ -188,8 +188,8 @@ def _refuse_stray_text(cleaned: list[Any], name: str) -> None:
     measured = len(present) > FEW_VALUES or fractions > len(words)
     if 0 < len(words) <= 3 and measured and not str(words[0]).isdecimal():
         raise ValueError(
-            f"attribute {name!r} holds numbers, apart from {', '.join(map(repr, words))}: leave "
-            "unknown values blank, or set the attribute's kind to 'groups'"
+            f"attribute {name!r} holds numbers, apart from {', '.join(map(repr, words))}: name "
+            "the values that are not known with unknown=..., or set kinds='groups'"
         )
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from cyclopts import App
 
-from fastfair.cli import main
+from fastfair.cli import _COMMANDS, main
 from fastfair.cli.options import GraphOptions
 from fastfair.cli.words import with_flags
 from fastfair.io.vectors import read_vectors
@@ -84,3 +84,13 @@ def test_quoted_text_in_a_message_is_left_alone():
     assert with_flags(message, app["embed"].assemble_argument_collection()) == (
         "'header=1' is odd: set --no-header, --no-weight or --kind 'groups'"
     )
+
+
+@pytest.mark.parametrize("command", _COMMANDS)
+def test_help_opens_with_an_example_and_ends_with_rare_settings(command, capsys):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    opening, *panels = capsys.readouterr().out.split("╭─ ")
+    assert f"Example: fastfair {command}" in opening
+    assert panels[-1].startswith(("Rare settings", "Unusual files"))
+    assert "--threads" in next(panel for panel in panels if panel.startswith("Rare settings"))

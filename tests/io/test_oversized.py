@@ -23,12 +23,11 @@ import fastfair as ff, fastfair.io.vector_tables, fastfair.io.node_tables, scipy
 from fastfair.io.vectors import read_vectors
 resource.setrlimit(resource.RLIMIT_DATA, (1500 << 20,) * 2)
 for path in sys.argv[1:]:
-    for read in [read_vectors] if "vectors" in path else [ff.Graph]:
-        try:
-            read(path)
-            print("accepted")
-        except ValueError as error:
-            print(str(error).replace("\\n", " "))
+    try:
+        (read_vectors if "vectors" in path else ff.Graph)(path)
+        print("accepted")
+    except ValueError as error:
+        print(str(error).replace("\\n", " "))
 """
 
 
@@ -79,9 +78,11 @@ def test_bombs_and_false_claims(tmp_path):
         assert cause in line, name
 
 
-def test_a_parquet_file_is_judged_by_its_metadata(tmp_path, monkeypatch):
-    ones = pa.array(np.ones(10**6, np.int64))
+def test_parquet_and_npz_files_are_judged_by_their_directories(tmp_path, monkeypatch):
+    ones = np.ones(10**6, np.int64)
     parquet.write_table(pa.table({"src": ones, "dst": ones}), tmp_path / "g.parquet")
-    monkeypatch.setattr("fastfair.io.files._ALLOWANCE", 2**20)
-    with pytest.raises(ValueError, match="unpacks to over"):
-        Graph(tmp_path / "g.parquet")
+    np.savez_compressed(tmp_path / "g.npz", data=ones)
+    monkeypatch.setattr("fastfair.io.archive._ALLOWANCE", 2**20)
+    for name in "g.parquet", "g.npz":
+        with pytest.raises(ValueError, match="unpacks to over"):
+            Graph(tmp_path / name)

@@ -8,15 +8,8 @@ from typing import Any
 
 from scipy import sparse
 
-from fastfair.io.archive import bounded_archive
-from fastfair.io.files import (
-    check_lines,
-    check_unpacked_size,
-    file_format,
-    is_path,
-    read_bytes,
-    read_npy,
-)
+from fastfair.io.archive import bounded_archive, check_unpacked_size
+from fastfair.io.files import check_lines, file_format, is_path, read_bytes, read_npy
 from fastfair.io.graphs import networks
 from fastfair.io.graphs.edges import EdgeList
 from fastfair.io.graphs.geometric import geometric_edges
