@@ -42,10 +42,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 continue
             app.command(import_module(f"fastfair.cli.{name}").run, name=name)
             flags = app[name].assemble_argument_collection()
-        app(one_value_a_flag(words, flags), exit_on_error=False)
-    except CycloptsError:  # already printed; its own status, 1, would read as a failed audit
-        sys.exit(2)
-    except (ValueError, OSError, ImportError, MemoryError) as error:
+        app(one_value_a_flag(words, flags), exit_on_error=False, print_error=False)
+    # The parser's own status, 1, would read as a failed audit.
+    except (CycloptsError, ValueError, OSError, ImportError, MemoryError) as error:
         lines = with_flags(str(error), flags).split("\n")
         print("fastfair:", "\n".join(map(printable, lines)), file=sys.stderr)
         sys.exit(2)

@@ -19,7 +19,7 @@ _KEYWORD = re.compile(
     rf"""(?P<user_text>{_QUOTED})
     |(?<![\w/-])(?P<assigned>[a-z_]+)=(?P<value>{_QUOTED}|\.\.\.|[\w-]+(?:\.\d+)?)?
     |`(?P<marked>[a-z_]+)`
-    |^(?P<subject>[a-z_]+)(?=\ (?:must|needs|takes|cannot|should)\ )""",
+    |^(?P<subject>[a-z_]+)(?=\ (?:must|needs|names|takes|cannot|should)\ )""",
     re.VERBOSE,
 )
 

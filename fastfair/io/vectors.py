@@ -100,8 +100,10 @@ def _read_file(path: Any) -> VectorRows:
     if data.startswith(b"PK\x03\x04"):
         return _read_archive(file)
     head = _WORD2VEC_HEAD.match(data[:4096])
-    if head and (kind == "bin" or len(head[3].split()) != 2 or int(head[2]) == 1):
-        return _read_word2vec(data[head.start(3) :], int(head[1]), int(head[2]), path)
+    # Text has no control codes, and the bytes of floats are full of them.
+    binary = kind == "bin" or bool(re.search(rb"[\0-\x08]", data[:65536]))
+    if head and (binary or len(head[3].split()) != 2 or int(head[2]) == 1):
+        return _read_word2vec(data[head.start(3) :], int(head[1]), int(head[2]), binary, path)
     del data
     return _read_table(path)
 
@@ -134,14 +136,12 @@ def _read_archive(path: Path) -> VectorRows:
     return VectorRows(arrays[matrices[0]], ids, arrays.get("sides"))
 
 
-def _read_word2vec(body: bytes, count: int, dim: int, path: Any) -> VectorRows:
+def _read_word2vec(body: bytes, count: int, dim: int, binary: bool, path: Any) -> VectorRows:
     """Text or binary. A quotation mark or a # here is part of an id."""
     from fastfair.io import arrow
 
     if not 0 < 2 * count * dim <= len(body):
         raise ValueError(f"{path} announces {count:,} vectors of {dim:,}, in {len(body):,} bytes")
-    # Text has no control codes, and the bytes of floats are full of them.
-    binary = file_format(path) == "bin" or bool(re.search(rb"[\0-\x08]", body[:65536]))
     if binary:  # an id, a space, and the bytes of its floats
         record, rows, start = re.compile(rb"(?s)\s*([^ ]{1,4096}) (.{%d})" % (4 * dim)), [], 0
         while found := record.match(body, start):

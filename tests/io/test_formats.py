@@ -1,6 +1,7 @@
 """Formats and objects that other libraries read or make."""
 
 import json
+import re
 
 import networkx as nx
 import numpy as np
@@ -40,6 +41,7 @@ GEXF = """<gexf xmlns="http://www.gexf.net/1.3" version="1.3"><graph defaultedge
         ("g.json", json.dumps([{"from": a, "to": b} for a, b in TRIANGLE]), TRIANGLE),
         ("g.json", json.dumps({"nodes": NODES, "links": LINKS}), WEIGHTED),
         ("g.json", json.dumps({"nodes": NODES, "edges": LINKS}, indent=1), WEIGHTED),
+        ("g.net", "*Vertices 3\n*Edges\n1 2\n2 3\n3 1\n", TRIANGLE),
         ("g.net", '% x\n*vertices 3\n1 "a"\n2 "b"\n3 "c"\n*arcs\n1 2 5\n*edges\n2 3 2\n', WEIGHTED),
         (
             "g.gml",
@@ -66,7 +68,14 @@ def test_what_the_library_would_misread_is_refused(name, content, cause, write):
         Graph(write(content, name))
 
 
-@pytest.mark.parametrize(("name", "content"), [("g.graphml", GRAPHML), ("g.gexf", GEXF)])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("g.graphml", GRAPHML),
+        ("g.graphml", re.sub('for="[a-z]+"', 'for="all"', GRAPHML)),
+        ("g.gexf", GEXF),
+    ],
+)
 def test_declared_defaults_count(name, content, write, edges_of):
     graph = Graph(write(content, name))
     assert edges_of(graph) == WEIGHTED

@@ -42,8 +42,9 @@ def _edges(store: Any, counts: tuple[int, int], options: ReadOptions) -> EdgeLis
     key = options.weight if isinstance(options.weight, str) else next(iter(keys), None)
     values = value_array(store[key]).ravel() if key in store else np.empty(0)
     fits = len(values) == ends.shape[1]
-    if key == "edge_attr" and not options.weight and not (fits and np.all(values > 0)):
-        key = None  # features or types of edge
+    is_other = not fits or (key == "edge_attr" and not np.all(values > 0))
+    if is_other and key != "edge_weight" and not options.weight:
+        key = None  # features or types of edge, or the nodes' weights
     if options.weight or (key and options.weight is None):
         if not fits:
             raise ValueError(

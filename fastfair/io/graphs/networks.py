@@ -91,6 +91,8 @@ def _gml(networkx: Any, text: str) -> Any:
 def _pajek(networkx: Any, text: str) -> Any:
     """networkx takes any other section for edges, and merges the vertices that share a label."""
     lines = [line.strip() for line in text.splitlines() if line.strip()[:1] not in ("", "%")]
+    if found := re.match(r"(?i)\*vertices\s+(\d{1,6})\n\*", "\n".join(lines[:2])):  # no labels
+        lines[1:1] = [f"{vertex} {vertex}" for vertex in range(1, int(found[1]) + 1)]
     graph = networkx.parse_pajek(lines)
     heads = [line.lower().split() for line in lines if line.startswith("*")]
     sections = {head[0] for head in heads} - {"*network", "*vertices", "*edges", "*arcs", "*matrix"}
@@ -116,6 +118,14 @@ def _adjacency_list(networkx: Any, text: str) -> Any:
     return networkx.parse_adjlist(lines, create_using=networkx.DiGraph)
 
 
+def _graphml(networkx: Any, data: bytes) -> Any:
+    """networkx drops the default of a key for "all", so it gets one for nodes and one for edges."""
+    both = rb'\1for="node"\2 \1for="edge"\2'
+    pattern = rb'(?s)(<key\s[^>]*)for="all"([^>/]*>.*?</key>)'
+    data = re.sub(pattern, lambda key: key.expand(both).replace(b' id="', b' id="node ', 1), data)
+    return networkx.read_graphml(io.BytesIO(data))
+
+
 def _gexf(networkx: Any, data: bytes) -> Any:
     """Each version and writer spells the namespace anew, for the same nodes and edges."""
     known = b'xmlns="http://www.gexf.net/1.2draft"'
@@ -124,7 +134,7 @@ def _gexf(networkx: Any, data: bytes) -> Any:
 
 
 FORMATS: dict[Any, Callable[[Any, Any], Any]] = {
-    "graphml": lambda networkx, data: networkx.read_graphml(io.BytesIO(data)),
+    "graphml": _graphml,
     "gexf": _gexf,
     "gml": _gml,
     "pajek": _pajek,

@@ -221,7 +221,9 @@ def find_layout(data: bytes, where: str, options: TextOptions, expected: Expecte
         # Among rows that name nodes, words that name none are the header.
         header = expected.nodes is not None and not any(map(looks_numeric, rows[0]))
         if not header:
-            option = "header=True or header=False" if expected.nodes is None else "NodeTable(header=...)"
+            option = (
+                "header=True or header=False" if expected.nodes is None else "NodeTable(header=...)"
+            )
             raise ValueError(
                 f"{where}, line {line.number}: {rows[0]!s:.80} may be a header or a row of "
                 f"data; set {option}, or give the columns their usual names"
