@@ -236,7 +236,7 @@ def _among_other_steps() -> bool:
 
 def _is_plain(X: Any) -> bool:
     """Whether X holds features only: an array, or a frame of numbers with no id column."""
-    if hasattr(X, "collect"):  # a lazy frame
+    if hasattr(X, "collect") or hasattr(X, "vectors"):  # a lazy frame, or a model
         return False
     if hasattr(X, "columns") or hasattr(X, "to_frame"):
         X = X[:1] if hasattr(X, "columns") else X[:1].to_frame()
@@ -244,7 +244,7 @@ def _is_plain(X: Any) -> bool:
         numeric = all(np.asarray(X[name]).dtype.kind in "biuf" for name in names)
         return numeric and find_any([str(name) for name in names], IDS) is None
     ours = isinstance(X, Given | Mapping | str) or hasattr(X, "__fspath__")
-    return issparse(X) or not (ours or hasattr(X, "vectors") or hasattr(X, "detach"))
+    return issparse(X) or not (ours or hasattr(X, "detach"))
 
 
 def _like(fitted: Attribute, new: Attribute | None, count: int) -> Attribute:
