@@ -61,7 +61,8 @@ def blind(options: argparse.Namespace) -> None:
         audits = (ff.audit(ff.embed(graph, "junior", seed=s), "junior", graph=graph) for s in runs)
         print_verdicts("rice, junior erased by default", audits)
         return
-    vectors = ff.embed(planted_graph(NODES).adjacency, dim=64).vectors
+    # No run may share the graph's seed, or it would draw the planted groups again.
+    vectors = ff.embed(planted_graph(NODES, seed=options.runs).adjacency, dim=32).vectors
     for name, draw in ATTRIBUTES.items():
         audits = (ff.audit(vectors, draw(np.random.default_rng(s)), seed=s + 1) for s in runs)
         print_verdicts(name, audits)

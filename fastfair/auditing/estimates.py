@@ -90,7 +90,7 @@ def score_trial(scores: np.ndarray, members: np.ndarray, main: int) -> Trial:
     auc = np.append(aucs, np.mean(aucs[:main]))
     # DeLong's estimate can be zero by luck on a few rows, so the exact blind variance is a floor.
     variance = np.maximum(
-        [*variances, mean_influence @ mean_influence], 4 * auc * (1 - auc) * blind
+        np.append(variances, mean_influence @ mean_influence), 4 * auc * (1 - auc) * blind
     )
     return Trial(auc, variance, blind, np.moveaxis(np.array(found), 0, -1), positives, negatives)
 

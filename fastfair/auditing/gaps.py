@@ -79,7 +79,7 @@ def widest_gap(
     if ratio:
         figures = [1 - figures[place] for place in (0, 1, 3, 2)]
     value, noise, low, high = map(float, figures)
-    ends = np.nanargmax(rates), np.nanargmin(rates)
+    ends = np.nanargmax(rates), len(rates) - 1 - np.nanargmin(rates[::-1])  # two, even if tied
     named = {grouping.name(bounds[end], bounds[end + 1]): float(rates[end]) for end in ends}
     return Gap(value, noise, low, high, complete, outcomes[row], named)
 

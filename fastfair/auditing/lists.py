@@ -74,7 +74,7 @@ def read_lists(source: Any, index: IdIndex) -> Lists:
     if np.any((owners == listed) & (owners >= 0)):
         raise ValueError(
             "a node is on its own list, so users and items seem to share ids: give the bipartite "
-            "graph as graph= (--edges with --bipartite)"
+            "graph with graph=..."
         )
     strangers, places = np.unique(items[listed < 0].astype(str), return_inverse=True)
     listed[listed < 0] = count + places

@@ -97,7 +97,7 @@ def tradeoff(
             begin(f"at {strength:g}")
             erased = erase(source, case.attributes, strength=strength, seed=seed, threads=threads)
             points.append(_point(strength, case.report(np.asarray(erased), None, threads)))
-    return _concluded(points, own, notes)
+    return _concluded(points, settings if own else None, notes)
 
 
 def _point(strength: float, report: Results) -> Point:
@@ -113,7 +113,8 @@ def _point(strength: float, report: Results) -> Point:
     )
 
 
-def _concluded(points: list[Point], own: bool, notes: list[str]) -> Tradeoff:
+def _concluded(points: list[Point], settings: dict[str, Any] | None, notes: list[str]) -> Tradeoff:
+    """`settings` are those of the embedding, or None for another tool's vectors."""
     chosen = next((point for point in points if point.verdict == "pass"), None)
     strength = 1 if chosen is None else chosen.strength
     if chosen is None:
@@ -126,7 +127,10 @@ def _concluded(points: list[Point], own: bool, notes: list[str]) -> Tradeoff:
     conclusion += (
         " Only strength 1 is proved: below it, a pass says only that these attackers failed."
     )
-    vectors, file = ("ff.embed(graph)", "embed plainly, then run") if own else ("vectors", "run")
+    vectors, file = "vectors", "run"
+    if settings is not None:
+        arguments = "".join(f", {name}={value!r}" for name, value in settings.items())
+        vectors, file = f"ff.embed(graph{arguments})", "embed with no attribute, then run"
     advice = [
         f"To get strength {strength:g} in Python, call `ff.erase({vectors}, sensitive, "
         f"strength={strength:g})`. From the command line, {file} `fastfair erase` with "
