@@ -33,7 +33,6 @@ def run(
     reading: GraphOptions = USUAL_READING,
     tolerance: Rare[float] = 0.10,
     kind: Rare[Kind | None] = None,
-    lists: Rare[Path | None] = None,
     json: Rare[Switch] = False,
     k: Rare[int] = 10,
     seed: Rare[int] = 0,
@@ -73,8 +72,6 @@ def run(
         How far an attack's AUC may be from 0.5, and a gap from 0.
     kind
         groups or continuous: how to read the attributes, if not by their values.
-    lists
-        Another way to name a file of lists.
     json
         Print JSON in place of the tables.
     k
@@ -87,8 +84,8 @@ def run(
     from fastfair.auditing import audit
     from fastfair.auditing.rows import fingerprint
 
-    inputs = read_inputs(reading, edges, held_out, output, [vectors, lists, baseline, predictions])
-    inputs |= {"lists": lists, "baseline": baseline, "labels": labels, "predictions": predictions}
+    inputs = read_inputs(reading, edges, held_out, output, [vectors, baseline, predictions])
+    inputs |= {"baseline": baseline, "labels": labels, "predictions": predictions}
     rules = {"positive": positive, "threshold": threshold, "criterion": criterion}
     inputs |= rules | {"tolerance": tolerance, "kinds": kind, "k": k, "seed": seed}
     report = audit(vectors, sensitive, threads=threads, **inputs)
