@@ -4,6 +4,8 @@ from importlib import import_module
 from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
+from fastfair._base.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from fastfair.auditing import Report as Report
     from fastfair.auditing import Tradeoff as Tradeoff
@@ -26,8 +28,6 @@ if TYPE_CHECKING:
     from fastfair.recommending.lists import recommend as recommend
     from fastfair.recommending.lists import score_links as score_links
     from fastfair.shilling import find_shilling as find_shilling
-
-__version__ = "0.1.0"
 
 # In a clone's root this package hides the installed one, which holds the compiled modules.
 __path__ = extend_path(__path__, __name__)

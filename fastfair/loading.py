@@ -1,15 +1,16 @@
 """Opens anything that fastfair saved."""
 
+from pkgutil import resolve_name
 from typing import Any
 
-import fastfair
 from fastfair.io.archive import PathLike, load_archive, saved_kind
 
+# By name, so that opening a model loads neither torch nor scikit-learn.
 _CLASSES = {
-    "embedding": "Embedding",
-    "filter": "Filter",
-    "eraser": "Eraser",
-    "classifier": "Classifier",
+    "embedding": "fastfair.embedding.model:Embedding",
+    "filter": "fastfair.filters.filter:Filter",
+    "eraser": "fastfair.erasure.eraser:Eraser",
+    "classifier": "fastfair.gnn:Classifier",
 }
 
 
@@ -22,4 +23,4 @@ def load(path: PathLike) -> Any:
     kind = saved_kind(path) or load_archive(path)[0]["kind"]  # which says what is wrong
     if kind not in _CLASSES:
         raise ValueError(f"{path} holds a saved {kind}, unknown to this release: upgrade fastfair")
-    return getattr(fastfair, _CLASSES[kind]).load(path)
+    return resolve_name(_CLASSES[kind]).load(path)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from fastfair import __version__
+from fastfair._base.version import __version__
 from fastfair.auditing.findings import Curve, Results
 from fastfair.auditing.render.page import as_page
 from fastfair.auditing.render.terminal import as_text

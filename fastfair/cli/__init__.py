@@ -6,8 +6,8 @@ from importlib import import_module
 
 from cyclopts import App, ArgumentCollection, CycloptsError
 
-from fastfair import __version__
 from fastfair._base.names import printable
+from fastfair._base.version import __version__
 from fastfair.cli.words import one_value_a_flag, with_flags
 
 _COMMANDS = {

@@ -6,8 +6,8 @@ from typing import Annotated
 import numpy as np
 from cyclopts import Parameter
 
-import fastfair
 from fastfair.cli.options import USUAL_NODES, Kind, Names, NodeOptions, Rare, VerbatimIds
+from fastfair.embedding.model import Embedding
 from fastfair.erasure.arrays import erase_given
 from fastfair.erasure.given import Given
 from fastfair.io.archive import check_outputs, saved_kind
@@ -61,7 +61,7 @@ def run(
         raise ValueError("--eraser applies an earlier fit, so it takes no --save-eraser or --kind")
     check_outputs([output, save_eraser], [vectors, eraser, *table.files])
     is_model = output.suffix.lower() == ".npz" and saved_kind(vectors) == "embedding" and not eraser
-    given = Given.read(fastfair.load(vectors) if is_model else vectors)
+    given = Given.read(Embedding.load(vectors) if is_model else vectors)
     ids = None if given.ids is None else given.ids.ids
     check_export(output, ids, verbatim=verbatim_ids)
 
@@ -70,7 +70,9 @@ def run(
     if attributes and not save_eraser:  # without scikit-learn, which takes a second to load
         erased, notes = erase_given(given, attributes, share, seed or 0, threads)
     else:
-        fitted = fastfair.Eraser.load(eraser) if eraser else fastfair.Eraser(kinds=kind)
+        from fastfair.erasure.eraser import Eraser
+
+        fitted = Eraser.load(eraser) if eraser else Eraser(kinds=kind)
         chosen = {"strength": strength, "seed": seed, "threads": threads}
         fitted.set_params(**{name: value for name, value in chosen.items() if value is not None})
         apply = fitted.transform if eraser else fitted.fit_transform

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fastfair import __version__, _core
+from fastfair import _core
+from fastfair._base.version import __version__
 from fastfair.attributes import Attributes
 from fastfair.embedding.distributed.workers import Workers
 from fastfair.embedding.settings import TrainSettings

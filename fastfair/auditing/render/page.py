@@ -1,6 +1,6 @@
 """Results as one self-contained HTML page. All text in them is escaped."""
 
-from fastfair import __version__
+from fastfair._base.version import __version__
 from fastfair.auditing.findings import MEASURES, Curve, Results
 from fastfair.auditing.render import grids
 
