@@ -184,3 +184,10 @@ def test_the_names_of_columns_survive_and_an_index_with_repeats_holds_no_ids(tmp
     assert read_named_vectors(tmp_path / "v.csv").names == names
     with pytest.raises(ValueError, match="formula"):
         write_vectors(tmp_path / "v.csv", NAMES, vectors, names=["=A1", "age"])
+
+
+def test_ids_that_partitioning_left_in_the_metadata_are_not_replaced_by_positions(tmp_path):
+    frame = pd.DataFrame({"embedding": VALUES, "part": list("bab")}).rename_axis("id")
+    frame.to_parquet(tmp_path / "parts", partition_cols=["part"])
+    with pytest.raises(ValueError, match="reset_index"):
+        read_vectors(tmp_path / "parts")

@@ -25,7 +25,8 @@ class InputTable:
     """Columns are Arrow arrays, or NumPy arrays of objects that Arrow cannot hold.
 
     `lines` is set for delimited text, all of whose columns are strings. A column's name is "" if
-    it has none. `index_place` is the column that is, or was saved from, a pandas index.
+    it has none. `index_place` is the column that is, or was saved from, a pandas index, and
+    `lost_index` names one that can no longer be matched to the rows.
     """
 
     where: str
@@ -35,6 +36,7 @@ class InputTable:
     separator: str = ","
     decimal: str | None = None
     index_place: int | None = None
+    lost_index: str | None = None
     categorical: set[int] = field(default_factory=set)
     comments: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -56,7 +56,7 @@ def _refuse_near_misses(strays: np.ndarray, unmatched: np.ndarray, what: str) ->
 
 
 def _refuse_other_numbering(keys: np.ndarray, ids: np.ndarray, origin: str, what: str) -> None:
-    """Some keys and some nodes are left over. If the ones count from 1 and the others from 0,
+    """Some keys and some nodes are left over. If one set counts from 1 and the other from 0,
     all the rest match, each at the wrong node."""
     if keys.dtype == object:  # numbers held as text or as floats
         keys = id_array([other_spelling(str(key)) for key in keys.tolist()])
@@ -110,16 +110,14 @@ def match(index: IdIndex, keys: np.ndarray, what: str, side: int | None = None) 
         eligible = np.isin(index.sides, index.sides[found] if side is None else side)
     nodes = index.ids[eligible]
     matches = len(found)
-    if matches < min(len(keys), len(nodes)) / 2 or matches < min(
-        _LEAST_MATCHES, _LEAST_SHARE * len(nodes)
-    ):
+    fewest = max(min(len(keys), len(nodes)) / 2, min(_LEAST_MATCHES, _LEAST_SHARE * len(nodes)))
+    if matches < fewest:
         strays = keys[rows < 0] if matches < len(keys) else keys
+        by_row = "; to go by position, set id_column=False" if index.origin == "positions" else ""
         raise ValueError(
             f"the {len(keys):,} ids of {what} match {f'only {matches:,}' if matches else 'none'} "
             f"of the {len(nodes):,} nodes: it has ids like {sample(strays) or 'none'} and the "
-            f"nodes have ids like {sample(nodes)}"
-            + "; rows without ids can go by position, with id_column=False"
-            * (index.origin == "positions")
+            f"nodes have ids like {sample(nodes)}{by_row}"
         )
     eligible[found] = False
     if matches < len(keys) and eligible.any():
@@ -173,14 +171,12 @@ class ColumnSet:
 
     def column(self, name: str, everywhere: Sequence[str]) -> np.ndarray:
         """One column's values, given the names of all the columns that the nodes have."""
-        words = []
+        words: list[str] = []
         by_name = self.unknown if isinstance(self.unknown, Mapping) else {None: self.unknown}
-        for column, values in by_name.items():
+        for column, given in by_name.items():
             if column is None or everywhere[find_column(everywhere, column, self.where)] == name:
-                several = isinstance(values, list | tuple | set)
-                words += [
-                    str(v).lower() for v in (values if several else [values]) if v is not None
-                ]
+                values = given if isinstance(given, list | tuple | set) else [given]
+                words += [str(value).lower() for value in values if value is not None]
         return without(self.read(find_column(self.names, name, self.where), words), words)
 
 

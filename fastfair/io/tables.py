@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,9 +33,8 @@ def _plain(column: Any) -> Any:
 def _assembled(where: str, named: list[tuple[str, Any]], index_place: int | None) -> InputTable:
     names, columns = [name for name, _ in named], [column for _, column in named]
     table = InputTable(where, names, list(map(_plain, columns)), index_place=index_place)
-    table.categorical = {
-        p for p, c in enumerate(columns) if hasattr(getattr(c, "type", 0), "ordered")
-    }
+    kinds = [getattr(column, "type", None) for column in columns]
+    table.categorical = {p for p, kind in enumerate(kinds) if isinstance(kind, pa.DictionaryType)}
     if index_place is None and names and names[0].startswith("Unnamed: "):
         table.index_place = 0
     return table
@@ -52,9 +52,7 @@ def _pandas_column(series: Any) -> Any:
 def _from_pandas(frame: Any) -> InputTable:
     """An index with a name comes first, as after `reset_index`, and one without comes last."""
     numbered = list(frame.columns) == list(range(frame.shape[1]))
-    named = [
-        ("" if numbered else str(name), _pandas_column(cells)) for name, cells in frame.items()
-    ]
+    named = [("" if numbered else str(name), _pandas_column(c)) for name, c in frame.items()]
     if frame.index.names == [None]:
         return _assembled("the data frame", [*named, ("", _pandas_column(frame.index))], len(named))
     levels = [
@@ -78,6 +76,8 @@ def _from_arrow(table: pa.Table, where: str, as_written: bool = False) -> InputT
                 if name is None:
                     return _assembled(where, [*named, ("", column)], len(named))
                 return _assembled(where, [(str(name), column), *named], 0)
+        case [{"name": str(name)}] if name not in table.column_names:
+            return replace(_assembled(where, named, None), lost_index=name)
         case ["__index_level_0__"] if table.column_names[-1:] == ["__index_level_0__"]:
             return _assembled(where, [*named[:-1], ("", named[-1][1])], len(named) - 1)
     return _assembled(where, named, None)

@@ -62,9 +62,8 @@ def read_named_vectors(source: Any) -> NamedVectors:
         return NamedVectors(found.ids, _checked(found.vectors, found.ids.ids, where))
     ids = None if found.ids is None else id_array(found.ids)
     vectors = _checked(found.vectors, ids, where)
-    return NamedVectors(
-        None if ids is None else _index(ids, found.sides, where), vectors, found.names
-    )
+    index = None if ids is None else _index(ids, found.sides, where)
+    return NamedVectors(index, vectors, found.names)
 
 
 def _read_object(source: Any) -> VectorRows:
@@ -155,9 +154,8 @@ def _read_word2vec(body: bytes, count: int, dim: int, binary: bool, path: Any) -
     try:
         text = arrow.from_text([fields[0].decode() for fields in rows])
         if binary:
-            vectors = np.frombuffer(bytearray().join(row[1] for row in rows), "<f4").reshape(
-                -1, dim
-            )
+            floats = bytearray().join(fields[1] for fields in rows)
+            vectors = np.frombuffer(floats, "<f4").reshape(count, dim)
         else:
             vectors = np.loadtxt([fields[1] for fields in rows], np.float32, comments=None, ndmin=2)
         if vectors.shape[1] != dim:
