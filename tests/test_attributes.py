@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from fastfair import Graph
+from fastfair import Graph, embed
 from fastfair.attributes import read_attributes
 
 IDS = [10, 20, 30, 40]
@@ -158,6 +158,8 @@ def test_a_shuffled_index_is_not_joined_to_the_rows_of_a_matrix():
     sex = pd.Series(list("ffmm"), [2, 0, 3, 1])
     with pytest.raises(ValueError, match="by position"):
         read_attributes(sex, graph)
+    with pytest.raises(ValueError, match="by position"):
+        read_attributes(sex, embed(sparse.csr_array(np.ones((4, 4))), dim=2).index)
     assert read_attributes(sex.rename_axis("id"), graph)[0].values.tolist() == [0, 1, 0, 1]
 
 

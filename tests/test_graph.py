@@ -25,7 +25,8 @@ def test_the_summary_tells_of_unread_columns_and_look_alike_ids():
     summary = Graph(pa.table({"src": ["Zo\xeb"], "dst": ["Zoe\u0308"], "rating": [5]})).summary()
     assert "Edges from 'src' to 'dst', with no weights" in summary
     assert "Columns not read: 'rating'" in summary
-    assert "look alike" in summary
+    assert "look alike, and differ only in Unicode form, are one: 1" in summary
+    assert "['BO', 'Bo']" in Graph(pa.table({"src": ["Bo"], "dst": ["BO"]})).summary()
 
 
 @pytest.mark.parametrize("directed", [False, True])

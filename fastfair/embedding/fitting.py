@@ -59,7 +59,7 @@ def fit(job: Job, source: Source, run: Run) -> Embedding | None:
     notes += [f"covariate (modelled, not removed) {a.summary()}" for a in job.covariates]
     applied = {"strength": removal.strength}  # 0 if nothing was removed
     applied |= {"features": True} if job.features else {}
-    return Embedding(
+    model = Embedding(
         graph.ids[job.rows],
         job.with_isolated(vectors),
         isolated=~job.filled,
@@ -71,6 +71,8 @@ def fit(job: Job, source: Source, run: Run) -> Embedding | None:
         settings=asdict(settings) | applied,
         notes=notes + removed,
     )
+    model.index.origin = graph.index.origin  # a matrix's row numbers join as they did here
+    return model
 
 
 def _train(job: Job, run: Run, trainer: Trainer, done: int, advance: Callable[[str], None]) -> None:

@@ -149,7 +149,7 @@ def read_vector_table(source: Any) -> VectorRows:
     id_place = _id_place(table, places) if places else None
     if not (places := [place for place in places if place not in (id_place, table.index_place)]):
         raise ValueError(f"{table.where} has no columns of numbers")
-    if id_place is None and table.lost_index:
+    if table.lost_index and find_any(table.names, IDS) is None:
         raise ValueError(
             f"{table.where} has its index {table.lost_index!r} only as a range in the metadata, "
             "and its rows may have moved: make it a column with reset_index()"

@@ -173,6 +173,11 @@ def _number(table: InputTable, ends: tuple[int, int]) -> EdgeList:
             notes = [f"Ids that look alike, and differ only in Unicode form, are one: {twins:,}."]
             distinct, codes = same.take(arrow.from_numpy(kept)), merged[codes]
     ids = arrow.to_numpy(distinct)
+    if len(ids) < 20 * _SAMPLE:  # small enough to have been typed
+        folded = pc.utf8_lower(pc.utf8_normalize(distinct, "NFKC"))
+        _, looks = arrow.encode(pc.utf8_rtrim(folded, "."))
+        if len(alike := ids[looks == np.argmax(np.bincount(looks))]) > 1:
+            notes.append(f"Ids that look alike, and are different nodes: {alike.tolist()!a:.100}.")
     edges = EdgeList(ids, codes[: len(table)], codes[len(table) :], notes=notes)
     if not all(isinstance(other_spelling(id_), int) for id_ in ids):
         return edges
