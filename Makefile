@@ -1,8 +1,6 @@
 # Every target sets up what it needs, in .venv. It takes Python 3.11 or newer and a C++20 compiler.
 
 PYTHON ?= python3
-# The folder of graphs for `make bench`.
-DATA ?= ../shared/data
 # Whether a compiler warning stops the build.
 WERROR ?= ON
 
@@ -70,6 +68,7 @@ docs: .venv/has-dev build
 
 bench: WERROR = OFF
 bench: build .venv-peers/has-peers
+	$(if $(DATA),,$(error Give DATA=folder, laid out as in docs/reference/benchmark-data.md))
 	$(BIN)/python -m bench.kernels --peers .venv-peers/bin/python
 	$(BIN)/python -m bench.race --data $(DATA) --peers .venv-peers/bin/python
 

@@ -1,6 +1,6 @@
 """Each embedding kernel against a peer, or against what this machine can do.
 
-python -m bench.kernels [--peers .venv-peers/bin/python] [--parts walks counting training]
+python -m bench.kernels [--peers .venv-peers/bin/python] [--parts walks counting training ...]
 """
 
 import argparse
@@ -14,12 +14,14 @@ from scipy import sparse
 import fastfair as ff
 from bench.graphs import power_law
 from bench.race import run_contestant
+from bench.speed_page import run_parts
 from bench.tables import print_header, print_row
 from bench.timing import best_seconds
 from fastfair import _core
 from fastfair._base import native
 from fastfair._base.runtime import serial_blas, thread_count
 from fastfair.embedding.distributed.shares import block_bits
+from fastfair.embedding.smoothing import widened
 from fastfair.embedding.trainer import row_width
 
 LEVELS = ("baseline", "AVX2", "AVX-512")
@@ -89,27 +91,54 @@ def training(options: argparse.Namespace) -> None:
     counts = sparse.random_array((nodes, nodes), density=entries / nodes, format="csr", rng=0)
     bits, source = block_bits(nodes), _core.StoredRows(native.csr32(counts))
     table = _core.Table(source, bits, 0, 2**bits, 1, 1, 0.75, np.ones(nodes, np.float32), 0, 1)
-    levels = range(_core.best_simd_level() + 1)
-    print_header("dim", *(f"{LEVELS[level]}, M entries/s" for level in levels), "Share of BLAS")
+    offered = range(_core.best_simd_level() + 1)
+    print_header("dim", *(f"{LEVELS[level]}, M entries/s" for level in offered), "Share of BLAS")
     for dim in (16, 64, 100, 128, 256):
         speeds = []
-        for level in levels:
+        for level in offered:
             _core.set_simd_level(level)
             speeds.append(counts.nnz / _epoch_seconds(table, nodes, row_width(dim, 0)))
         share = speeds[-1] * 4 * (dim + 2) / peak
         print_row(dim, *(f"{speed / 1e6:.1f}" for speed in speeds), f"{share:.0%}")
 
 
+def turning(options: argparse.Namespace) -> None:
+    """Whitening's pass over the rows, on one thread, against the same steps with BLAS and NumPy."""
+    rows, out = np.empty((100_000, 128), np.uint16), np.empty((100_000, 128), np.float32)
+    _core.fill_random(rows, 0, 0, 1)
+    mean, turn, floats = widened(rows[0]), widened(rows[:128]), widened(rows)
+
+    def with_blas() -> None:
+        for first in range(0, len(rows), 1000):  # pieces that stay in the cache
+            piece = out[first : first + 1000]
+            np.matmul(widened(rows[first : first + 1000]) - mean, turn, out=piece)
+            piece /= np.sqrt(np.einsum("ij,ij->i", piece, piece))[:, None]
+
+    calls = (partial(_core.turn_rows, rows, mean, turn, None, out, 1), with_blas)
+    with serial_blas():
+        times = [best_seconds(call, 5) for call in (*calls, partial(np.matmul, floats, turn, out))]
+    print_header("fastfair, ns a row", "BLAS and NumPy", "BLAS's product alone")
+    print_row(*(f"{seconds / len(rows) * 1e9:.0f}" for seconds in times))
+
+
+def levels(options: argparse.Namespace) -> None:
+    """A whole plain embedding with each instruction set. BLAS keeps its own."""
+    offered = range(_core.best_simd_level() + 1)
+    print_header("Nodes", *(f"{LEVELS[level]}, s" for level in offered))
+    for nodes in (20_000, 300_000):
+        graph, times = ff.Graph(power_law(nodes)[0]), []
+        for level in offered:
+            _core.set_simd_level(level)
+            times.append(best_seconds(partial(ff.embed, graph, threads=options.threads)))
+        print_row(f"{nodes:,}", *(f"{seconds:.3f}" for seconds in times))
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (walks, counting, training)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", help="the Python of the peers' environment, for ensmallen")
-    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--nodes", nargs="+", type=int, default=[100_000, 1_000_000])
+    parser.add_argument("--nodes", nargs="+", type=int, default=[100_000])
     parser.add_argument("--threads", type=int, default=thread_count(None))
-    options = parser.parse_args()
-    for name in options.parts:
-        parts[name](options)
+    run_parts(parser, (walks, counting, training, turning, levels))
 
 
 if __name__ == "__main__":

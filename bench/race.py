@@ -47,7 +47,13 @@ def run_contestant(
     environment = {
         key: value
         for key, value in os.environ.items()
-        if key not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # they would slow the peers
+        if key
+        not in (
+            "OPENBLAS_CORETYPE",
+            "OPENBLAS_L2_SIZE",
+            "OPENBLAS_THREAD_TIMEOUT",
+            "OMP_WAIT_POLICY",
+        )  # they would slow the peers
     }
     for library in ("OMP", "OPENBLAS", "NUMBA", "RAYON"):
         environment[f"{library}_NUM_THREADS"] = str(threads)
@@ -80,8 +86,9 @@ def measure(name: str, track: Course, options: argparse.Namespace) -> Score:
     if name in VARIANTS:  # in this process, since their memory is not reported
         matrix, settings = track.training, VARIANTS[name] | {"threads": options.threads}
         graph = partial(ff.Graph, matrix, directed=(matrix != matrix.T).nnz > 0)
+        repeats = min(10, 1 + 100_000 // matrix.shape[0])
+        score = {"seconds": best_seconds(lambda: ff.embed(graph(), **settings), repeats)}
         vectors = ff.embed(graph(), **settings).vectors
-        score = {"seconds": best_seconds(lambda: ff.embed(graph(), **settings), 2)}
     else:
         groups = track.groups if name == "fastfair_fair" else None
         score, vectors = run_contestant(

@@ -1,12 +1,12 @@
 """The race's results as the tables of docs/results/speed.md, and as a plot."""
 
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean, geometric_mean
 from typing import Any
 
 from bench.graphs import GENERATED, REAL, TUNING
+from bench.speed_page import PAGE, write_section
 from bench.tables import header_text, row_text
 
 Score = dict[str, float]  # seconds, f1, link, recall, nodes and maybe gigabytes
@@ -27,7 +27,6 @@ VARIANTS: dict[str, dict[str, Any]] = {
 _CURVE = (*list(VARIANTS)[:3], "fastfair", list(VARIANTS)[-1])
 _TITLES = {"prone": "ProNE", "sknetwork": "scikit-network", "fastfair": "fastfair's defaults"}
 _MEASURES = {"f1": "F1", "link": "Link AUC", "recall": "Recall@10"}
-_DOCS = Path(__file__).parents[1] / "docs"
 
 
 def _table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -82,7 +81,7 @@ def _summary(results: Results) -> str:
         cells: list[object] = [title, len(raced)]
         for ours in "fastfair", "fastfair_fair":
             ratios = [_ratio(scores, peers, ours) for scores in raced]
-            cells.append(f"{geometric_mean(ratios):.1f} ({min(ratios):.1f})" if raced else "")
+            cells.append(f"{geometric_mean(ratios):.3g} ({min(ratios):.3g})" if raced else "")
         return cells
 
     rows = [
@@ -159,7 +158,7 @@ def _plot(results: Results, path: Path) -> None:
 
 
 def publish(stored: Results) -> None:
-    """Replace each table that follows a `<!-- race: name -->` line, and redraw the plot."""
+    """Rewrite the tables and the plot, from the graphs on which the main libraries have run."""
     needed = {"fastfair", "fastfair_fair", "pycleora"}
     results = {g: stored[g] for g in (*REAL, *GENERATED) if needed <= stored.get(g, {}).keys()}
     real = {graph: scores for graph, scores in results.items() if graph in REAL}
@@ -173,8 +172,7 @@ def publish(stored: Results) -> None:
         "curve": _curve(real),
         "ablation": _ablation(results),
     }
-    page = _DOCS / "results" / "speed.md"
-    marked = r"(<!-- race: (.+) -->\n\n)(\|.*\n)*"
-    page.write_text(re.sub(marked, lambda m: f"{m[1]}{tables[m[2]]}\n", page.read_text()))
-    _plot(real, _DOCS / "images" / "race.png")
+    for name, table in tables.items():
+        write_section(name, table)
+    _plot(real, PAGE.parents[1] / "images" / "race.png")
     print(f"\n{tables['summary']}")

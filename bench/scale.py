@@ -1,6 +1,6 @@
-"""Whole embeddings: threads, the cost of MONET, growth with size, interfaces and start-up.
+"""Whole embeddings: threads, MONET, growth with size, memory bandwidth, interfaces and start-up.
 
-python -m bench.scale --data ../shared/data [--parts threads monet growth interfaces startup]
+python -m bench.scale --data FOLDER [--parts threads monet growth bandwidth interfaces startup]
 """
 
 import argparse
@@ -12,7 +12,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -23,11 +23,16 @@ import numpy as np
 from scipy import sparse
 
 import fastfair as ff
+from bench.speed_page import run_parts
 from bench.tables import print_header, print_row
 from bench.timing import best_seconds
 from fastfair import _core
+from fastfair._base.runtime import thread_count
 from fastfair.embedding import fitting
 from fastfair.embedding.distributed.shares import block_bits
+from fastfair.embedding.settings import Settings
+from fastfair.embedding.smoothing import cycles
+from fastfair.embedding.trainer import row_width
 from fastfair.synthetic import planted_graph
 
 
@@ -91,13 +96,13 @@ def monet(options: argparse.Namespace) -> None:
 
 def _embed_saved(folder: str) -> tuple[float, float]:
     matrix, groups = sparse.load_npz(f"{folder}/graph.npz"), np.load(f"{folder}/groups.npy")
-    seconds = best_seconds(partial(ff.embed, matrix, groups), 3 if len(groups) <= 100_000 else 1)
+    seconds = best_seconds(partial(ff.embed, matrix, groups), 3 if len(groups) <= 100_000 else 2)
     unit = 1 if sys.platform == "darwin" else 1024
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
 
 
-def _save_generated(nodes: int, folder: str) -> int:
-    graph = planted_graph(nodes, degree=21)
+def _save_generated(nodes: int, degree: int, folder: str) -> int:
+    graph = planted_graph(nodes, degree=1.04 * degree)  # repeats are dropped
     sparse.save_npz(f"{folder}/graph.npz", graph.adjacency, compressed=False)
     np.save(f"{folder}/groups.npy", graph.groups)
     return graph.adjacency.nnz // 2
@@ -110,12 +115,54 @@ def _apart(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def growth(options: argparse.Namespace) -> None:
-    print_header("Nodes", "Edges", "Seconds, default erasure", "Peak GB")
-    for nodes in options.nodes:
+    print_header("Nodes", "Mean degree", "Seconds, default erasure", "Peak GB")
+    for nodes, degree in zip(options.nodes, options.degrees, strict=True):
         with tempfile.TemporaryDirectory() as folder:
-            edges = _apart(_save_generated, nodes, folder)
+            edges = _apart(_save_generated, nodes, degree, folder)
             seconds, peak = _apart(_embed_saved, folder)
-        print_row(f"{nodes:,}", f"{edges:,}", f"{seconds:.1f}", f"{peak:.2f}")
+        print_row(f"{nodes:,}", f"{2 * edges / nodes:.0f}", f"{seconds:.2f}", f"{peak:.2f}")
+
+
+def _streaming_rate() -> float:
+    """Bytes a second that all cores read and write when each adds to its own large array."""
+    arrays = [np.ones(2**26, np.float32) for _ in range(thread_count(None))]
+    with ThreadPoolExecutor(len(arrays)) as pool:
+        seconds = best_seconds(lambda: list(pool.map(lambda a: np.add(a, 1, out=a), arrays)), 5)
+    return 2 * sum(array.nbytes for array in arrays) / seconds
+
+
+def _traffic(nodes: int, links: int) -> dict[str, float]:
+    """The bytes that each stage moves, counted from its loops as if nothing were cached."""
+    settings, blocks = Settings(), 2 ** block_bits(nodes)
+    dim, weight_row = settings.dim, 4 * row_width(settings.dim, 0)
+    steps = (
+        nodes * 2 * settings.walks_per_node * settings.length * settings.sample * settings.window
+    )
+    visits = nodes * blocks * -np.expm1(-steps / nodes / blocks)  # of a row by a tile
+
+    def rounds(count: int, item: int) -> float:
+        return count * (links * (8 + item * dim) + nodes * 2 * item * dim)
+
+    turns = len(cycles(settings.warm_start)) * nodes * 7 * dim  # to quarters, and orthogonalising
+    return {
+        "starting": rounds(settings.warm_start, 1) + turns + nodes * (6 * dim + 2 * weight_row),
+        "counting": steps * (2 * 64 + 10),  # a line of offsets, a line of edges, and an entry
+        "epoch": 10 * steps
+        + 2 * weight_row * (steps + 1.5 * visits),  # a new zero every other visit
+        "smoothing": rounds(settings.smoothing, 2) + nodes * (2 * weight_row + 8 * dim),
+    }
+
+
+def bandwidth(options: argparse.Namespace) -> None:
+    graph, rate = planted_graph(1_000_000, degree=21), _streaming_rate()
+    runs = [stage_seconds(partial(ff.embed, graph.adjacency, graph.groups)) for _ in range(2)]
+    traffic = _traffic(len(graph.groups), graph.adjacency.nnz)
+    print(f"\nAll cores stream {rate / 1e9:.0f} GB a second.")
+    print_header("Stage", "Seconds", "GB moved", "Share of that rate")
+    for name, seconds in min(runs, key=Counter.total).items():
+        moved = traffic.get(name)
+        shares = [f"{moved / 1e9:.0f}", f"{moved / seconds / rate:.0%}"] if moved else ["", ""]
+        print_row(name, f"{seconds:.2f}", *shares)
 
 
 def _python(*arguments: object) -> None:
@@ -151,14 +198,11 @@ def startup(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (threads, monet, growth, interfaces, startup)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="folder of the real graphs")
-    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--nodes", nargs="+", type=int, default=[100_000, 1_000_000, 5_000_000])
-    options = parser.parse_args()
-    for name in options.parts:
-        parts[name](options)
+    parser.add_argument("--nodes", nargs="+", type=int, default=[100_000, 1_000_000, 1_000_000])
+    parser.add_argument("--degrees", nargs="+", type=int, default=[20, 20, 75], help="one for each")
+    run_parts(parser, (threads, monet, growth, bandwidth, interfaces, startup))
 
 
 if __name__ == "__main__":

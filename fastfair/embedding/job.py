@@ -118,7 +118,7 @@ class Job:
         weights = 8.0 * count * width * (2 if settings.optimizer == "adagrad" else 1)
         own = min(1, workers.on_this_host / min(workers.count, 2 ** block_bits(count)))
         training = own * (weights + max(_BYTES_PER_ENTRY * entries, row * count / 2))
-        smoothing = own * (weights / 2 + row * np.count_nonzero(~graph.isolated))
+        smoothing = own * (weights + row * np.count_nonzero(~graph.isolated))
         smoothing += workers.on_this_host * 24 * graph.adjacency.nnz * graph.directed
         result = row * len(self.linked)
         finishing = result * (workers.on_this_host if run.result_for_all else workers.rank == 0)

@@ -78,8 +78,8 @@ class TrainSettings:
     dim
         Length of each vector.
     erase
-        What is removed: the groups' whole distributions, their linear trace (MONET), or nothing
-        (the attribute is only modelled, as in GloVe_meta).
+        What is removed: everything that tells the groups apart, their linear trace (MONET), or
+        nothing (the attribute is only modelled, as in GloVe_meta).
     strength
         From 0, nothing removed, to 1. For linear erasure it is the paper's lambda.
     seed

@@ -42,6 +42,20 @@ def widened(halves: np.ndarray) -> np.ndarray:
     return np.left_shift(words, 16, out=words).view(np.float32)
 
 
+def chebyshev_roots(rounds: int, mean_degree: float, paired: bool = False) -> np.ndarray:
+    """The eigenvalue that each round wipes out, in rising order so that no round overshoots.
+
+    A random graph's eigenvalues lie within `edge` of 0, and these roots make the product of the
+    rounds least over that interval. Roots `paired` by sign lead back to a bipartite graph's side.
+    """
+    edge = 2 * math.sqrt(max(mean_degree, 2) - 1) / max(mean_degree, 2)
+    low, high = -min(1, edge + _BELOW), _ABOVE * edge
+    if paired:
+        low, rounds = -high, rounds + rounds % 2
+    waves = np.cos((np.arange(rounds) + 0.5) * np.pi / rounds)
+    return (high + low - (high - low) * waves) / 2 / (1 + _SLACK)
+
+
 class Smoother:
     """Moves each row of halves towards the weighted mean of its neighbours' rows.
 
@@ -62,19 +76,8 @@ class Smoother:
     def damp_noise(
         self, signal: np.ndarray, rounds: int, mean_degree: float, spare: np.ndarray = _NO_ROOM
     ) -> np.ndarray:
-        """Like `smooth`, with the rounds that best damp what a random graph would hold too.
-
-        That noise has eigenvalues within `edge` of 0. A round has a root, an eigenvalue that it
-        wipes out, and Chebyshev's roots make the product of the rounds least over an interval.
-        """
-        edge = 2 * math.sqrt(max(mean_degree, 2) - 1) / max(mean_degree, 2)
-        low, high = -min(1, edge + _BELOW) / (1 + _SLACK), _ABOVE * edge / (1 + _SLACK)
-        if self._side is not None:  # roots in pairs of opposite sign lead back to the side
-            low, rounds = -high, rounds + rounds % 2
-        waves = -np.cos(
-            (np.arange(rounds) + 0.5) * np.pi / rounds
-        )  # rising, so no round overshoots
-        roots = (high + low + (high - low) * waves) / 2
+        """Like `smooth`, with the rounds that best damp what a random graph would hold too."""
+        roots = chebyshev_roots(rounds, mean_degree, paired=self._side is not None)
         coarse = self._side is None and self._node_count >= _FEWEST_FOR_QUARTERS
         return self._average(signal, -roots / (1 - roots), spare, _SLACK, coarse)
 

@@ -59,13 +59,13 @@ class Trainer:
         """Make room for this worker's blocks. Each starts on a cache line, which it has alone."""
         own, rows = self.share.blocks, self.share.nodes.shape[1]
         size = rows * (1 + self._adagrad) * self._width
-        memories = [native.aligned_floats(len(own), math.ceil(size / 16) * 16) for _ in "UV"]
+        memories = native.aligned_floats(2, len(own), math.ceil(size / 16) * 16)
         self.centers, self.contexts = (
             {block: row[:size].reshape(rows, -1) for block, row in zip(own, memory, strict=True)}
             for memory in memories
         )
-        # Before and after training, averaging borrows U's room: the system is slow to clear pages.
-        self._spare = memories[0].reshape(-1).view(np.uint16)
+        # Before and after training, averaging borrows this room: the system is slow to clear pages.
+        self._spare = memories.reshape(-1).view(np.uint16)
 
     def _starting_rows(self) -> np.ndarray:
         """This worker's rows of random halves, turned towards the graph's smoothest directions."""

@@ -11,6 +11,7 @@ from scipy import sparse
 
 import fastfair as ff
 from fastfair.auditing.utility import hold_out_edges, link_auc, node_f1, recall_at_k
+from fastfair.embedding.settings import Settings
 from fastfair.synthetic import planted_graph
 
 
@@ -126,6 +127,28 @@ def test_training_alone_learns_and_its_loss_falls(planted):
     assert np.all(np.diff(losses) < 0)
     assert node_f1(model.vectors, planted.communities) > 0.9
     assert node_f1(ff.train(counts, learning_rate=1e-9, **bare).vectors, planted.communities) < 0.4
+
+
+def test_sgd_adds_to_averaging_alone_on_a_sparse_graph():
+    training, held_out = hold_out_edges(planted_graph(3000, degree=5, communities=30).adjacency)
+    without, full = (link_auc(ff.embed(training, epochs=n).vectors, held_out) for n in (0, 1))
+    assert full > without + 0.01
+
+
+def test_without_an_epoch_the_attribute_still_goes(planted, tmp_path):
+    model = ff.embed(
+        planted.adjacency, planted.groups, erase="linear", epochs=0, checkpoint=tmp_path
+    )
+    assert correlation(model.vectors, planted.groups) < 1e-5
+    assert node_f1(model.vectors, planted.communities) > 0.9
+    model.save(tmp_path / "model.npz")
+    assert ff.load(tmp_path / "model.npz").importance is None
+
+
+def test_settings_are_complete_when_made():
+    assert None not in vars(Settings()).values()
+    published = Settings(objective="published", epochs=7)
+    assert (published.epochs, published.learning_rate, published.smoothing) == (7, 0.05, 0)
 
 
 def test_train_removes_attributes_too(planted):

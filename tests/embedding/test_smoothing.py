@@ -8,6 +8,7 @@ import fastfair as ff
 from fastfair import _core
 from fastfair._base import native
 from fastfair.auditing.utility import node_f1
+from fastfair.embedding import smoothing
 from fastfair.embedding.smoothing import Smoother, cycles, orthogonalize, widened
 from fastfair.synthetic import planted_graph
 
@@ -81,7 +82,7 @@ def test_orthogonalizing_evens_out_directions(planted):
     assert np.linalg.cond(widened(rows)) < 2
 
 
-def test_chebyshev_rounds_find_weak_communities_that_plain_rounds_miss():
+def test_chebyshev_rounds_find_weak_communities_sooner_than_smoothing_does():
     graph = planted_graph(4000, degree=50, communities=10, cohesion=0.27, homophily=0)
     smoother = Smoother(graph.adjacency, None, 1)
 
@@ -94,6 +95,13 @@ def test_chebyshev_rounds_find_weak_communities_that_plain_rounds_miss():
 
     damped = f1(lambda rows: smoother.damp_noise(rows, 4, 45))
     assert damped > f1(lambda rows: smoother.smooth(rows, 4)) + 0.05
+
+
+def test_8_bit_rounds_start_as_well_as_16_bit_ones(planted, monkeypatch):
+    fine = ff.embed(planted.adjacency, epochs=0, dim=16).vectors
+    monkeypatch.setattr(smoothing, "_FEWEST_FOR_QUARTERS", 0)
+    coarse = ff.embed(planted.adjacency, epochs=0, dim=16).vectors
+    assert 0 < np.abs(fine @ fine.T - coarse @ coarse.T).mean() < 0.02
 
 
 def test_small_components_beside_a_dense_one_stay_apart():
