@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-def read_table(source: Any, header: bool | None = None) -> "pa.Table":
+def read_table(source: Any) -> "pa.Table":
     """Read a table's file, a pandas, polars or Arrow table, or a `NodeTable`.
 
     Text columns of a file that hold only numbers become numbers, and blanks become nulls. Ids
@@ -17,4 +17,4 @@ def read_table(source: Any, header: bool | None = None) -> "pa.Table":
     """
     from fastfair.io.tables import typed_table
 
-    return typed_table(source, header)
+    return typed_table(source)

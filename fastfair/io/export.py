@@ -9,17 +9,8 @@ import numpy as np
 from fastfair._base.checks import check_choice
 from fastfair.io.archive import PathLike, check_writable, replacing
 
-FORMATS = {
-    ".parquet": "parquet",
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".npy": "npy",
-    ".npz": "npz",
-    ".txt": "word2vec",
-    ".vec": "word2vec",
-    ".w2v": "word2vec",
-    ".emb": "word2vec",
-}
+FORMATS = {f".{kind}": kind for kind in ("parquet", "csv", "tsv", "npy", "npz")}
+FORMATS |= dict.fromkeys((".txt", ".vec", ".w2v", ".emb"), "word2vec")
 TABLE_FORMATS = ("parquet", "csv", "tsv")
 
 
@@ -88,20 +79,20 @@ def write_vectors(
         else:
             if names is None or len(names) != vectors.shape[1] or not all(names):
                 names = [f"v{place}" for place in range(vectors.shape[1])]
-            writers.labels(names, None, kind, verbatim)
-            writers.write_vector_table(file, kind, labels, names, vectors, threads)
+            writers.id_column(names, kind, verbatim)  # held to the same rules
+            writers.write_table(file, kind, [*labels, *names], labels.values(), vectors, threads)
 
 
 def write_columns(
-    path: PathLike,
-    columns: Mapping[str, np.ndarray],
-    threads: int | None = None,
-    *,
-    verbatim: bool = False,
+    path: PathLike, columns: Mapping[str, Any], threads: int | None = None, verbatim: bool = False
 ) -> None:
-    """Write named columns as parquet, csv or tsv. Text is held to the same rules as ids."""
-    from fastfair.io import writers
+    """Write named arrays as parquet, csv or tsv. Text is held to the same rules as ids."""
+    from fastfair.io import arrow, writers
 
     kind = format_of(path, allowed=TABLE_FORMATS)
+    arrays = [
+        arrow.from_numpy(c) if c.dtype.kind in "iuf" else writers.id_column(c, kind, verbatim)
+        for c in columns.values()
+    ]
     with replacing(path) as file:
-        writers.write_columns(file, kind, columns, threads, verbatim)
+        writers.write_table(file, kind, [*columns], arrays, np.empty((len(arrays[0]), 0)), threads)

@@ -143,19 +143,17 @@ def open_table(
     return _from_arrow(table, "the table")
 
 
-def typed_table(source: Any, header: bool | None) -> pa.Table:
+def typed_table(source: Any) -> pa.Table:
     """See `fastfair.io.read_table`."""
-    given = source if isinstance(source, NodeTable) else NodeTable(source, header=header)
+    given = source if isinstance(source, NodeTable) else NodeTable(source)
     table = open_table(given.source, given, Expected([given.id_column]), pad=True)
     places, id_place = table.data_places, find_any(table.names, IDS)
-    if given.id_column is not None and given.id_column is not False:
+    if not isinstance(given.id_column, bool | None):
         id_place = table.find(given.id_column)
-    elif id_place is None and table.index_place is not None and len(table):
-        counts_rows = np.array_equal(table.id_array(table.index_place), np.arange(len(table)))
-        id_place = None if counts_rows else table.index_place
-    if id_place is not None and find_any(table.names, IDS) != id_place:
-        table.names[id_place] = "id"
-        places = [id_place, *(place for place in places if place != id_place)]
+    elif id_place is None and (index := table.index_place) is not None and len(table):
+        id_place = None if np.array_equal(table.id_array(index), range(len(table))) else index
+    if id_place is not None and id_place not in places:  # an index without a name
+        table.names[id_place], places = "id", [id_place, *places]
     columns = []
     for place in places:
         column = table.columns[place]

@@ -1,6 +1,6 @@
 """The formats that Arrow writes, a slice of rows at a time, and the ids that each can hold."""
 
-from collections.abc import Callable, Mapping
+from functools import partial
 from numbers import Real
 from typing import Any, BinaryIO
 
@@ -22,7 +22,6 @@ _ROW_GROUP = 2**22  # values in a parquet row group
 _FORMULA = r"(^|[,;\t\r\n])[\s\p{Z}\"]*[=+\-@]"
 _SIGNED_NUMBER = r"^[+-][0-9]*\.?[0-9]+$"
 _USE_PARQUET = "write a .parquet file instead"
-_ALLOW = ", or set verbatim=True to write it as it is"
 _USE_SAVE = "relabel the nodes, or save the model as it is"
 
 
@@ -31,7 +30,7 @@ def _refuse(ids: Any, why: str, remedy: str) -> None:
         raise ValueError(f"cannot export the id {sample(ids)}: {why}; {remedy}")
 
 
-def _id_column(ids: Any, kind: str, verbatim: bool) -> pa.Array:
+def id_column(ids: Any, kind: str, verbatim: bool) -> pa.Array:
     """The ids as integers, floats or text, once it is certain that the format holds them."""
     ids = id_array(ids)
     if ids.dtype == np.int64:
@@ -51,15 +50,13 @@ def _id_column(ids: Any, kind: str, verbatim: bool) -> pa.Array:
         text = arrow.from_text(items)
     except UnicodeEncodeError as error:
         _refuse([error.object], "it is not valid Unicode", _USE_SAVE)
-
-    def matching(pattern: str) -> np.ndarray:
-        return arrow.to_numpy(pc.match_substring_regex(text, pattern))
-
+    matching = partial(arrow.matches, text)
     if kind == "word2vec":
         _refuse(ids[matching(r"^$|[\s\v]")], "word2vec text splits ids at spaces", _USE_PARQUET)
     if kind in _SEPARATORS and not verbatim and (risky := matching(_FORMULA)).any():
         formulas = ids[risky & ~matching(_SIGNED_NUMBER)]
-        _refuse(formulas, "a spreadsheet would run it as a formula", _USE_PARQUET + _ALLOW)
+        remedy = f"{_USE_PARQUET}, or set verbatim=True to write it as it is"
+        _refuse(formulas, "a spreadsheet would run it as a formula", remedy)
     if kind != "parquet":
         _refuse(ids[matching(r"\x00")], "it holds a NUL character", _USE_PARQUET)
     return text
@@ -67,14 +64,14 @@ def _id_column(ids: Any, kind: str, verbatim: bool) -> pa.Array:
 
 def labels(ids: Any, sides: np.ndarray | None, kind: str, verbatim: bool) -> dict[str, pa.Array]:
     """The columns that say which node a row is."""
-    columns = {"id": _id_column(ids, kind, verbatim)}
+    columns = {"id": id_column(ids, kind, verbatim)}
     if kind == "word2vec":
         names, counts = pc.value_counts(columns["id"]).flatten()
         twice = arrow.from_numpy(np.flatnonzero(arrow.to_numpy(counts) > 1))
         why = "it is on both sides, and word2vec text has no column for the side"
         _refuse(names.take(twice).to_pylist(), why, _USE_PARQUET)
     elif sides is not None:
-        columns["side"] = _id_column(sides, kind, verbatim)
+        columns["side"] = id_column(sides, kind, verbatim)
     return columns
 
 
@@ -83,11 +80,24 @@ def _slices(count: int, width: int, values: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, count, step)]
 
 
-def _write_table(
-    file: BinaryIO, kind: str, part: Callable[[slice], pa.Table], count: int, threads: int | None
+def _transposed(rows: np.ndarray) -> np.ndarray:
+    """A contiguous array for each column. Strips and an odd stride keep the copy in the cache."""
+    columns = np.empty((rows.shape[1], len(rows) + 16), rows.dtype)[:, : len(rows)]
+    for start in range(0, len(rows), 256):
+        columns[:, start : start + 256] = rows[start : start + 256].T
+    return columns
+
+
+def write_table(
+    file: BinaryIO, kind: str, names: Any, left: Any, vectors: np.ndarray, threads: int | None
 ) -> None:
-    """Write the `count` rows that `part` makes."""
-    schema = part(slice(0)).schema
+    """Write the Arrow arrays in `left`, and beside them the columns of `vectors`."""
+
+    def part(rows: slice) -> pa.Table:
+        values = map(arrow.from_numpy, _transposed(vectors[rows]))
+        return pa.Table.from_arrays([*(column[rows] for column in left), *values], names)
+
+    schema, count = part(slice(0)).schema, len(vectors)
     if kind == "parquet":
         from pyarrow import parquet
 
@@ -110,48 +120,6 @@ def _write_table(
     quoted = [n if n.isidentifier() else '"' + n.replace('"', '""') + '"' for n in schema.names]
     file.write(f"{_SEPARATORS[kind].join(quoted)}\n".encode())
     file.writelines(ordered_map(as_text, _slices(count, len(schema), _TEXT_BATCH), threads))
-
-
-def write_columns(
-    file: BinaryIO,
-    kind: str,
-    columns: Mapping[str, np.ndarray],
-    threads: int | None,
-    verbatim: bool,
-) -> None:
-    arrays = [
-        arrow.from_numpy(column)
-        if column.dtype.kind in "iuf"
-        else _id_column(column, kind, verbatim)
-        for column in columns.values()
-    ]
-    table = pa.Table.from_arrays(arrays, list(columns))
-    _write_table(file, kind, table.__getitem__, len(table), threads)
-
-
-def _transposed(rows: np.ndarray) -> np.ndarray:
-    """A contiguous array for each column. Strips and an odd stride keep the copy in the cache."""
-    columns = np.empty((rows.shape[1], len(rows) + 16), rows.dtype)[:, : len(rows)]
-    for start in range(0, len(rows), 256):
-        columns[:, start : start + 256] = rows[start : start + 256].T
-    return columns
-
-
-def write_vector_table(
-    file: BinaryIO,
-    kind: str,
-    keys: Mapping[str, pa.Array],
-    names: Any,
-    vectors: Any,
-    threads: int | None,
-) -> None:
-    def part(rows: slice) -> pa.Table:
-        values = map(arrow.from_numpy, _transposed(vectors[rows]))
-        return pa.Table.from_arrays(
-            [*(key[rows] for key in keys.values()), *values], [*keys, *names]
-        )
-
-    _write_table(file, kind, part, len(vectors), threads)
 
 
 def write_word2vec(file: BinaryIO, ids: pa.Array, vectors: Any, threads: int | None) -> None:

@@ -99,6 +99,7 @@ OTHERS = {
     "ids past int64": (f"{2**64},5\n", {(5, 2**64): 1}),
     "negative ids": ("-1,0\n0,1\n", {(-1, 0): 1, (0, 1): 1}),
     "two spellings of one letter": ("src,dst\nZo\xeb,a\nZoe\u0308,a\n", {("Zo\xeb", "a"): 1}),
+    "weights like the ids": ("1 2 1\n2 3 2\n3 4 3\n", {(1, 2): 1, (2, 3): 2, (3, 4): 3}),
     "hashtags": ("#a,#b\n#b,c\n", {("#a", "#b"): 1, ("#b", "c"): 1}),
     "hashtag sources": ("source,target\n#a,b\nb,c\n", {("#a", "b"): 1, ("b", "c"): 1}),
     "spaces in ids": (

@@ -1,7 +1,6 @@
 """Tables with an edge in each row: which columns are its ends and its weight."""
 
 import re
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -74,7 +73,7 @@ def _refuse_matrix(table: InputTable) -> None:
 def _doubt(table: InputTable, places: list[int], options: ReadOptions) -> str | None:
     """Why the first two of several columns may not be the ends, if anything speaks against it."""
     columns = [_sample(table, place) for place in places[:3]]
-    first, second, third = distinct = list(map(set, columns))
+    first, second, third = map(set, columns)
     named = any(map(table.is_named, places))
     words = [not looks_numeric(cell) and cell.lower() not in MISSING for cell in columns[2][:32]]
     if not named and options.weight is None and np.mean(words) > 0.5:
@@ -90,9 +89,8 @@ def _doubt(table: InputTable, places: list[int], options: ReadOptions) -> str | 
     if named and not first & second and second.isdisjoint(_sample(table, places[0], 100 * _SAMPLE)):
         return "the first two share no id"
     # Ends are drawn from one set of nodes. Two values in common are no evidence of that.
-    ours, *others = (
-        len(a & b) / len(a | b) * (len(a & b) > 2) for a, b in combinations(distinct, 2)
-    )
+    ours = len(first & second) / len(first | second)
+    others = [len(a & third) / len(a | third) * (len(a & third) > 2) for a in (first, second)]
     if max(others) > max(0.3, 2 * ours) and len(first & second) < len(third):
         return "another pair has more ids in common"
     if 4 * len(second) < min(len(first), len(third)) and holds_ids:

@@ -40,9 +40,8 @@ class EdgeList:
     two_way: bool = False
 
     def index(self) -> IdIndex:
-        return IdIndex(
-            self.ids, self.sides, self.side_names, "matrix" if self.numbered else "given"
-        )
+        origin: Any = "matrix" if self.numbered else "given"
+        return IdIndex(self.ids, self.sides, self.side_names, origin)
 
 
 def check_size(nodes: int, edges: int) -> None:
@@ -78,36 +77,26 @@ def refuse_times(numbers: np.ndarray, start: str) -> None:
     """A third number without a name is a weight, unless most are times, or are 0 as keys are."""
     some = np.sort(numbers[:: len(numbers) // 1000 + 1].real)
     low, high = some[len(some) // 4], some[3 * len(some) // 4]
-    if not some[len(some) // 2] or any(
-        first <= float(low) and float(high) <= last for first, last in _TIMES
-    ):
+    are_times = any(first <= float(low) and float(high) <= last for first, last in _TIMES)
+    if are_times or not some[len(some) // 2]:
         raise ValueError(
             f"{start}, and the third numbers look like times or keys: set weight=False to leave "
             "them out, or weight=2 if they are weights"
         )
 
 
-def _sort_key(ids: list[Any]) -> list[Any]:
-    """Numbers held as text sort as numbers, so that their type does not change the row order."""
-    is_number = all(type(id_) is str and type(other_spelling(id_)) is int for id_ in ids)
-    return list(map(other_spelling, ids)) if is_number else ids
-
-
-def sorted_order(ids: np.ndarray) -> np.ndarray:
+def _sorted_order(ids: np.ndarray) -> np.ndarray:
     """The order of the ids, or the order that they are in if they cannot be compared."""
     if ids.dtype != object:
         return np.argsort(ids, kind="stable")
+    keys = ids.tolist()
+    # Numbers held as text sort as numbers, so that their type does not change the row order.
+    if all(type(id_) is str and type(other_spelling(id_)) is int for id_ in keys):
+        keys = list(map(other_spelling, keys))
     try:
-        return np.array(sorted(range(len(ids)), key=_sort_key(ids.tolist()).__getitem__), np.int64)
+        return np.array(sorted(range(len(ids)), key=keys.__getitem__), np.int64)
     except TypeError:
         return np.arange(len(ids))
-
-
-def ranks(order: np.ndarray) -> np.ndarray:
-    """The inverse of a permutation."""
-    inverse = np.empty(len(order), np.int32)
-    inverse[order] = np.arange(len(order), dtype=np.int32)
-    return inverse
 
 
 def number_ends(sources: np.ndarray, targets: np.ndarray) -> EdgeList:
@@ -118,10 +107,7 @@ def number_ends(sources: np.ndarray, targets: np.ndarray) -> EdgeList:
             distinct, codes = _objects.factorize(sources.tolist() + targets.tolist())
         except TypeError as error:
             raise ValueError(f"node ids must be hashable ({error})") from None
-        ids = id_array(distinct)
-        order = sorted_order(ids)
-        rows = ranks(order)[codes]
-        return EdgeList(ids[order], rows[:count], rows[count:])
+        return reordered(EdgeList(id_array(distinct), codes[:count], codes[count:]))
     low, high = int(min(sources.min(), targets.min())), int(max(sources.max(), targets.max()))
     if high - low > 4 * count + 1024:
         ids, rows = np.unique(np.concatenate([sources, targets]), return_inverse=True)
@@ -131,8 +117,8 @@ def number_ends(sources: np.ndarray, targets: np.ndarray) -> EdgeList:
     used = np.zeros(high - low + 1, bool)
     used[sources] = used[targets] = True
     if not used.all():
-        rows = np.cumsum(used, dtype=np.int32) - 1
-        sources, targets = rows[sources], rows[targets]
+        numbers = np.cumsum(used, dtype=np.int32) - 1
+        sources, targets = numbers[sources], numbers[targets]
     return EdgeList(np.flatnonzero(used) + low, sources, targets)
 
 
@@ -153,10 +139,11 @@ def split_sides(edges: EdgeList) -> EdgeList:
 
 def reordered(edges: EdgeList) -> EdgeList:
     """The same edges with the rows in the order of their sides and ids."""
-    order = sorted_order(edges.ids)
+    order = _sorted_order(edges.ids)
     if edges.sides is not None:
         order = order[np.argsort(edges.sides[order], kind="stable")]
-    rows = ranks(order)
+    rows = np.empty(len(order), np.int32)
+    rows[order] = np.arange(len(order), dtype=np.int32)
     return replace(
         edges,
         ids=edges.ids[order],

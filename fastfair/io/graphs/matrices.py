@@ -42,16 +42,14 @@ def _rebuilt(matrix: Any, full_check: bool = True) -> Any:
     kind, shape = matrix.format, matrix.shape
     try:
         if kind == "lil":
-            if (
-                list(map(len, matrix.rows)) != list(map(len, matrix.data))
-                or len(matrix.rows) != shape[0]
-            ):
+            lengths = list(map(len, matrix.rows))
+            if lengths != list(map(len, matrix.data)) or len(lengths) != shape[0]:
                 raise ValueError("its rows are uneven")
             return _rebuilt(matrix.tocsr())
-        if kind in ("dok", "dia"):
-            return (
-                matrix if kind == "dok" else sparse.dia_array((matrix.data, matrix.offsets), shape)
-            )
+        if kind == "dia":
+            return sparse.dia_array((matrix.data, matrix.offsets), shape)
+        if kind == "dok":
+            return matrix.tocoo()
         indices = matrix.coords if kind == "coo" else (matrix.indices, matrix.indptr)
         if len(shape) != 2 or any(np.asarray(array).dtype.kind not in "iu" for array in indices):
             raise ValueError("it needs rows and columns, numbered by integers")
