@@ -39,7 +39,7 @@ class GoalCache {
            std::uint32_t(std::lrint(std::max(1.0f, weight / step::weight_unit)));
   }
 
-  static constexpr int index_bits = 11;
+  static constexpr int index_bits = 11;  // 16 kB, which stays in the first-level cache
   struct Known {
     float count = -1;
     std::uint32_t goal = 0;
@@ -104,7 +104,7 @@ class StripWriter {
 
 std::vector<Node> draw_zeros(Layout layout, int block, std::span<const float> popularity,
                              std::uint64_t key) {
-  constexpr double draws_per_column = 4;
+  constexpr double draws_per_column = 4;  // so that a column of a quarter the mean weight is drawn
   auto weight = [&](Node slot) {
     const Node node = layout.node_at(block, slot);
     return node < layout.node_count ? popularity[node] : 0.0f;

@@ -14,7 +14,7 @@ namespace fastfair {
 // A tile is a stream of steps. A step is up to `most_entries` entries of one row, as 32-bit words:
 // a header (the row's slot and the number of entries), their column slots, then their goals.
 namespace step {
-constexpr int most_entries = 4;
+constexpr int most_entries = 4;  // their scores fill one 16-byte vector
 constexpr int size_bits = 4;
 constexpr std::uint32_t header(Node slot, int size) {
   return std::uint32_t(slot) << size_bits | size;

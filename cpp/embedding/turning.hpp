@@ -14,7 +14,7 @@ namespace fastfair {
 
 // A square matrix, stored in panels of columns so that a panel stays in the first-level cache.
 struct Turn {
-  static constexpr Offset panel = 32;
+  static constexpr Offset panel = 32;  // two of the widest vectors
 
   Turn(const float* matrix, const float* mean, Offset dim);
 

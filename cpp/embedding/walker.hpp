@@ -16,7 +16,7 @@ constexpr Node dead_end = -1;
 
 class Walker {
  public:
-  static constexpr int batch = 256;
+  static constexpr int batch = 256;  // more misses than a core can have in flight
 
   // Rows of `graph` are sorted and its weights positive. `undirected` promises a way back along
   // every edge.

@@ -11,8 +11,8 @@ from fastfair._base.checks import whole_number
 from fastfair._base.runtime import MAX_NODES, require_memory, thread_count
 from fastfair.embedding.settings import checked
 
-_BYTES_PER_ENTRY = 12
-_SURVEYED_ROWS = 256
+_BYTES_PER_ENTRY = 12  # a float64 count and an int32 column
+_SURVEYED_ROWS = 256  # a rough size is enough, since too little room only means a second count
 
 
 def _as_matrix(walks: Any) -> np.ndarray:

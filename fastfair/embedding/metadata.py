@@ -18,7 +18,7 @@ from fastfair._base.runtime import require_memory, serial_blas
 from fastfair.attributes import Attributes
 from fastfair.linalg.lowrank import LowRank
 
-MAX_COLUMNS = 20_000
+MAX_COLUMNS = 20_000  # Sigma_T is dense, and takes 3 GB at this size
 _PARTS = 32  # into which vectors are cut for sums; fixed, so that the rounding is too
 
 Blocks = list[np.ndarray]

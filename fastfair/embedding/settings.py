@@ -8,18 +8,12 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
-from fastfair._base.checks import (
-    check_choice,
-    real_number,
-    whole_number,
-)
+from fastfair._base.checks import check_choice, checked_seed, checked_strength, real_number, whole_number
 
 # Inclusive limits. A pair of ints marks a whole number.
 _LIMITS: dict[str, tuple[float, float]] = {
     "dim": (1, 16_384),
-    "seed": (0, 2**64 - 1),
     "epochs": (0, 100_000),
-    "strength": (0.0, 1.0),
     "walks_per_node": (1, 1_000_000),
     "length": (1, 1_000_000),
     "p": (1e-12, 1e12),
@@ -42,7 +36,8 @@ _LIMITS: dict[str, tuple[float, float]] = {
     "metadata_dim": (1, 1024),
 }
 
-# What each objective supplies for a setting that is left unset: (improved, published).
+# What each objective supplies for a setting that is left unset: (improved, published). The
+# improved values were tuned together, on the graphs that bench/graphs.py lists as TUNING.
 _BY_OBJECTIVE: dict[str, tuple[float | str, float | str]] = {
     "epochs": (1, 5),
     "sample": (0.015, 1.0),
@@ -156,6 +151,8 @@ class TrainSettings:
                 value = self._supplied(name)
             if name in _LIMITS:
                 value = checked(name, value)
+            elif name in ("seed", "strength"):
+                value = checked_seed(value) if name == "seed" else checked_strength(value)
             elif field.type is bool:
                 if not isinstance(value, bool | np.bool_):
                     raise ValueError(f"{name} must be True or False, not {value!r}")

@@ -26,14 +26,11 @@ _ABOVE, _BELOW = 0.7, 0.25
 # In the start, every node also averages in this share of the mean degree in rows of zeros. Without
 # them, the smoothest directions go to a few loosely tied nodes each; with many, to the hubs alone.
 _SLACK = 0.06
-_FEWEST_FOR_QUARTERS = (
-    60_000  # nodes: from here halves overflow a 16 MB cache, so 8 bits are faster
-)
+_FEWEST_FOR_QUARTERS = 60_000  # nodes: from here halves overflow the cache, so 8 bits are faster
 _ROUNDING_SHARE = 1e-4  # of the mean variance: a weaker direction is not raised to the others
 _ROWS_PER_COLUMN = 16  # in the sample for a covariance, which only has to be roughly right
 _FEWEST_TO_SPARE_ONE = 16  # columns: one in 16 costs little
 _LOG_DEGREE_SCALE = 6  # on a smaller scale, nodes would be near for having the same degree
-_NO_ROOM = np.empty(0, np.uint16)
 
 
 def widened(halves: np.ndarray) -> np.ndarray:
@@ -67,14 +64,14 @@ class Smoother:
         self.links, self._side, self._threads = native.csr32(links), side, threads
         self._node_count = links.shape[0]
 
-    def smooth(self, signal: np.ndarray, rounds: int, spare: np.ndarray = _NO_ROOM) -> np.ndarray:
+    def smooth(self, signal: np.ndarray, rounds: int, spare: np.ndarray) -> np.ndarray:
         """The signal after `rounds` steps along the links."""
         if self._side is None or rounds == 0:
             return self._average(signal, np.resize(_STAYS, rounds), spare)
         return self._average(signal, np.zeros(max(2, rounds - rounds % 2)), spare)
 
     def damp_noise(
-        self, signal: np.ndarray, rounds: int, mean_degree: float, spare: np.ndarray = _NO_ROOM
+        self, signal: np.ndarray, rounds: int, mean_degree: float, spare: np.ndarray
     ) -> np.ndarray:
         """Like `smooth`, with the rounds that best damp what a random graph would hold too."""
         roots = chebyshev_roots(rounds, mean_degree, paired=self._side is not None)

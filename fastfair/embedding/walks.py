@@ -7,6 +7,7 @@ from scipy import sparse
 
 from fastfair import _core
 from fastfair._base import native
+from fastfair._base.checks import checked_seed
 from fastfair._base.runtime import require_memory, thread_count
 from fastfair.attributes import read_attributes
 from fastfair.embedding.settings import checked
@@ -54,7 +55,7 @@ def random_walks(
         at row w % n. After a dead end it holds -1.
     """
     rounds, length = checked("walks_per_node", walks_per_node), checked("length", length)
-    p, q, seed = checked("p", p), checked("q", q), checked("seed", seed)
+    p, q, seed = checked("p", p), checked("q", q), checked_seed(seed)
     threads, graph = thread_count(threads), as_graph(graph)
     shape = (rounds * len(graph), length)
     require_memory(4 * shape[0] * length, "this corpus", "lower walks_per_node or length")

@@ -16,9 +16,9 @@ from scipy.linalg import blas, eigh_tridiagonal
 from fastfair import _core
 from fastfair.spectral.product import SparseProduct
 
-SAME_EIGENVALUE = 1e-9
+SAME_EIGENVALUE = 1e-9  # far above the rounding of a float64 recurrence on a spectrum in [-1, 1]
 KEPT_BYTES = 2**28  # Lanczos vectors past this much are made again when they are needed
-BATCH_BYTES = 2**27
+BATCH_BYTES = 2**27  # of Lanczos vectors from one call of the kernel
 
 _NO_MASS = 1e-26  # as a share of the signal's energy: what rounding alone puts on a frequency
 

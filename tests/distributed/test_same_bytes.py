@@ -94,7 +94,8 @@ def test_smoothing_gives_the_same_bytes_for_any_split_of_the_columns(simd_level,
     monkeypatch.setattr(smoothing, "_FEWEST_FOR_QUARTERS", 0)
 
     def average(columns):
-        return smoother.smooth(smoother.damp_noise(columns, 2, 10), 1)
+        spare = np.empty(0, np.uint16)
+        return smoother.smooth(smoother.damp_noise(columns, 2, 10, spare), 1, spare)
 
     whole = average(signal.copy())
     for workers in 2, 3, 7:

@@ -12,6 +12,8 @@ from fastfair.embedding import smoothing
 from fastfair.embedding.smoothing import Smoother, cycles, orthogonalize, widened
 from fastfair.synthetic import planted_graph
 
+NO_ROOM = np.empty(0, np.uint16)
+
 
 def random_halves(rows, width, seed=0):
     halves = np.empty((rows, width), np.uint16)
@@ -76,7 +78,7 @@ def test_every_round_of_the_start_is_in_one_short_cycle():
 
 
 def test_orthogonalizing_evens_out_directions(planted):
-    rows = Smoother(planted.adjacency, None, 1).smooth(random_halves(600, 16), 4)
+    rows = Smoother(planted.adjacency, None, 1).smooth(random_halves(600, 16), 4, NO_ROOM)
     assert np.linalg.cond(widened(rows)) > 5
     orthogonalize(rows, rows.copy(), 1)
     assert np.linalg.cond(widened(rows)) < 2
@@ -93,8 +95,8 @@ def test_chebyshev_rounds_find_weak_communities_sooner_than_smoothing_does():
             orthogonalize(rows, rows.copy(), 1)
         return node_f1(widened(rows), graph.communities)
 
-    damped = f1(lambda rows: smoother.damp_noise(rows, 4, 45))
-    assert damped > f1(lambda rows: smoother.smooth(rows, 4)) + 0.05
+    damped = f1(lambda rows: smoother.damp_noise(rows, 4, 45, NO_ROOM))
+    assert damped > f1(lambda rows: smoother.smooth(rows, 4, NO_ROOM)) + 0.05
 
 
 def test_8_bit_rounds_start_as_well_as_16_bit_ones(planted, monkeypatch):
