@@ -11,7 +11,8 @@ using Floats = Vector<float>;
 // A tile of sums, two vectors wide, fills three quarters of the registers.
 constexpr int tile_rows = this_level == Level::avx512 ? 12 : 6;
 constexpr int tile_columns = 2 * lanes<float>;
-constexpr Offset batch_rows = 48;  // with one panel, they fit the first-level cache at the default dim
+constexpr Offset batch_rows =
+    48;  // with one panel, they fit the first-level cache at the default dim
 
 // Row r of the tile is the product of row r of `left` with the first `depth` rows of `right`.
 inline void multiply_tile(const float* left, const float* right, Offset depth, float* out,

@@ -9,7 +9,7 @@ namespace fastfair::spectral {
 namespace {
 
 constexpr double exhausted_beta = 1e-12;  // what rounding leaves once the Krylov space is complete
-constexpr Offset tiles_per_task = 2048;  // fixed, so that sums round alike on any threads
+constexpr Offset tiles_per_task = 2048;   // fixed, so that sums round alike on any threads
 
 // Sets next[i] = update(i, factor of i's column), and sums next[i] * partner[i] by column.
 // The block is walked in tiles of whole rows, so the inner loop vectorises at any width.

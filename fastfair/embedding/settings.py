@@ -8,7 +8,13 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
-from fastfair._base.checks import check_choice, checked_seed, checked_strength, real_number, whole_number
+from fastfair._base.checks import (
+    check_choice,
+    checked_seed,
+    checked_strength,
+    real_number,
+    whole_number,
+)
 
 # Inclusive limits. A pair of ints marks a whole number.
 _LIMITS: dict[str, tuple[float, float]] = {

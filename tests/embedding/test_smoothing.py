@@ -106,6 +106,19 @@ def test_8_bit_rounds_start_as_well_as_16_bit_ones(planted, monkeypatch):
     assert 0 < np.abs(fine @ fine.T - coarse @ coarse.T).mean() < 0.02
 
 
+def test_nodes_with_the_same_neighbours_end_with_the_same_vector(planted):
+    twice = np.r_[0, np.arange(600)]
+    vectors = ff.embed(planted.adjacency[twice][:, twice]).vectors
+    assert vectors[0] @ vectors[1] > 0.9999
+
+
+def test_a_lone_pair_does_not_outlast_a_dense_cluster_in_the_start():
+    links = sparse.block_diag([1 - np.eye(2), 1 - np.eye(50)], format="csr", dtype=np.float32)
+    ones = np.full((52, 1), 0x3F80, np.uint16)
+    left = widened(Smoother(sparse.csr_array(links), None, 1).damp_noise(ones, 4, 47, NO_ROOM))
+    assert abs(left[0, 0]) < 0.1 * left[2, 0]
+
+
 def test_small_components_beside_a_dense_one_stay_apart():
     dense = planted_graph(1000, degree=100).adjacency
     triangles = sparse.kron(sparse.eye_array(100), np.ones((3, 3)) - np.eye(3))
