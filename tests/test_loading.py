@@ -8,7 +8,7 @@ import fastfair as ff
 from fastfair.io import archive
 from fastfair.synthetic import planted_graph
 
-SAVED_BY_FORMAT_1 = Path(__file__).parent / "files" / "model-format-1.npz"
+FILES = Path(__file__).parent / "files"
 
 
 def state(model):
@@ -40,8 +40,10 @@ def test_a_model_comes_back_as_it_was(saved):
     assert state(ff.load(path)) == state(model)
 
 
-def test_a_model_of_format_1_still_opens():
-    model = ff.load(SAVED_BY_FORMAT_1)
+@pytest.mark.parametrize(("version", "turnover"), [(1, 0), (2, 0.25)])
+def test_a_model_of_every_format_opens(version, turnover):
+    model = ff.load(FILES / f"model-format-{version}.npz")
+    assert model.turnover == turnover and ("an update" in model.summary()) == bool(turnover)
     assert model.ids.tolist() == ["ada", "007", "zoë", "007"]
     assert model["item", "007"].tolist() == [0.75, -0.5]
     assert model.isolated.tolist() == [False, False, True, False]

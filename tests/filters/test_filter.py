@@ -99,8 +99,9 @@ def test_a_file_whose_parts_do_not_fit_is_refused(h, tmp_path):
 
 
 @pytest.mark.parametrize("method", ["lp", "polynomial"])
-def test_format_version_1_still_loads(method):
-    saved = ff.load(FILES / f"filter-{method}-format-1.npz")
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_format_version_loads(method, version):
+    saved = ff.load(FILES / f"filter-{method}-format-{version}.npz")
     fresh = ff.design_filter(EDGES, GROUPS, method, remove=1.5, order=4 if method != "lp" else None)
     np.testing.assert_allclose(saved @ X, fresh @ X, atol=1e-2)
     assert saved.bias_after == pytest.approx(fresh.bias_after, rel=1e-4)
