@@ -43,6 +43,8 @@ def test_python_blocks_run_in_order(page):
     for block in blocks(page, "python"):
         if re.search(r"torch|classify\(", block):
             pytest.importorskip("torch")
+        if "from implicit" in block:
+            pytest.importorskip("implicit")
         exec(compile(block, page, "exec"), names)
 
 
