@@ -195,6 +195,13 @@ def generated_ratings(users: int = 6000, items: int = 4000) -> tuple[sparse.csr_
     return rated, tastes[:, 0] + rng.standard_normal(users) > 0.8
 
 
+def with_rated_items(job: Task, hide: Any) -> np.ndarray:
+    """The top of each user's scores, with nothing left out."""
+    graph, pairs = ff.Graph(job.seen, bipartite=True), np.argwhere(np.ones(job.seen.shape))
+    scores = ff.score_links(graph, pairs, hide).reshape(job.seen.shape)
+    return np.argsort(-scores[job.judged])[:, :20]
+
+
 def readable(lists: np.ndarray, groups: np.ndarray) -> float:
     """How well logistic regression tells a user's group from the items in the list."""
     starts = np.arange(len(lists) + 1) * lists.shape[1]
@@ -231,6 +238,10 @@ def items(options: argparse.Namespace) -> None:
             print_row(
                 method, *(f"{x:.3f}" for x in (*figures, best_seconds(partial(run, jobs[0]))))
             )
+        if ratings.shape[0] < 1000:  # this scores every pair
+            lists = [(job, with_rated_items(job, {"source": by_row})) for job in jobs]
+            read = np.mean([readable(x, groups[job.judged]) for job, x in lists])
+            print_row("`hide`, with rated items left in", "", "", f"{read:.3f}", "")
 
 
 def million(options: argparse.Namespace) -> None:

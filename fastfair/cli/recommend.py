@@ -66,6 +66,7 @@ def run(
     graph = reading.read(edges)
     if output is not None:
         check_export(output, graph.ids, TABLE_FORMATS, verbatim=verbatim_ids)
+        print(graph.summary())
     options: dict[str, Any] = {
         "hide": list(hide) or None,
         "kinds": kind,

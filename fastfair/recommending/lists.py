@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from fastfair._base.checks import checked_seed, whole_number
-from fastfair._base.ids import id_array, sample
+from fastfair._base.ids import SIDES, id_array, sample
 from fastfair._base.progress import blocks
 from fastfair._base.runtime import require_memory, thread_count
 from fastfair.attributes import Attributes, Kinds, read_attributes
@@ -81,7 +81,8 @@ def recommend(
     """
     k, seed, threads = whole_number("k", k, 1), checked_seed(seed), thread_count(threads)
     ends = _Ends(as_graph(graph))
-    if nodes is not None and (isinstance(nodes, str | bytes) or not isinstance(nodes, Iterable)):
+    is_list = isinstance(nodes, Iterable) and not isinstance(nodes, str | bytes)
+    if nodes is not None and (not is_list or getattr(nodes, "dtype", None) == np.bool_):
         raise ValueError(f"nodes must be a list of ids, not {nodes!r:.60}")
     asked = np.arange(len(ends.rows[0])) if nodes is None else ends.places(id_array(nodes), 0)
     k = max(1, min(k, len(ends.rows[1])))
@@ -154,6 +155,9 @@ class _Ends:
     """The rows of a graph that get lists (0) and those that are listed (1)."""
 
     def __init__(self, graph: Graph) -> None:
+        if not graph.bipartite and graph.side_names != SIDES:
+            columns = " to ".join(graph.side_names)
+            raise ValueError(f"the edges run from {columns}: read the graph with bipartite=True")
         self.graph, every = graph, np.arange(len(graph))
         self.rows = [every[graph.sides == side] if graph.bipartite else every for side in (0, 1)]
 

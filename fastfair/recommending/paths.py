@@ -12,7 +12,7 @@ from fastfair.linalg.products import Ranked, listed_rows
 from fastfair.recommending.holdout import TRIAL_LENGTH, Split
 from fastfair.recommending.ranker import Examples, fit_ranker
 
-_DIM = 32  # beside the paths, 128 find no more
+_DIM = 32  # beside the paths, neither longer vectors nor epochs of training find more
 _MOST_ASKERS = 5000  # nodes whose missing links the ranker is fitted to
 _SURE_RANKS = 12  # below, a shortlist is sampled ever more thinly: its top decides the lists
 _STRANGERS = 4  # random nodes for each asker, which stand for all those off its shortlist
@@ -76,7 +76,8 @@ class PathScorer:
         if embed_again:
             self._vectors = np.zeros((self._node_count, 0), np.float32)
         if embed_again and links.nnz:
-            self._vectors = embed(links, dim=_DIM, seed=self._seed, threads=self._threads).vectors
+            model = embed(links, dim=_DIM, epochs=0, seed=self._seed, threads=self._threads)
+            self._vectors = model.vectors
         self._popularity = np.diff(links.indptr).astype(np.float32)
         if self._directed:
             self._popularity[:] = np.bincount(links.indices, minlength=self._node_count)

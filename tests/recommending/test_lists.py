@@ -172,11 +172,17 @@ def test_pairs_may_name_their_columns_in_the_other_order(likes):
     np.testing.assert_array_equal(swapped, ff.score_links(graph, pairs))
 
 
+def test_users_and_items_are_not_taken_for_one_kind():
+    with pytest.raises(ValueError, match="from user to item: read the graph with bipartite=True"):
+        ff.recommend(pd.DataFrame({"user_id": [1, 2], "item_id": [1, 1]}))
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"k": 0}, "k must be"),
         ({"nodes": "ann"}, "list of ids"),
+        ({"nodes": np.ones(2, bool)}, "list of ids"),
         ({"nodes": ["film"]}, "no source has the id 'film'"),
         ({"hide": {"film": "x", "book": "y"}}, "try `balance`"),
         ({"balance": {"ann": "x", "bo": "y"}}, "try `hide`"),

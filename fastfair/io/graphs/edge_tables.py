@@ -237,7 +237,9 @@ def table_edges(source: Any, options: ReadOptions, kind: str | None) -> EdgeList
         edges.side_names = names if all(names) and names[0] != names[1] else SIDES
         return split_sides(edges)
     # Users and items are often both numbered from 1.
-    unlike = names[0] in ("user", "customer") or names[1] in ("item", "movie", "product")
-    if edges.ids.dtype != object and (unlike or (len(places) > 2 and not any(names))):
+    kinds = names[0] in ("user", "customer"), names[1] in ("item", "movie", "product")
+    if all(kinds):
+        edges.side_names = names  # `recommend` refuses to mix the two
+    if edges.ids.dtype != object and (any(kinds) or (len(places) > 2 and not any(names))):
         edges.notes.append("An id in both columns is one node, unless the graph is bipartite=True.")
     return edges
