@@ -236,7 +236,7 @@ def items(options: argparse.Namespace) -> None:
                 axis=0,
             )
             print_row(
-                method, *(f"{x:.3f}" for x in (*figures, best_seconds(partial(run, jobs[0]))))
+                method, *(f"{x:.3f}" for x in (*figures, best_seconds(partial(run, jobs[0]), 5)))
             )
         if ratings.shape[0] < 1000:  # this scores every pair
             lists = [(job, with_rated_items(job, {"source": by_row})) for job in jobs]

@@ -14,6 +14,8 @@ from scipy import sparse
 
 from fastfair._base import native
 from fastfair._base.runtime import require_memory, serial_blas
+from fastfair.attributes import Attributes
+from fastfair.erasure.protection import protect
 from fastfair.linalg.products import Candidates, Ranked
 from fastfair.recommending.holdout import TRIAL_LENGTH, Split
 from fastfair.spectral import SparseProduct
@@ -24,6 +26,7 @@ _CUTS = (0.03, 0.08, 0.17, 0.3, 0.55, 1.0)  # shares of the eigenvalues that lie
 _POWERS = (-0.2, -0.05, 0.08, 0.2, 0.32, 0.45)
 _USUAL = 3  # the place in both lists from which the search starts
 _CLEAR_GAIN = 1.015  # a smaller gain on held-out ratings is noise
+_TRUST = 0.8  # the slope of a user's vector on its erased one, so the best guess at it
 _ROUNDS = 3  # of subspace iteration, without the held-out ratings and again with them
 
 
@@ -43,14 +46,12 @@ class _Spectrum(NamedTuple):
         vectors = self.user_coordinates[users] * root
         if not (rated := vectors.any(axis=1)).all():  # the others are taken for the average user
             vectors[~rated] = self.user_coordinates.mean(axis=0) * root
-        vectors /= np.maximum(_lengths(vectors), 1e-30)[:, None]
-        return vectors, self.item_directions * root * self.popularity[:, None] ** _POWERS[power]
+        popularity = self.popularity[:, None] ** _POWERS[power]
+        return _unit(vectors), self.item_directions * root * popularity
 
 
 class FactorScorer:
     """Fitted to find a split's held-out ratings. `refresh` makes the vectors for the scores."""
-
-    user_vectors: np.ndarray
 
     def __init__(self, split: Split, *, bipartite: bool, seed: int, threads: int) -> None:
         self._split, self._bipartite, self._threads = split, bipartite, threads
@@ -69,13 +70,22 @@ class FactorScorer:
     def refresh(self, links: sparse.csr_array) -> None:
         self._seen = native.csr32(links)
         self._spectrum = _spectrum(links, self._spectrum.item_directions, self._threads)
-        self.user_vectors, self._item_vectors = self._spectrum.factors(*self._setting, slice(None))
+        self._user_vectors, self._item_vectors = self._spectrum.factors(*self._setting, slice(None))
+
+    def erase(self, attributes: Attributes, seed: int) -> None:
+        """Erase the users' attributes from their vectors."""
+        # A user may get another's vector, so distances should be those between their scores.
+        spreads = _lengths(self._item_vectors.T).clip(1e-30)
+        users = _unit(self._user_vectors * spreads)
+        users = protect(users, attributes, seed=seed, threads=self._threads)[0]
+        self._user_vectors = _TRUST * users + (1 - _TRUST) * users.mean(axis=0)
+        self._item_vectors /= spreads
 
     def lister(self, groups: np.ndarray, lengths: np.ndarray) -> Callable[[np.ndarray], Ranked]:
         searches = _longest_first(self._item_vectors, groups, len(lengths))
 
         def best(sources: np.ndarray) -> Ranked:
-            users = self.user_vectors[sources]
+            users = self._user_vectors[sources]
             lists = [
                 self._best(searches[g], users, sources, lengths[g]) for g in np.flatnonzero(lengths)
             ]
@@ -84,7 +94,7 @@ class FactorScorer:
         return best
 
     def scores(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return np.einsum("ij,ij->i", self.user_vectors[sources], self._item_vectors[targets])
+        return np.einsum("ij,ij->i", self._user_vectors[sources], self._item_vectors[targets])
 
     def _best(self, items: Candidates, users: np.ndarray, rows: np.ndarray, k: int) -> Ranked:
         own = not self._bipartite
@@ -101,6 +111,10 @@ class FactorScorer:
 
 def _lengths(vectors: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / _lengths(vectors).clip(1e-30)[:, None]
 
 
 def _longest_first(vectors: np.ndarray, groups: np.ndarray, count: int) -> list[Candidates]:

@@ -11,7 +11,6 @@ from fastfair._base.ids import SIDES, id_array, sample
 from fastfair._base.progress import blocks
 from fastfair._base.runtime import require_memory, thread_count
 from fastfair.attributes import Attributes, Kinds, read_attributes
-from fastfair.erasure.protection import protect
 from fastfair.graph import Graph, as_graph, undirected_adjacency
 from fastfair.io.graphs.reading import read_edges
 from fastfair.io.options import ReadOptions
@@ -205,8 +204,7 @@ def _fitted(ends: _Ends, hidden: Attributes, seed: int, threads: int) -> Scorer:
     if hidden:  # paths start at the node itself, so only a vector can be erased
         factors = FactorScorer(split, bipartite=bipartite, seed=seed, threads=threads)
         factors.refresh(links)
-        own = hidden.take(ends.rows[0])
-        factors.user_vectors = protect(factors.user_vectors, own, seed=seed, threads=threads)[0]
+        factors.erase(hidden.take(ends.rows[0]), seed)
         return factors
     density = links.nnz / max(1, links.shape[0] * links.shape[1]) if bipartite else 0
     scorers: list[Scorer] = []
