@@ -8,6 +8,7 @@ so it cannot grow, item by account by item, into a genre and its fans.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -87,7 +88,10 @@ class _Honest:
 def _favourites(
     rated: sparse.csr_array, group: np.ndarray, honest: _Honest, beyond_taste: bool = False
 ) -> np.ndarray:
-    """The items that too many of `group` rate for chance to explain, the least likely first."""
+    """The items that too many of `group` rate for chance to explain, the least likely first.
+
+    With `beyond_taste`, they must also be too many beside accounts of like taste.
+    """
     items, seen = np.unique(rated[group].indices, return_counts=True)
     totals, census = np.bincount(rated.indices)[items], honest.census(group)
     distinct, place = np.unique(totals, return_inverse=True)
@@ -176,10 +180,8 @@ def _campaigns(rated: sparse.csr_array, listed: np.ndarray) -> list[tuple[np.nda
         tried.add(seeds[0])
         members = rated[:, seeds[:1]].nonzero()[0]
         # Where a campaign is a small part of the list, it stands out only among the seed's raters.
-        along = _favourites(rated, members[listed[members]], honest, beyond_taste=True)
-        if not (along != seeds[0]).any() and seeds[0] not in _favourites(
-            rated, suspects, honest, beyond_taste=True
-        ):
+        odd = partial(_favourites, rated, honest=honest, beyond_taste=True)
+        if (odd(members[listed[members]]) == seeds[0]).all() and seeds[0] not in odd(suspects):
             continue
         for _ in range(2):  # members who skipped the seed may show more of the items
             group = members[listed[members]]
