@@ -18,6 +18,7 @@ from fastfair.gnn.targets import Targets
 _LEAST_PART = 100  # nodes; a smaller set says too little about the distribution of its scores
 _LEAST_POSITIVES = 10
 _NEIGHBOURS = 16  # enough that a later row does not land next to a fitted one
+_NEARLY = 1.0  # in logits; a matching shifts scores that are this close by about the same amount
 _SURE = 30.0  # beyond this lead a probability rounds to 0 or 1
 
 
@@ -42,26 +43,20 @@ class Matching:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Later nodes' matched logits, and which were matched. No node affects another.
 
-        `rows` gives each node's row in training, or -1. A node with the group and the logits that
-        it had then gets the same result.
+        `rows` gives each node's row in training, or -1. A node with the group that it had then,
+        and nearly the same logits, moves as it did then.
         """
-        old = (rows >= 0) & (self.groups[rows] == groups) & (groups >= 0)
-        same = old & np.isclose(logits, self.before[rows], 1e-5, 1e-5).all(axis=1)
-        result = np.where(same[:, None], self.after[rows], logits)
-        waiting = np.where(np.isin(groups, self.groups) & ~same, groups, -1)
-        # Nodes move in batches: by group, and by whether they are new or in which part they were.
-        batches = np.where(waiting < 0, -1, 3 * waiting + old * (1 + self.apart[rows]))
-        for moving in members_of(batches):
-            first, own = moving[0], self.groups == groups[moving[0]]
-            part = self.apart == (old[first] & self.apart[rows[first]])
-            if not np.any(own & part) or (not old[first] and self._parts_agree(own)):
-                part = np.ones_like(part)
-            # An old node stays near its old result. A new one aims at what all groups share.
-            pooled = self.fairness == "parity" and self.judged is not None and not old[first]
-            shared = self.groups >= 0 if pooled else own
-            known = self.before[own & part], self.after[shared & part]
+        change = logits - self.before[rows]
+        old = (rows >= 0) & (self.groups[rows] == groups) & (np.ptp(change, axis=1) < _NEARLY)
+        result = np.where(old[:, None], self.after[rows] + change, logits)
+        matched = np.isin(groups, self.groups) & (groups >= 0)
+        for moving in members_of(np.where(matched & ~old, groups, -1)):
+            own = self.groups == groups[moving[0]]
+            part = (self.groups >= 0) & (~self.apart | self._parts_agree(own))
+            pooled = self.fairness == "parity" and self.judged is not None
+            known = self.before[own & part], self.after[part if pooled else own & part]
             result[moving] = _followed(logits[moving], *known, _noise(ids[moving]), self.judged)
-        return result, same | (waiting >= 0)
+        return result, matched
 
     def _parts_agree(self, own: np.ndarray) -> bool:
         """Whether a Kolmogorov-Smirnov test at 5% finds one distribution in a group's two parts."""

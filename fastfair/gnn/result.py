@@ -37,10 +37,7 @@ class Predictions:
     def summary(self) -> str:
         """The notes, and how often each class is predicted."""
         counts = np.bincount(self.scores.argmax(axis=1), minlength=len(self.classes))
-        shown = (
-            f"{printable(str(name))}: {count:,}"
-            for name, count in zip(self.classes, counts, strict=True)
-        )
+        shown = (f"{printable(name)}: {counts[code]:,}" for code, name in enumerate(self.classes))
         return "\n".join([*self.notes, f"Predicted {', '.join(shown)}."])
 
     def __str__(self) -> str:

@@ -19,9 +19,7 @@ from fastfair.gnn.targets import Targets
 from fastfair.spectral import SparseProduct
 
 Objective = Callable[[int], tuple[torch.Tensor, torch.Tensor]]
-_ADAM: dict[str, Any] = dict(
-    beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, maximize=False, fused=True
-)
+_ADAM = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}
 
 
 def choose_device(device: Any) -> torch.device:
@@ -74,6 +72,7 @@ def minimize(objective: Objective, model: torch.nn.Module, settings: Training) -
     values: list[torch.Tensor] = [parameter.detach() for parameter in model.parameters()]
     means, squares, best = ([torch.zeros_like(value) for value in values] for _ in range(3))
     steps = [value.new_zeros(()) for value in values]
+    rates: Any = _ADAM | {"lr": settings.learning_rate, "weight_decay": settings.weight_decay}
     losses: list[float] = []
     best_loss, best_epoch = inf, 0
     for epoch in range(settings.epochs + 1):
@@ -90,17 +89,7 @@ def minimize(objective: Objective, model: torch.nn.Module, settings: Training) -
             break
         gradients = [g.contiguous() for g in torch.autograd.grad(loss, list(model.parameters()))]
         # The class torch.optim.Adam would import torch's compiler, which takes longer than a fit.
-        adam(
-            values,
-            gradients,
-            means,
-            squares,
-            [],
-            steps,
-            **_ADAM,
-            lr=settings.learning_rate,
-            weight_decay=settings.weight_decay,
-        )
+        adam(values, gradients, means, squares, [], steps, fused=True, **rates)
     for value, kept in zip(values, best, strict=True):
         value.copy_(kept)
     return losses

@@ -91,7 +91,7 @@ def test_a_few_more_people_change_few_decisions():
     ours, retrained = (
         np.mean(r.predictions[:4000] != result.predictions) for r in (later, train(4040))
     )
-    assert ours < 0.015 < 0.025 < retrained
+    assert ours < 0.012 < 0.02 < retrained
 
 
 @pytest.mark.parametrize("label", ["label", "three"])
