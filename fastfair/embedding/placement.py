@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from fastfair._base.parallel import for_chunks
 from fastfair._base.runtime import require_memory
 from fastfair.embedding.alignment import Rows, graph_rows
 from fastfair.erasure.protection import have_unit_length
@@ -76,8 +77,14 @@ class Placement:
 
     def fit(self, nodes: np.ndarray) -> np.ndarray:
         """The cosine between each of some old nodes and the mean of its neighbours."""
-        own = self.vectors[nodes] - self.centre
-        return np.asarray(np.einsum("ij,ij->i", own, self.directions(nodes)) / lengths(own)[:, 0])
+        cosines = np.empty(len(nodes), np.float32)
+
+        def fill(at: slice) -> None:
+            own, towards = self.vectors[nodes[at]] - self.centre, self.directions(nodes[at])
+            cosines[at] = np.einsum("ij,ij->i", own, towards) / lengths(own)[:, 0]
+
+        for_chunks(fill, len(nodes), self._threads)
+        return cosines
 
     def moved(
         self, nodes: np.ndarray, shares: np.ndarray, gains: sparse.csr_array | None
