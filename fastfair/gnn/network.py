@@ -23,7 +23,7 @@ from fastfair.gnn.classifier import Layers
 from fastfair.nn import GraphFilter, Map, SparseMatrix
 from fastfair.spectral import SparseProduct
 
-_CACHED_UNITS = 2**19  # hidden values in a block of nodes, so that a CPU keeps them in its cache
+_CACHED_UNITS = 2**18  # hidden values in a block of nodes, so that a CPU keeps them in its cache
 _MASK_SHIFTS = 2**20
 _DENSE_ADVANTAGE = 4  # a dense product's multiplications in the time of a sparse one's one
 _THREADED_ENTRIES = 2**19  # a narrow product with fewer gains nothing from a second thread
@@ -80,7 +80,8 @@ class _DenseLayers(torch.autograd.Function):
         work: "Network",
         dropout: Dropout | None,
     ) -> Any:
-        ctx.work, ctx.back = work, second.T * (dropout.scale if dropout else 1)
+        ctx.work, ctx.second = work, second.detach()
+        ctx.first, ctx.scale = first.detach(), dropout.scale if dropout else 1
         whole, dropped = [], []
         for inputs, hidden in work.blocks:
             whole.append(second @ torch.mm(first, inputs.T, out=hidden).relu_())
@@ -90,15 +91,19 @@ class _DenseLayers(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: torch.Tensor, _: Any) -> Any:
-        first: Any = 0
-        second: Any = 0
-        blocks, scratch = ctx.work.blocks, ctx.work.scratch
-        parts = gradient.contiguous().split(len(blocks[0][0]), 1)
-        for (inputs, hidden), part in zip(blocks, parts, strict=True):
-            second = second + part @ hidden.T
-            incoming = torch.mm(ctx.back, part, out=scratch[: hidden.numel()].view(hidden.shape))
-            first = first + inputs.T @ hidden.sign_().mul_(incoming).T  # the faster way round
-        return first.T, second, None, None
+        blocks, back = ctx.work.blocks, ctx.second.T * ctx.scale
+        parts = zip(blocks, gradient.contiguous().split(len(blocks[0][0]), 1), strict=True)
+        if len(gradient) == 1:  # two classes: one product with the ReLU's mask gives both gradients
+            sums: Any = sum(
+                (inputs.T * part) @ hidden.sign_().T for (inputs, hidden), part in parts
+            )
+            return back * sums.T, (ctx.first.T * sums).sum(0)[None] * ctx.scale, None, None
+        first, second = torch.zeros_like(ctx.first), torch.zeros_like(ctx.second)
+        for (inputs, hidden), part in parts:
+            second += part @ hidden.T
+            incoming = torch.mm(back, part, out=ctx.work.scratch[: hidden.numel()].view_as(hidden))
+            first += (inputs.T @ hidden.sign_().mul_(incoming).T).T  # the faster way round
+        return first, second, None, None
 
 
 class Propagation:
@@ -155,7 +160,8 @@ class Network:
         if inputs is not None:
             if propagation.device.type == "cpu":
                 nodes = ceil(nodes / ceil(nodes / max(256, _CACHED_UNITS // hidden)))
-            self.blocks = [(x, x.new_empty(hidden, len(x))) for x in inputs.split(nodes)]
+            by_column = (block.T.contiguous().T for block in inputs.split(nodes))
+            self.blocks = [(x, x.new_empty(hidden, len(x))) for x in by_column]
             self.scratch = inputs.new_empty(hidden * nodes)
         self.block_size = hidden * nodes
 

@@ -30,8 +30,10 @@ class FixedDropout:
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("dropout", [None, FixedDropout()], ids=["whole", "dropout"])
 @pytest.mark.parametrize("filtered", [False, True])
-@pytest.mark.parametrize("kind", ["dense", "sparse"])
-def test_logits_and_gradients_are_the_textbook_model(kind, filtered, dropout, device, monkeypatch):
+@pytest.mark.parametrize(("kind", "classes"), [("dense", 2), ("dense", 3), ("sparse", 3)])
+def test_logits_and_gradients_are_the_textbook_model(
+    kind, classes, filtered, dropout, device, monkeypatch
+):
     monkeypatch.setattr(network, "_CACHED_UNITS", 1)  # several blocks
     rng = np.random.default_rng(0)
     adjacency, groups, _ = planted_graph(700, degree=3)
@@ -43,7 +45,7 @@ def test_logits_and_gradients_are_the_textbook_model(kind, filtered, dropout, de
     designed = ff.design_filter(adjacency, groups)
     inside, step = designed if filtered else None, SparseProduct(normalized)
     propagation = network.Propagation(step, features, torch.device(device), inside)
-    weights = network.Weights(5, 6, 3, rng).to(device)
+    weights = network.Weights(5, 6, classes, rng).to(device)
     for parameter in weights.parameters():
         parameter.data += 0.1
     rows = np.arange(0, 700, 5), np.arange(1, 700, 50)
