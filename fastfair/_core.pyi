@@ -24,6 +24,7 @@ __all__: list[str] = [
     "balance_groups",
     "best_products",
     "best_simd_level",
+    "blend_rows",
     "block_nodes",
     "block_overlaps",
     "block_subtract",
@@ -236,6 +237,15 @@ def best_products(
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> tuple[numpy.typing.NDArray[numpy.int32], numpy.typing.NDArray[numpy.float32]]: ...
 def best_simd_level() -> int: ...
+def blend_rows(
+    points: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    teams: Csr32,
+    team_of: typing.Annotated[numpy.typing.ArrayLike, numpy.int32],
+    centre: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    blend: typing.SupportsFloat | typing.SupportsIndex,
+    seats: numpy.typing.NDArray[numpy.float32],
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> None: ...
 def block_nodes(
     node_count: typing.SupportsInt | typing.SupportsIndex,
     block_bits: typing.SupportsInt | typing.SupportsIndex,
@@ -276,6 +286,7 @@ def match_rows(
     right_list: numpy.typing.NDArray[numpy.int32],
     starts: typing.Annotated[numpy.typing.ArrayLike, numpy.int64],
     cell_size: typing.SupportsInt | typing.SupportsIndex,
+    leading: typing.SupportsInt | typing.SupportsIndex,
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> None: ...
 def number_strings(

@@ -17,7 +17,7 @@ def main() -> None:
     groups, interests = np.arange(90) % 2, np.arange(90) // 30
     points = np.column_stack([2.4 * groups - 1.2, 2.5 * interests]) + random.normal(0, 0.4, (90, 2))
     levelled, secret = points.astype(np.float32), secret_random(0, points, groups)
-    level(levelled, groups, 1)
+    level(levelled, groups, 0, 1)
     seats = blended(levelled, groups, 0.5, secret, 1)
     seat_of = deal(levelled, seats, groups, secret, 1)
     steps = {

@@ -1,4 +1,5 @@
 #include "bindings/common.hpp"
+#include "erasure/blending.hpp"
 #include "erasure/matching.hpp"
 
 namespace fastfair::bindings {
@@ -14,7 +15,8 @@ erasure::Rows listed_rows(const Array<float>& matrix, Array<Node>& list) {
 }
 
 void match_rows(const Array<float>& left, Array<Node> left_list, const Array<float>& right,
-                Array<Node> right_list, const Array<Offset>& starts, int cell_size, int threads) {
+                Array<Node> right_list, const Array<Offset>& starts, int cell_size, int leading,
+                int threads) {
   const auto ours = listed_rows(left, left_list), theirs = listed_rows(right, right_list);
   const auto bounds = view(starts);
   require(ours.width == theirs.width && ours.size() == theirs.size(),
@@ -23,8 +25,27 @@ void match_rows(const Array<float>& left, Array<Node> left_list, const Array<flo
               std::is_sorted(bounds.begin(), bounds.end()),
           "the starts do not fit the lists");
   require(cell_size >= 1 && cell_size <= 8192, "a cell holds from 1 to 8,192 rows");
+  require(leading >= 0 && leading <= ours.width, "there are not so many columns");
   without_gil(threads, [&](const Team& team) {
-    dispatch([&]<Level level>() { erasure::match<level>(team, ours, theirs, bounds, cell_size); });
+    dispatch([&]<Level level>() {
+      erasure::match<level>(team, ours, theirs, bounds, cell_size, leading);
+    });
+  });
+}
+
+void blend_rows(const Array<float>& points, const CheckedCsr<float>& teams,
+                const Array<Node>& team_of, const Array<float>& centre, float blend,
+                Array<float> seats, int threads) {
+  const Offset count = teams->column_count;
+  require(team_of.size() == count && points.size() == count * centre.size() &&
+              seats.size() == points.size(),
+          "the teams, the centre and the seats do not fit the points");
+  float* out = seats.mutable_data();
+  without_gil(threads, [&](const Team& team) {
+    dispatch([&]<Level level>() {
+      erasure::blend_rows<level>(team, points.data(), *teams, view(team_of), view(centre), blend,
+                                 out);
+    });
   });
 }
 
@@ -32,7 +53,9 @@ void match_rows(const Array<float>& left, Array<Node> left_list, const Array<flo
 
 void bind_erasure(py::module_& module) {
   module.def("match_rows", match_rows, "left"_a, "left_list"_a.noconvert(), "right"_a,
-             "right_list"_a.noconvert(), "starts"_a, "cell_size"_a, "threads"_a);
+             "right_list"_a.noconvert(), "starts"_a, "cell_size"_a, "leading"_a, "threads"_a);
+  module.def("blend_rows", blend_rows, "points"_a, "teams"_a, "team_of"_a, "centre"_a, "blend"_a,
+             "seats"_a.noconvert(), "threads"_a);
 }
 
 }  // namespace fastfair::bindings

@@ -27,8 +27,10 @@ struct Rows {
 
 // Reorders both lists so that equal places hold partners. Each stretch between two `starts` is a
 // problem of its own. In a cell, with each set centred, the sum of the distances is close to the
-// least possible.
+// least possible. The first splits of a large problem wait on memory, so they read only the
+// `leading` columns.
 template <Level>
-void match(const Team& team, Rows left, Rows right, std::span<const Offset> starts, int cell_size);
+void match(const Team& team, Rows left, Rows right, std::span<const Offset> starts, int cell_size,
+           int leading);
 
 }  // namespace fastfair::erasure

@@ -18,18 +18,23 @@ struct Problem {
   }
 };
 
+constexpr Offset cached_rows = 8192;  // of each set, which then stay in the cache
+
 // One thread's working memory.
 class Matcher {
  public:
+  explicit Matcher(int leading) : leading_(leading) {}
+
   // Moves the rows that lie low along the main axis to the front of both lists.
   std::pair<Problem, Problem> halve(Problem problem) {
     const Offset middle = problem.size() / 2;
-    find_axis(problem);
+    const int width = problem.size() > cached_rows ? leading_ : problem.left.width;
+    find_axis(problem, width);
     for (const Rows rows : {problem.left, problem.right}) {
       heights_.resize(rows.size());
       for (Offset at = 0; at < rows.size(); ++at) {
-        if (at + ahead < rows.size()) prefetch(rows[at + ahead], rows.width);
-        const float height = dot(rows[at], axis_.data(), rows.width);
+        if (at + ahead < rows.size()) prefetch(rows[at + ahead], width);
+        const float height = dot(rows[at], axis_.data(), width);
         heights_[at] = {std::isnan(height) ? 0 : height, static_cast<Node>(at)};
       }
       ranked_ = heights_;
@@ -50,8 +55,8 @@ class Matcher {
       solve(low, cell_size);
       solve(high, cell_size);
     } else if (problem.size() > 1) {
-      gather_centred(problem.left, 1, left_);
-      gather_centred(problem.right, 1, right_);
+      gather_centred(problem.left, 1, problem.left.width, left_);
+      gather_centred(problem.right, 1, problem.right.width, right_);
       transpose(right_, across_);
       multiply(left_, across_, gains_);
       products_to_gains();
@@ -62,7 +67,8 @@ class Matcher {
   }
 
  private:
-  static constexpr int ahead = 6;  // rows to prefetch
+  static constexpr int ahead = 12;  // rows to prefetch
+  int leading_;
   Block left_, right_, across_, gains_;
   Auction auction_;
   std::vector<float> axis_, next_;
@@ -84,27 +90,26 @@ class Matcher {
     }
   }
 
-  void gather_centred(Rows rows, Offset stride, Block& block) {
-    block.reset(static_cast<int>(rows.size() / stride), rows.width);
-    next_.assign(rows.width, 0);
+  void gather_centred(Rows rows, Offset stride, int width, Block& block) {
+    block.reset(static_cast<int>(rows.size() / stride), width);
+    next_.assign(width, 0);
     for (int at = 0; at < block.rows; ++at) {
-      if (at + ahead < block.rows) prefetch(rows[(at + ahead) * stride], rows.width);
-      std::copy_n(rows[at * stride], rows.width, block[at]);
-      add_scaled(next_.data(), 1.f / block.rows, block[at], rows.width);
+      if (at + ahead < block.rows) prefetch(rows[(at + ahead) * stride], width);
+      std::copy_n(rows[at * stride], width, block[at]);
+      add_scaled(next_.data(), 1.f / block.rows, block[at], width);
     }
-    for (int at = 0; at < block.rows; ++at) add_scaled(block[at], -1, next_.data(), rows.width);
+    for (int at = 0; at < block.rows; ++at) add_scaled(block[at], -1, next_.data(), width);
   }
 
   // Power iteration on a sample. Each set is centred alone: along the axis that separates the
   // two, their halves would have nothing in common.
-  void find_axis(Problem problem) {
-    const int width = problem.left.width;
-    const Offset stride = 1 + static_cast<Offset>(std::sqrt(problem.size()) / 6);
-    gather_centred(problem.left, stride, left_);
-    gather_centred(problem.right, stride, right_);
+  void find_axis(Problem problem, int width) {
+    const Offset stride = 1 + static_cast<Offset>(std::sqrt(problem.size()) / 4);
+    gather_centred(problem.left, stride, width, left_);
+    gather_centred(problem.right, stride, width, right_);
     axis_.resize(width);
     for (int k = 0; k < width; ++k) axis_[k] = random_fraction(random_bits(stride, k)) - 0.5f;
-    for (int iteration = 0; iteration < 5; ++iteration) {
+    for (int iteration = 0; iteration < 4; ++iteration) {
       next_.assign(width, 0);
       for (const Block* sample : {&left_, &right_})
         for (int row = 0; row < sample->rows; ++row)
@@ -120,12 +125,12 @@ class Matcher {
 
 template <>
 void match<this_level>(const Team& team, Rows left, Rows right, std::span<const Offset> starts,
-                       int cell_size) {
+                       int cell_size, int leading) {
   // One task finishes a problem of this size, whose rows stay in the cache meanwhile. The halves
   // are the same whoever makes them, so this has no bearing on the result.
   const Offset task_size =
-      std::max<Offset>(cell_size, std::min<Offset>(left.size() / team.threads / 2, 8192));
-  std::vector<Matcher> matchers(team.threads);
+      std::max<Offset>(cell_size, std::min<Offset>(left.size() / team.threads / 2, cached_rows));
+  std::vector<Matcher> matchers(team.threads, Matcher(leading));
   std::vector<Problem> large, small;
   const auto file = [&](Problem problem) {
     (problem.size() > task_size ? large : small).push_back(problem);

@@ -19,7 +19,7 @@ from fastfair.features import read_features
 from fastfair.graph import Graph
 
 _BYTES_PER_ENTRY = 11  # a column, a goal, and a share of its step's header
-_COPIES_IN_ERASURE = 3.2  # of the vectors, at its measured peak
+_COPIES_IN_ERASURE = 2.4  # of the vectors, at its measured peak
 
 
 class EpochState:

@@ -9,8 +9,8 @@ from scipy.sparse import csgraph
 from fastfair._base.parallel import for_chunks
 from fastfair._base.runtime import require_memory
 from fastfair.embedding.alignment import Rows, graph_rows
+from fastfair.erasure.matching import lengths
 from fastfair.erasure.protection import have_unit_length
-from fastfair.erasure.seats import lengths
 from fastfair.graph import Graph, undirected_adjacency
 from fastfair.spectral import SparseProduct
 

@@ -47,6 +47,12 @@ class Directions(NamedTuple):
         reading, writing = axes / spreads @ telling.T, removed * spreads @ axes.T
         return cls(centre, reading.astype(np.float32), writing.astype(np.float32))
 
+    def weighted(self, weights: np.ndarray) -> Self:
+        """The same map, for rows whose columns have been multiplied by `weights`."""
+        return type(self)(
+            self.centre * weights, self.reading / weights[:, None], self.writing * weights
+        )
+
     def remove(self, points: np.ndarray, rows: np.ndarray, threads: int) -> None:
         """Apply the map, in place, to the listed rows."""
 

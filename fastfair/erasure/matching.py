@@ -37,5 +37,14 @@ def pair(
     """
     ours, theirs = left.rows.astype(np.int32), right.rows.astype(np.int32)
     starts = np.concatenate([[0], np.cumsum(sizes)])
-    _core.match_rows(left.matrix, ours, right.matrix, theirs, starts, cell, threads)
+    # An embedding's columns come in order of falling variance, so the first few hold half of it.
+    variances = (
+        np.cumsum(right.matrix[theirs[:: 1 + len(theirs) // 256]].var(axis=0))
+        if len(theirs)
+        else [0]
+    )
+    leading = min(
+        (np.searchsorted(variances, variances[-1] / 2) // 32 + 1) * 32, left.matrix.shape[1]
+    )
+    _core.match_rows(left.matrix, ours, right.matrix, theirs, starts, cell, leading, threads)
     return ours, theirs

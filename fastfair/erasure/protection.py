@@ -61,10 +61,7 @@ def protect(
         points = vectors[rows]
         known = attributes.take(rows)
         filled = None if guessed is None else guessed.take(rows)
-        unit = have_unit_length(points)
         dealt = deal_points(points, known, filled, strength, seed, threads, emphasis=emphasis)
-        if unit:
-            to_unit_length(dealt.rows, threads)
         if isinstance(rows, slice):
             return dealt.rows, notes + dealt.notes
         vectors[rows] = dealt.rows
@@ -110,9 +107,10 @@ def deal_points(
     For matching, each column is weighted by its spread to the power `emphasis`, and the result
     keeps the root of that weight.
     """
-    require_memory(1.6 * points.nbytes, "erasing the attribute", "use fewer rows or columns")
-    count, unknown = len(points), attributes.unknown
+    require_memory(1.3 * points.nbytes, "erasing the attribute", "use fewer rows or columns")
+    count, unknown, unit = len(points), attributes.unknown, have_unit_length(points)
     fixed = np.zeros(points.shape[1], bool) if fixed is None else fixed
+    unit &= not fixed.any()
     with serial_blas():
         guessed = guessed or with_guesses(attributes, vector_evidence(points, threads))
         # Bins are cut by the known values alone, as the audit cuts them.
@@ -132,31 +130,30 @@ def deal_points(
         directions = None
         if len(left_out) or unknown.any():
             directions = Directions.telling(points, groups, random)
-        level(points, groups, threads)
+        weights = level(points, groups, emphasis, threads)
         if directions:
             reached = np.flatnonzero(draws[left_out] < LINEAR_LEAD * strength)
             directions.remove(untouched, reached, threads)
             # Inside a guessed group, these directions still show who was guessed wrongly.
-            directions.remove(points, np.flatnonzero(unknown), threads)
+            directions.weighted(weights).remove(points, np.flatnonzero(unknown), threads)
         points = detrended(points, groups, guessed)
         segregation = 0 if fixed.all() else before.segregation(groups)
         blend = min(_MOST_BLENDED, 2 * segregation) if segregation > _BARELY_SEGREGATED else 0
-        weights = _column_weights(points, emphasis)
-        roots = np.sqrt(weights)
-        if emphasis:
-            for_chunks(lambda at: np.multiply(points[at], weights, points[at]), count, threads)
         seats = blended(points, groups, blend, random, threads)
         seats[left_out] = untouched * weights
         seats[:, fixed] = as_given
 
         origins = deal(points, seats, classes, random, threads, np.flatnonzero(draws < strength))
-        for_chunks(lambda at: np.divide(seats[origins[at]], roots, points[at]), count, threads)
+        unweighting = weights**-0.5
+
+        def hand_out(at: slice) -> None:
+            rows = seats.take(origins[at], 0, points[at], "clip")
+            rows *= unweighting
+            if unit:
+                rows /= lengths(rows)
+
+        for_chunks(hand_out, count, threads)
         return Dealt(points, origins, before.notes(points))
-
-
-def _column_weights(points: np.ndarray, power: float) -> np.ndarray:
-    spreads = points[:: 1 + len(points) // 1024].std(axis=0)
-    return (spreads / max(spreads.mean(), 1e-18)).clip(0.25, 4) ** np.float32(power)
 
 
 def claims(attributes: Attributes, strength: float) -> list[str]:

@@ -7,7 +7,8 @@ other. Where they still lie apart, a seat is a blend of a team with a row from e
 import numpy as np
 from scipy import sparse
 
-from fastfair._base.native import aligned_floats
+from fastfair import _core
+from fastfair._base import native
 from fastfair._base.parallel import for_chunks
 from fastfair.attributes import Attributes
 from fastfair.erasure.matching import lengths
@@ -15,21 +16,37 @@ from fastfair.erasure.teams import make_teams
 from fastfair.linalg.lowrank import LowRank
 from fastfair.spectral import SparseProduct
 
+_MOST_AVERAGED = 16_384
 
-def level(points: np.ndarray, classes: np.ndarray, threads: int) -> None:
-    """Take out, in place, each class's offset from the centre."""
+
+def level(points: np.ndarray, classes: np.ndarray, emphasis: float, threads: int) -> np.ndarray:
+    """Take out, in place, each class's offset from the centre, and weight the columns.
+
+    Returns the weights: each column's spread, against the mean, to the power `emphasis`.
+    """
     count, sizes = len(points), np.bincount(classes)
-    offsets = SparseProduct(_membership(classes).T.tocsr(), threads) @ points / sizes[:, None]
+    # Some thousands of a class's rows give its mean well enough.
+    used = np.flatnonzero(np.random.default_rng(0).random(count) * sizes[classes] < _MOST_AVERAGED)
+    counted = np.bincount(classes[used], minlength=len(sizes)).clip(1)[:, None]
+    summing = sparse.csr_array(
+        (np.ones(len(used), np.float32), (classes[used], used)), (len(sizes), count)
+    )
+    offsets = SparseProduct(summing, threads) @ points / counted
     offsets -= sizes @ offsets / count
     # James and Stein's shrinking: an offset that chance explains stays, or a class of one would
     # lose its whole row.
-    chance = points[:: 1 + count // 1024].var(axis=0).sum() / sizes[:, None]
-    offsets *= (1 - chance / lengths(offsets) ** 2).clip(0)
+    sample = slice(None, None, 1 + count // 1024)
+    offsets *= (1 - points[sample].var(axis=0).sum() / counted / lengths(offsets) ** 2).clip(0)
     shifts = offsets.astype(np.float32)
-    if shifts.any():
-        for_chunks(
-            lambda at: np.subtract(points[at], shifts[classes[at]], points[at]), count, threads
-        )
+    spreads = (points[sample] - shifts[classes[sample]]).std(axis=0)
+    weights = (spreads / max(spreads.mean(), 1e-18)).clip(0.25, 4) ** np.float32(emphasis)
+
+    def apply(at: slice) -> None:
+        points[at] -= shifts[classes[at]]
+        points[at] *= weights
+
+    for_chunks(apply, count, threads)
+    return weights
 
 
 def detrended(rows: np.ndarray, classes: np.ndarray, attributes: Attributes) -> np.ndarray:
@@ -60,28 +77,12 @@ def blended(
     points: np.ndarray, classes: np.ndarray, blend: float, random: np.random.Generator, threads: int
 ) -> np.ndarray:
     """A seat for each row, the share `blend` of the way from that row to the mean of its team."""
-    count = len(points)
     if not (blend and classes.any()):
         return points.copy()
-    centre = points[:: 1 + count // 4096].mean(axis=0)
-    seats, own = aligned_floats(*points.shape), np.empty((count, 1), np.float32)
-
-    def centred(at: slice) -> None:
-        own[at] = lengths(np.subtract(points[at], centre, seats[at]))
-
-    for_chunks(centred, count, threads)
-    averaging, team_of = make_teams(classes, seats, random, threads)
-    averaging *= np.float32(blend)
-    means = SparseProduct(averaging, threads) @ points
-    reach = (1 - blend) * own + (averaging @ own)[team_of]
-
-    def mix(at: slice) -> None:
-        mixed = means[team_of[at]]
-        mixed += (1 - blend) * points[at]
-        mixed -= centre
-        # A mean is shorter than its parts, and models downstream expect the usual spread.
-        mixed *= reach[at] / lengths(mixed)
-        np.add(mixed, centre, seats[at])
-
-    for_chunks(mix, count, threads)
+    centre, seats = (
+        points[:: 1 + len(points) // 4096].mean(axis=0),
+        native.aligned_floats(*points.shape),
+    )
+    averaging, team_of = make_teams(points, classes, seats, random, threads)
+    _core.blend_rows(points, native.csr32(averaging), team_of, centre, blend, seats, threads)
     return seats

@@ -37,31 +37,38 @@ class Teams(NamedTuple):
 
 
 def make_teams(
-    classes: np.ndarray,
     points: np.ndarray,
+    classes: np.ndarray,
+    scratch: np.ndarray,
     random: np.random.Generator,
     threads: int,
 ) -> Teams:
-    """The points must be centred, and are overwritten."""
+    """`scratch` has the shape of `points`, and is overwritten."""
     count, sizes = len(points), np.bincount(classes)
     rows = np.split(by_class(classes, random.permutation(count)), np.cumsum(sizes[:-1]))
     rows.sort(key=len, reverse=True)
     weights = (sizes**_WEIGHT_POWER).astype(np.float32)[classes]
-    unturned = points.copy() if sizes @ sizes <= _MOST_COMPARED else None
-    for others in rows[1:_MOST_TURNED]:
-        _turn(points, rows[0], others, threads)
-    if unturned is not None:
-        rough = _paired(points, rows, weights, _ROUGH_CELL, random, threads)
-        points = _with_neighbours_partners(unturned, rows, rough, threads)
-    return _paired(points, rows, weights, cell_size(count) // 2, random, threads)
+    for place, others in enumerate(rows[1:], 1):
+        if place < _MOST_TURNED and len(others) >= 2 * points.shape[1]:  # or the turn is noise
+            _turn(points, rows[0], others, scratch, threads)
+        else:
+            scratch[others] = points[others]
+    if sizes @ sizes <= _MOST_COMPARED:
+        rough = _paired(scratch, points, rows, weights, _ROUGH_CELL, random, threads)
+        points = scratch = _with_neighbours_partners(
+            points - points.mean(axis=0), rows, rough, threads
+        )
+    return _paired(scratch, points, rows, weights, cell_size(count) // 2, random, threads)
 
 
-def _turn(points: np.ndarray, leaders: np.ndarray, others: np.ndarray, threads: int) -> None:
-    """Rotate the other rows, in place, to lie on the leaders as well as they can (Procrustes)."""
+def _turn(
+    points: np.ndarray, leaders: np.ndarray, others: np.ndarray, turned: np.ndarray, threads: int
+) -> None:
+    """Rotate the other rows, into `turned`, to lie close to the leaders (Procrustes)."""
     width, size = points.shape[1], min(len(leaders), _TURNING_ROWS)
-    if len(others) < 2 * width:  # too few to tell a rotation from noise
-        return
     fixed, moved = points[leaders[:size]], points[np.resize(others, size)]
+    fixed -= fixed.mean(axis=0)
+    moved -= moved.mean(axis=0)
     turn, every = np.eye(width, dtype=np.float32), np.arange(size)
     for _ in range(_TURNING_ROUNDS):
         both = Listed(moved @ turn, every), Listed(fixed, every)
@@ -73,7 +80,7 @@ def _turn(points: np.ndarray, leaders: np.ndarray, others: np.ndarray, threads: 
     ordered = np.sort(others)
 
     def apply(at: slice) -> None:
-        points[ordered[at]] = points[ordered[at]] @ turn
+        turned[ordered[at]] = points[ordered[at]] @ turn
 
     for_chunks(apply, len(others), threads)
 
@@ -102,6 +109,7 @@ def _with_neighbours_partners(
 
 
 def _paired(
+    joiners: np.ndarray,
     points: np.ndarray,
     rows: list[np.ndarray],
     weights: np.ndarray,
@@ -109,12 +117,15 @@ def _paired(
     random: np.random.Generator,
     threads: int,
 ) -> Teams:
-    """`rows` holds each class's rows in random order, the largest class first."""
+    """`rows` holds each class's rows in random order, the largest class first.
+
+    The leaders are looked up in `points`, and the others in `joiners`.
+    """
     leaders, others = rows[0], rows[1:]
     sizes = np.minimum(len(leaders), [_MOST_TEAMS_JOINED * len(each) for each in others])
     offered = [random.choice(leaders, size, replace=False) for size in sizes]
     joining, led = pair(
-        Listed(points, np.concatenate(list(map(np.resize, others, sizes)))),
+        Listed(joiners, np.concatenate(list(map(np.resize, others, sizes)))),
         Listed(points, np.concatenate(offered)),
         sizes,
         cell,

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from fastfair import _core
+from fastfair._base import native
 from fastfair.erasure.matching import Listed, pair
 
 
@@ -39,6 +41,7 @@ def test_partners_share_a_stretch_on_any_number_of_threads(simd_level):
     assert np.array_equal(np.digitize(one, [700, 701]), np.digitize(np.arange(2000), [700, 701]))
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("value", [0, 1, 1e30, np.nan, np.inf])
 def test_equal_and_unusable_rows_are_still_paired_one_to_one(simd_level, value):
     left, right = clouds(300, 4)
@@ -54,4 +57,34 @@ def test_equal_and_unusable_rows_are_still_paired_one_to_one(simd_level, value):
 def test_lists_are_checked(rows, starts, message):
     points = np.zeros((3, 2), np.float32)
     with pytest.raises(ValueError, match=message):
-        _core.match_rows(points, np.int32(rows), points, np.int32([0, 1]), np.array(starts), 8, 1)
+        _core.match_rows(
+            points, np.int32(rows), points, np.int32([0, 1]), np.array(starts), 8, 2, 1
+        )
+
+
+def test_a_large_problem_is_split_by_its_leading_columns_first(simd_level):
+    left = clouds(20_000, 40)[0] * np.float32(0.9) ** np.arange(40, dtype=np.float32)
+    order = np.random.default_rng(0).permutation(20_000)
+    found = paired(left, left[order], [20_000], 64)
+    assert np.mean(order[found] == np.arange(20_000)) > 0.98
+
+
+@pytest.mark.parametrize("width", [1, 37])
+def test_blending_equals_its_formula(simd_level, width):
+    random = np.random.default_rng(0)
+    points, team_of = clouds(3000, width)[0], np.arange(3000, dtype=np.int32) % 1100
+    guests = random.integers(3000, size=1100)  # members that take their seat from another team
+    teams = sparse.csr_array((random.random(4100), (np.r_[team_of, :1100], np.r_[:3000, guests])))
+    teams = sparse.csr_array(teams / teams.sum(axis=1)[:, None])
+    centre, seats = np.full(width, 5, np.float32), np.empty_like(points)
+    _core.blend_rows(points, native.csr32(teams), team_of, centre, 0.7, seats, 3)
+
+    def blend(values):
+        return 0.7 * (teams @ values)[team_of] + 0.3 * values
+
+    def length(rows):
+        return np.linalg.norm(rows, axis=1, keepdims=True)
+
+    mixed = blend(points - centre)
+    expected = centre + mixed / length(mixed) * blend(length(points - centre))
+    np.testing.assert_allclose(seats, expected, atol=1e-4)
