@@ -24,8 +24,8 @@ class Auction {
     std::iota(owners_.begin(), owners_.end(), 0);
     const float spread = start_prices(gains);
     if (!(spread > 0 && spread < infinity)) return owners_;
-    // Coarse rounds find the prices roughly, which spares the fine one long price wars.
-    for (const float step : {0.5f, 0.1f, 0.02f}) round(gains, step * spread);
+    // A coarse round finds the prices roughly, which spares the fine one long price wars.
+    for (const float step : {0.3f, 0.04f}) round(gains, step * spread);
     return owners_;
   }
 

@@ -1,5 +1,6 @@
 #include "erasure/matching.hpp"
 
+#include <bit>
 #include <utility>
 
 #include "core/random.hpp"
@@ -20,6 +21,12 @@ struct Problem {
 
 constexpr Offset cached_rows = 8192;  // of each set, which then stay in the cache
 
+// Sorts like the pair (height, place).
+std::uint64_t sort_key(float height, Offset place) {
+  const auto bits = std::bit_cast<std::int32_t>(height);
+  return std::uint64_t(std::uint32_t(bits ^ ((bits >> 31) | INT32_MIN))) << 32 | place;
+}
+
 // One thread's working memory.
 class Matcher {
  public:
@@ -34,13 +41,10 @@ class Matcher {
       heights_.resize(rows.size());
       for (Offset at = 0; at < rows.size(); ++at) {
         if (at + ahead < rows.size()) prefetch(rows[at + ahead], width);
-        const float height = dot(rows[at], axis_.data(), width);
-        heights_[at] = {std::isnan(height) ? 0 : height, static_cast<Node>(at)};
+        heights_[at] = sort_key(dot(rows[at], axis_.data(), width), at);
       }
-      ranked_ = heights_;
-      std::nth_element(ranked_.begin(), ranked_.begin() + middle, ranked_.end());
       // Each half keeps the order of the list, so that order alone decides between equal rows.
-      const auto median = ranked_[middle];
+      const auto median = ranked(middle);
       list_.assign(rows.list.begin(), rows.list.end());
       Offset next[] = {0, middle};
       for (Offset at = 0; at < rows.size(); ++at)
@@ -72,8 +76,27 @@ class Matcher {
   Block left_, right_, across_, gains_;
   Auction auction_;
   std::vector<float> axis_, next_;
-  std::vector<std::pair<float, Node>> heights_, ranked_;
+  std::vector<std::uint64_t> heights_, close_;
   std::vector<Node> list_;
+
+  // The height of the given rank. Counting by the leading bits has no branch to mispredict, and
+  // leaves few heights to search.
+  std::uint64_t ranked(Offset rank) {
+    const auto [low, high] = std::ranges::minmax(heights_);
+    const int shift = std::max<int>(std::bit_width(high - low), 8) - 8;
+    Offset counts[256] = {};
+    for (const std::uint64_t height : heights_) ++counts[(height - low) >> shift];
+    std::uint64_t bucket = 0;
+    while (rank >= counts[bucket]) rank -= counts[bucket++];
+    close_.resize(counts[bucket] + 1);
+    Offset found = 0;
+    for (const std::uint64_t height : heights_) {
+      close_[found] = height;
+      found += (height - low) >> shift == bucket;
+    }
+    std::nth_element(close_.begin(), close_.begin() + rank, close_.begin() + found);
+    return close_[rank];
+  }
 
   // A gain is minus a distance. Squared distances would spread the harm over all the rows, which
   // keeps fewer of their nearest neighbours.
