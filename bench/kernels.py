@@ -106,7 +106,7 @@ def turning(options: argparse.Namespace) -> None:
     """Whitening's pass over the rows, on one thread, against the same steps with BLAS and NumPy."""
     rows, out = np.empty((100_000, 128), np.uint16), np.empty((100_000, 128), np.float32)
     _core.fill_random(rows, 0, 0, 1)
-    mean, turn, floats = widened(rows[0]), widened(rows[:128]), widened(rows)
+    mean, turn, floats = widened(rows).mean(axis=0), widened(rows[:128]), widened(rows)
 
     def with_blas() -> None:
         for first in range(0, len(rows), 1000):  # pieces that stay in the cache

@@ -194,7 +194,9 @@ def startup(options: argparse.Namespace) -> None:
         ("-m", "fastfair", "--help"),
         ("-m", "fastfair", "embed", "--help"),
     ]:
-        print_row(" ".join(arguments), f"{best_seconds(partial(_python, *arguments), 5):.2f}")
+        print_row(
+            "python " + " ".join(arguments), f"{best_seconds(partial(_python, *arguments), 5):.2f}"
+        )
 
 
 def main() -> None:
