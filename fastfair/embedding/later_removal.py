@@ -69,7 +69,7 @@ class LaterRemoval:
                 later_picks(batch, pool, released, self._seed, self._threads, hidden=hidden)
             )
             notes.append(
-                f"hid {self._names} in {counted(count, 'new row')}: "
+                f"hid {self._names} in {counted(count, 'newly placed row')}: "
                 + ("proved among them" if count >= PROVED_BATCH else "too few for the proof")
             )
         if len(moving):
