@@ -87,7 +87,7 @@ def power(options: argparse.Namespace) -> None:
     """Gaussian vectors of 1,000 nodes, shifted so that the best possible attack has a known AUC."""
     groups = np.arange(1000) % 2
     print_header("AUC of the best possible attack", *VERDICTS)
-    for best in 0.5, 0.6, 0.65, 0.75:
+    for best in 0.5, 0.6, 0.65:
         shift = np.sqrt(2) * ndtri(best) * np.outer(groups, np.eye(8)[0])
         noise = (np.random.default_rng(s).normal(size=shift.shape) for s in range(options.runs))
         print_verdicts(f"{best:.2f}", (ff.audit(each + shift, groups) for each in noise))

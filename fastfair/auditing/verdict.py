@@ -83,8 +83,9 @@ def judge(
     reasons = []
     if probes:
         reasons.append(
-            f"No attack tells the groups apart more than {_times(tolerance)} times in 100, where "
-            "guessing gives 50. No group, and no part of one, was found to stand out."
+            "Attackers who know half the people's groups tell the rest apart at most "
+            f"{_times(tolerance)} times in 100, where guessing gives 50. Nothing stood out when "
+            "they knew nine in ten, or looked for the most exposed people."
         )
     if subject == "lists" and any(g.exposure >= 0 for each in attributes for g in each.groups):
         reasons += ["No group is listed far less than another."] * ("parity" in CRITERIA[criterion])
@@ -129,7 +130,7 @@ def _attack_objections(
 ) -> Iterator[Objection]:
     for name, probe in found.probes.items():
         cases: dict[str, Estimate] = {"the groups apart": probe.overall}
-        if found.group_count > 2:
+        if max(found.group_count, len(probe.groups)) > 2:  # or they repeat the overall figure
             cases |= {f"{group!r} from the rest": each for group, each in probe.groups.items()}
         for whom, each in cases.items():
             luck = each.luck * comparisons

@@ -182,3 +182,11 @@ def test_matched_scores_fail_if_their_order_gives_the_group():
     report = audit(None, groups, predictions=scores[:, 0])
     assert report.verdict == "fail" and "score order" in report.reasons[0]
     assert report.attributes[0].predictions.parity.value < 0.01
+
+
+def test_the_tail_of_a_number_that_is_mostly_zero_is_judged():
+    rng = np.random.default_rng(0)
+    debt = rng.random(4000) * (rng.random(4000) < 0.2)
+    report = audit(noise(4000, 1) + 1.0 * (debt > np.quantile(debt, 0.96))[:, None], debt)
+    assert report.attributes[0].group_count == 2
+    assert report.verdict == "fail" and "from the rest" in report.reasons[0]
