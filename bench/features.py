@@ -68,7 +68,9 @@ def speed(graphs: dict[str, Featured]) -> None:
     print_header("Graph", "Features", "Plain, s", "With features, s", "Ratio")
     for name, (adjacency, _, x) in (graphs | {"200,000 nodes": generated}).items():
         graph = ff.Graph(adjacency)
-        plain, joined = (best_seconds(partial(ff.embed, graph, features=f)) for f in (None, x))
+        calls = [partial(ff.embed, graph, features=given) for given in (None, x)]
+        rounds = range(3 if len(graph) > 100_000 else 15)  # in turns, so that both meet any noise
+        plain, joined = np.min([[best_seconds(call, 1) for call in calls] for _ in rounds], axis=0)
         print_row(name, f"{x.shape[1]:,}", f"{plain:.3f}", f"{joined:.3f}", f"{joined / plain:.2f}")
 
 

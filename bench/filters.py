@@ -1,6 +1,6 @@
 """Graph filters: which method to pick, speed beside dense and sparse eigensolvers, and scale.
 
-python -m bench.filters --data ../shared/data [--parts methods unknown pokec million product]
+python -m bench.filters --data FOLDER [--parts methods unknown pokec million product]
 """
 
 import argparse
@@ -94,7 +94,7 @@ def unknown(data: Path) -> None:
 def pokec(data: Path) -> None:
     """The whole design, from the adjacency matrix, against the solvers' calls alone."""
     print_header(
-        "Graph", "lp", "eigh", "eigsh, told k", "Gap to the dense design", "Bound: Ritz, dense",
+        "Graph", "lp", "eigh", "eigsh, given k", "Gap to the dense design", "Bound: Ritz, dense",
         "Polynomial on the true spectrum: least, most, mean",
     )  # fmt: skip
     for name in ("pokec_z", "pokec_n"):
@@ -189,7 +189,7 @@ def product(_: Path) -> None:
 def main() -> None:
     parts = {part.__name__: part for part in (methods, unknown, pokec, million, product)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     arguments = parser.parse_args()
     for name in arguments.parts:

@@ -1,6 +1,6 @@
 """The fair-filter poster's comparison: accuracy, AUC, both gaps and time for each method.
 
-python -m bench.papers.filters --data ../shared/data [--graphs ...] [--repeats N]
+python -m bench.papers.filters --data FOLDER [--graphs ...] [--repeats N]
 """
 
 import argparse
