@@ -17,6 +17,7 @@ _MOST_ASKERS = 5000  # nodes whose missing links the ranker is fitted to
 _SURE_RANKS = 12  # below, a shortlist is sampled ever more thinly: its top decides the lists
 _STRANGERS = 4  # random nodes for each asker, which stand for all those off its shortlist
 _SMALL_LOSS = 0.02  # the embedding of a graph that lacks this share of its edges serves for it all
+_OPTIMISM = 1.05  # an allowance, since the ranker is judged on the links that it was fitted to
 _FOLLOWER = 1e-6  # marks an edge that only runs the other way: every weight is far larger
 
 
@@ -42,7 +43,7 @@ class PathScorer:
 
     def gain(self, asker_count: int) -> float:
         askers = self._split.askers[:asker_count]
-        return self._split.gain(self._lister_of_all(TRIAL_LENGTH)(askers).rows)
+        return self._split.gain(self._lister_of_all(TRIAL_LENGTH)(askers).rows) / _OPTIMISM
 
     def refresh(self, links: sparse.csr_array) -> None:
         self._look_at(links, embed_again=self._split.share > _SMALL_LOSS)

@@ -10,7 +10,7 @@ from fastfair.linalg.products import Candidates, listed_rows
 N = 60
 
 
-def random_paths(budget=10**6):
+def random_paths(budget=10**6, isolated=0):
     """A weighted, directed graph as the kernel takes it, and as dense matrices."""
     rng = np.random.default_rng(0)
     weights = (rng.random((N, N)) < 0.05) * rng.uniform(0.5, 2, (N, N)) * ~np.eye(N, dtype=bool)
@@ -18,12 +18,14 @@ def random_paths(budget=10**6):
     links = sparse.csr_array(either)
     links.data = weights[links.nonzero()]
     vectors, popularity = rng.standard_normal((N, 19), np.float32), (weights > 0).sum(axis=0)
-    paths = _core.Paths(native.csr32(links), popularity.astype("f"), vectors, budget, N)
+    links.resize(N + isolated, N + isolated)
+    padded = np.pad(popularity.astype("f"), (0, isolated)), np.pad(vectors, [(0, isolated), (0, 0)])
+    paths = _core.Paths(native.csr32(links), *padded, budget, N)
     return paths, weights, either, vectors
 
 
-def every_pair(paths, weights=None):
-    pairs = listed_rows(np.arange(N + 1) * N, np.tile(np.arange(N), N), N)
+def every_pair(paths, weights=None, isolated=0):
+    pairs = listed_rows(np.arange(N + 1) * N, np.tile(np.arange(N), N), N + isolated)
     return paths.describe(np.arange(N, dtype=np.int32), weights, pairs, 2).reshape(N, N, -1)
 
 
@@ -60,6 +62,12 @@ def test_a_budget_keeps_the_paths_through_the_smallest_neighbours():
     smallest = np.where(either > 0, degree, np.inf).argmin(axis=1)
     whole = (degree > 0) & (degree[smallest] <= 9)
     assert (common > either[smallest] - 0.01)[whole].all()
+
+
+@pytest.mark.parametrize("budget", [2, 30])
+def test_the_hash_table_of_a_large_graph_changes_nothing(budget):
+    small, large = (every_pair(random_paths(budget, n)[0], isolated=n) for n in (0, 5000))
+    np.testing.assert_array_equal(large, small)
 
 
 def test_scores_are_the_network_and_lists_are_their_top():

@@ -90,6 +90,18 @@ def test_heavy_edges_count_for_more(bipartite):
     assert in_circle(20) > in_circle(1) + 0.1
 
 
+@pytest.mark.parametrize("dense", [False, True])
+def test_held_out_ratings_choose_the_better_scorer(monkeypatch, dense):
+    circles = planted_graph(2400, degree=16, communities=150).adjacency[:1200][:, 1200:]
+    ratings = bench.generated_ratings(500, 2000)[0] if dense else circles
+    job, recalls = bench.task(ratings, 0, ratings=True), []
+    for limits in (0, 0), (1, 1), (1, 0):  # factors, paths, and the choice
+        monkeypatch.setattr("fastfair.recommending.lists._DENSE", limits[0])
+        monkeypatch.setattr("fastfair.recommending.lists._SPARSE", limits[1])
+        recalls.append(job.recalls(bench.ours(job, 10, True)).mean())
+    assert recalls[2] == recalls[0 if dense else 1] == max(recalls) > min(recalls)
+
+
 def test_scores_tell_missing_links_from_random_pairs(friends):
     job = bench.task(friends.adjacency, 0)
     real = np.transpose(job.hidden.nonzero())

@@ -40,7 +40,7 @@ def test_unknown_nodes_are_listed_and_do_not_bring_the_sorting_back(friends):
     groups, blank = friends.groups, np.arange(900) % 2 == 0
     fair, _ = listed(friends, balance=np.where(blank, None, groups))
     assert blank[fair].mean() == pytest.approx(0.5, abs=0.01)
-    assert np.mean(groups[fair] == groups[:, None]) < 0.67  # chance is 0.61; as one group, 0.77
+    assert np.mean(groups[fair] == groups[:, None]) < 0.67  # chance is 0.61
 
 
 def test_shares_of_the_users_choice(friends):
