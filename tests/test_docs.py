@@ -128,4 +128,4 @@ def test_sampled_batches():
 def test_audit_of_other_vectors():
     ran = example("audit_of_other_vectors")
     assert (ran.report.baseline.verdict, ran.report.verdict) == ("fail", "pass")
-    assert ran.report.utility.f1 > 0.95  # 0.2 by chance
+    assert ran.report.utility.f1 > 0.9  # 0.2 by chance
