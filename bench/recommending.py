@@ -1,6 +1,6 @@
 """Recommendations against the standard methods, the price of fair lists, and their speed.
 
-python -m bench.recommending friends balance --data ../shared/data
+python -m bench.recommending friends balance --data FOLDER
 python -m bench.recommending items --movielens ml-100k
 python -m bench.recommending million neighbors
 """

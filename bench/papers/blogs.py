@@ -1,6 +1,6 @@
 """The MONET paper's political blogs: Table I, Figures 4 and 5, and Corollary 1.
 
-python -m bench.papers.blogs --data ../shared/data --out results
+python -m bench.papers.blogs --data FOLDER --out results
 """
 
 import argparse
