@@ -19,6 +19,7 @@ _LEAST_PART = 100  # nodes; a smaller set says too little about the distribution
 _LEAST_POSITIVES = 10
 _NEIGHBOURS = 16  # enough that a later row does not land next to a fitted one
 _NEARLY = 1.0  # in logits; a matching shifts scores that are this close by about the same amount
+_ROUNDING = 1e-5  # of a float32 logit
 _SURE = 30.0  # beyond this lead a probability rounds to 0 or 1
 
 
@@ -71,6 +72,10 @@ def _followed(
     """Move later logits of one group as its earlier ones moved."""
     if judged is not None:
         leads, earlier, results = (_leads(each, judged) for each in (logits, before, after))
+        # A tie must be found however the rounding fell, which depends on the other nodes' features.
+        earlier = np.sort(earlier)
+        first, last = (earlier.searchsorted(leads + side * _ROUNDING) for side in (-1, 1))
+        leads[last > first] = earlier[(first + noise * (last - first)).astype(int)[last > first]]
         return _with_leads(logits, judged, follow_scores(leads, earlier, results, noise))
     from scipy.spatial import KDTree
 

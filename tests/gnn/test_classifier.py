@@ -96,10 +96,10 @@ def test_a_few_more_people_change_few_decisions():
 
 @pytest.mark.parametrize("label", ["label", "three"])
 def test_one_person_gets_the_same_score_alone_and_in_any_company(label):
-    """Everyone here has the same features and no links, so only the ids can split the tie."""
+    """The east have the same features and no links, so only the ids can split their tie."""
     people = pd.DataFrame({"id": np.arange(100, 500), "side": ["east", "west"] * 200, "a": 0.0})
     people[label] = np.random.default_rng(0).integers(2 + (label == "three"), size=400)
-    people.loc[:19, "a"] = np.linspace(-1, 1, 20)
+    people.loc[people.side == "west", "a"] = np.random.default_rng(1).normal(size=200)
 
     def graph(rows):
         return ff.Graph([(rows.id.iloc[0],) * 2], rows)
@@ -107,7 +107,8 @@ def test_one_person_gets_the_same_score_alone_and_in_any_company(label):
     classifier = ff.classify(graph(people), label, "side", features="a", epochs=3).classifier
     new = people[20:].assign(id=people.id + 1000)
     together = classifier.predict(graph(new)).scores
-    for row in (5, 6, 77):
+    assert together[::2, 1].std() > 1e-3
+    for row in (5, 6, 78):
         alone = classifier.predict(graph(new[row : row + 1])).scores
         np.testing.assert_allclose(alone[0], together[row], atol=1e-6)
 
