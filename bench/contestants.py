@@ -178,7 +178,8 @@ def main(name: str, folder: str, threads: str, options: str) -> None:
     ring = sum(sparse.eye(300, k=k, dtype=np.float32, format="csr") for k in (-2, -1, 1, 2))
     prepare(ring)()  # imports and just-in-time compilation are not timed
     call, times = prepare(sparse.csr_matrix(sparse.load_npz(Path(folder, "graph.npz")))), []
-    while len(times) < 10 and sum(times) < 1:
+    # Very short runs go on longer: BLAS's threads spin for a while after they are started.
+    while sum(times) < (1 if len(times) < 10 else 0.4):
         result = None
         start = time.perf_counter()
         result = call()
