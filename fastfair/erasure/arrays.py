@@ -57,8 +57,9 @@ def _order_notes(rows: np.ndarray) -> list[str]:
     if len(firsts) < _FEWEST_IN_ORDER:
         return []
     here, after = rows[firsts].astype(float), rows[firsts + 1].astype(float)
-    apart = np.abs(here - np.random.default_rng(0).permutation(after)).sum(axis=0)
-    if not (np.abs(here - after).sum(axis=0) < 0.2 * apart).any():
+    apart = np.abs(here - np.random.default_rng(0).permutation(after))
+    varied = np.count_nonzero(apart, axis=0) >= _FEWEST_IN_ORDER // 2
+    if not (varied & (np.abs(here - after).sum(axis=0) < 0.2 * apart.sum(axis=0))).any():
         return []
     return [
         f"{NOT_HIDDEN}the rows are sorted by a column. A row that is now out of place was moved, "

@@ -55,7 +55,11 @@ def later_picks(
         random = secret_random(
             seed, new.points, classes, earlier.points[:_MOST_POOLED], threads=threads
         )
-        picks = pooled_picks(new, earlier, released, random, threads)
+        # The deal does not hide a batch's make-up. With more peers than new rows, a batch of one
+        # class would be steered to where that class's earlier rows happen to be sparse.
+        peers = random.permutation(len(earlier.points))[:count]
+        pool = Classed(earlier.points[peers], earlier.classes[peers])
+        picks = pooled_picks(new, pool, released, random, threads)
         return picks[deal(new.points, released[picks[:, 0]], classes, random, threads)]
     randoms = row_randoms(new.points if identities is None else identities, earlier.points, seed)
 
