@@ -24,7 +24,13 @@ def cell_size(count: int) -> int:
 
     From 2,048 down to 256 costs about 0.02 of F1, which only large inputs pay.
     """
-    return int(np.clip(2**25 // max(count, 1), 256, 2048))
+    return int(np.clip(2**24 // max(count, 1), 256, 2048))
+
+
+def leading_columns(sample: np.ndarray) -> int:
+    """How many of the first columns hold half of the variance: few, in an embedding's order."""
+    variances = np.cumsum(sample.var(axis=0)) if len(sample) else np.zeros(1)
+    return min(int(np.searchsorted(variances, variances[-1] / 2) // 32 + 1) * 32, sample.shape[1])
 
 
 def pair(
@@ -37,14 +43,6 @@ def pair(
     """
     ours, theirs = left.rows.astype(np.int32), right.rows.astype(np.int32)
     starts = np.concatenate([[0], np.cumsum(sizes)])
-    # An embedding's columns come in order of falling variance, so the first few hold half of it.
-    variances = (
-        np.cumsum(right.matrix[theirs[:: 1 + len(theirs) // 256]].var(axis=0))
-        if len(theirs)
-        else [0]
-    )
-    leading = min(
-        (np.searchsorted(variances, variances[-1] / 2) // 32 + 1) * 32, left.matrix.shape[1]
-    )
+    leading = leading_columns(right.matrix[theirs[:: 1 + len(theirs) // 256]])
     _core.match_rows(left.matrix, ours, right.matrix, theirs, starts, cell, leading, threads)
     return ours, theirs

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from fastfair._base.parallel import for_chunks
 from fastfair.erasure.classes import by_class
-from fastfair.erasure.matching import Listed, cell_size, lengths, pair
+from fastfair.erasure.matching import Listed, cell_size, leading_columns, lengths, pair
 from fastfair.linalg.neighbors import nearest
 from fastfair.spectral import SparseProduct
 
@@ -22,7 +22,7 @@ _WEIGHT_POWER = 0.125
 _MOST_TEAMS_JOINED = 4  # by one row, which keeps the work linear however many classes there are
 _ROUGH_CELL = 256  # for pairings that only prepare a later one
 _MOST_TURNED = 8  # classes; each costs two dense factorisations
-_TURNING_ROWS = 2048
+_TURNING_ROWS = 1536
 _TURNING_ROUNDS = 2  # more gained nothing
 _STEADINESS = 0.3  # pull towards no turn at all, which keeps sampling noise from turning a class
 _NEIGHBOURS = 10
@@ -91,8 +91,9 @@ def _with_neighbours_partners(
     """Each row plus the mean partner of its nearest neighbours, which is the partner it wants."""
     count = len(points)
     lists = np.tile(np.arange(count)[:, None], _NEIGHBOURS)
+    leading = leading_columns(points[:: 1 + count // 256])
     for members in rows[:_MOST_TURNED]:
-        near = nearest(points[members], _NEIGHBOURS, threads=threads)[0]
+        near = nearest(points[members, :leading], _NEIGHBOURS, threads=threads)[0]
         lists[members, : near.shape[1]] = np.where(near < 0, members[:, None], members[near])
     starts = np.arange(count + 1) * _NEIGHBOURS
     summing = sparse.csr_array(
