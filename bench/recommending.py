@@ -23,7 +23,6 @@ from bench.tables import print_header, print_row
 from bench.timing import best_seconds
 from fastfair.attributes import read_attributes
 from fastfair.auditing.utility import hold_out_edges
-from fastfair.io import read_table
 
 SOCIAL = (
     *("polblogs", "polblogs_monet", "nba", "pokec_z", "pokec_n", "pokec_n_full", "lastfm_asia"),
@@ -179,7 +178,7 @@ def als_lists(job: Task, erased: np.ndarray | None = None) -> np.ndarray:
 
 def movielens(folder: Path) -> tuple[sparse.csr_array, np.ndarray]:
     """Who rated what, and each user's gender."""
-    users, items = (np.array(c, np.int32) - 1 for c in read_table(folder / "u.data").columns[:2])
+    users, items = np.loadtxt(folder / "u.data", np.int32, usecols=(0, 1), unpack=True) - 1
     lines = (folder / "u.user").read_text().splitlines()
     gender = np.array([line.split("|")[2] for line in lines])
     return sparse.csr_array((np.ones(len(users), np.float32), (users, items))), gender

@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+import fastfair as ff
 from fastfair.io.export import write_vectors
 from fastfair.io.vectors import read_named_vectors, read_vectors
 
@@ -35,6 +36,8 @@ def lines(ids, pattern):
         ("v.csv", "", "{},{},{}\n"),
         ("v.tsv", "My vectors\n\nid\td1\td2\n", "{}\t{}\t{}\n"),
         ("glove.txt", "", "{} {} {}\n"),
+        ("v.txt", "", "{}, {}, {}\n"),
+        ("v.txt", "", "{},{} {}\n"),
         ("v.emb", "3 2\n", "{} {} {}\n"),
         ("v.vec", "\ufeff3 2\r\n", "{} {} {} \r\n\r\n"),
         ("v.txt.gz", "3\t2\n", "{}\t{}\t{}\n"),
@@ -44,6 +47,17 @@ def test_text_files(tmp_path, name, head, pattern, ids):
     data = (head + lines(ids, pattern)).encode()
     (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
     check(tmp_path / name, ids)
+
+
+def test_any_sign_is_a_word_in_a_glove_file(tmp_path):
+    (tmp_path / "glove.txt").write_text(lines(words := [",", '"', "#"], "{} {} {}\n"))
+    check(tmp_path / "glove.txt", words)
+
+
+def test_a_frame_of_counts_is_all_coordinates():
+    frame = pd.DataFrame({"a": [3, 5, 3], "b": [1, 0, 2], "c": [7, 7, 8]})
+    ids, vectors = read_vectors(frame)
+    assert (ids, vectors.tolist()) == (None, frame.to_numpy().tolist())
 
 
 def test_decimal_commas(tmp_path):
@@ -191,3 +205,12 @@ def test_ids_that_partitioning_left_in_the_metadata_are_not_replaced_by_position
     frame.to_parquet(tmp_path / "parts", partition_cols=["part"])
     with pytest.raises(ValueError, match="reset_index"):
         read_vectors(tmp_path / "parts")
+
+
+def test_a_saved_model_remembers_that_its_ids_number_the_rows_of_a_matrix(tmp_path):
+    matrix = ff.Graph([(node, (node + 1) % 40) for node in range(40)]).adjacency
+    ff.embed(matrix, dim=4).save(path := tmp_path / "model.npz")
+    shuffled = pd.Series(np.arange(40) % 2).sample(frac=1, random_state=0)
+    for model in path, ff.load(path):
+        with pytest.raises(ValueError, match="order of the matrix's rows"):
+            ff.erase(model, shuffled)

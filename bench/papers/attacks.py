@@ -6,14 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastfair.io import read_table
+from fastfair.io.options import TextOptions
+from fastfair.io.tables import open_table
+from fastfair.io.text.header import Expected
 
 LIKED = 4  # the paper's code keeps only ratings of 4 and 5
 
 
+def _ratings(path: Path) -> list[np.ndarray]:
+    table = open_table(path, TextOptions(), Expected())
+    return [table.numbers(place, "a field") for place in range(3)]
+
+
 def load_likes(path: Path) -> np.ndarray:
     """Who likes what, from a file whose first columns are user, item and rating."""
-    users, items, stars = (np.array(column, float) for column in read_table(path).columns[:3])
+    users, items, stars = _ratings(path)
     rows, columns = (
         np.unique(ids[stars >= LIKED], return_inverse=True)[1] for ids in (users, items)
     )
@@ -24,7 +31,7 @@ def load_likes(path: Path) -> np.ndarray:
 
 def load_genres(path: Path) -> np.ndarray:
     """The 18 genres of each column of `load_likes(path)`, from the u.item beside that file."""
-    _, items, stars = (np.array(column, float) for column in read_table(path).columns[:3])
+    _, items, stars = _ratings(path)
     lines = path.with_name("u.item").read_text("latin-1").splitlines()
     flags = np.array([line.split("|")[-18:] for line in lines]) == "1"
     return flags[np.unique(items[stars >= LIKED]).astype(int) - 1]

@@ -1,6 +1,7 @@
 """Checks of arguments, and the phrases that their errors share with summaries."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
@@ -42,3 +43,16 @@ def checked_seed(seed: Any) -> int:
 def checked_strength(strength: Any) -> float:
     """From 0, nothing removed, to 1."""
     return real_number("strength", strength, 0, 1)
+
+
+@contextmanager
+def explained(what: str, *errors: type[Exception]) -> Iterator[None]:
+    """Turn a library's `errors` into a ValueError that says `what` is wrong.
+
+    By default that is any error, since a parser may raise anything on damaged bytes.
+    """
+    caught = errors or (Exception,)
+    try:
+        yield
+    except caught as error:
+        raise ValueError(f"{what}: {error!s:.300}") from None

@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import repeat
+from itertools import repeat, takewhile
 from numbers import Integral
 from typing import Any, Literal, Self
 
@@ -87,6 +87,12 @@ def other_spelling(id_: Any) -> Any:
     if isinstance(id_, Integral) or (isinstance(id_, float) and id_.is_integer()):
         return str(int(id_))
     return id_
+
+
+def as_integers(ids: np.ndarray) -> np.ndarray:
+    """Ids such as "7" or "7.0" as integers, if all are and they stay distinct; else as they are."""
+    numbers = list(takewhile(lambda id_: type(id_) is int, map(other_spelling, map(str, ids))))
+    return id_array(numbers) if len(set(numbers)) == len(ids) else ids
 
 
 class _Lookup:

@@ -25,7 +25,7 @@ WEIGHTS = ("weight", "weights", "edgeweight", "w")
 IDS = ("id", "node", "nodeid", "vertex", "vertexid")
 # What else an id column is called, and what the columns beside it often are.
 _ENTITIES = {"user", "item", "person", "member", "name", "key", "customer", "student", "account"}
-_ENTITIES |= {"author", "paper", "who", "index", "idx", "uid", "movie", "product", "patient"}
+_ENTITIES |= {"author", "paper", "who", "index", "idx", "movie", "product", "patient"}
 _ENTITIES |= {"employee", "page", "blog", "actor", "player", "respondent", "client", "entity"}
 _OUTCOMES = {"label", "class", "prediction", "score", "decision", "outcome", "embedding", "vector"}
 
@@ -79,7 +79,7 @@ def side_name(column: str) -> str:
 def is_id_name(name: str) -> bool:
     """Whether a column's name says that it holds ids: node, user_id, userId, member."""
     ends_in_id = side_name(name) != printable(name.strip().casefold())
-    return ends_in_id or plain(name) in IDS or plain(name).removesuffix("id") in _ENTITIES
+    return ends_in_id or plain(name) in (*IDS, "uid") or plain(name).removesuffix("id") in _ENTITIES
 
 
 def is_usual_name(name: str) -> bool:

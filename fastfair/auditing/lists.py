@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from fastfair._base.ids import IdIndex, id_array, sample
-from fastfair.io import read_table
 from fastfair.io.files import is_path
 from fastfair.io.joins import match
+from fastfair.io.options import TextOptions
 
 _COLUMNS = {"node", "neighbor"}
 
@@ -61,8 +61,14 @@ def holds_lists(source: Any) -> bool:
 def read_lists(source: Any, index: IdIndex) -> Lists:
     """The lists of the nodes in `index`; in a bipartite graph, of its source side."""
     if not isinstance(source, Mapping):
-        table = read_table(source)
-        source = {name.strip().casefold(): table[name] for name in table.column_names}
+        from fastfair.io.tables import open_table  # loads pyarrow
+        from fastfair.io.text.header import Expected
+
+        table = open_table(source, TextOptions(), Expected())
+        source = {
+            name: table.id_array(place) if name in _COLUMNS else table.values(place)
+            for place, name in enumerate(map(str.casefold, table.names))
+        }
     if not holds_lists(source):
         raise ValueError(f"lists need the columns node and neighbor, not {sample(list(source))}")
     nodes, items = id_array(source["node"]), id_array(source["neighbor"])

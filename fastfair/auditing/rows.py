@@ -16,11 +16,9 @@ from fastfair.attributes import Attribute, Attributes, read_attributes
 from fastfair.embedding.alignment import rows_in_graph
 from fastfair.embedding.model import Embedding
 from fastfair.graph import Graph
-from fastfair.io import read_table
 from fastfair.io.files import is_path
-from fastfair.io.options import NodeTable
 from fastfair.io.specs import is_pandas, is_table
-from fastfair.io.vectors import read_indexed_vectors
+from fastfair.io.vectors import read_named_vectors
 
 
 def fingerprint(source: Any, *arrays: np.ndarray) -> dict[str, str]:
@@ -51,11 +49,9 @@ def index_of(spec: Any, nodes: Any) -> IdIndex:
     elif is_pandas(spec):
         return IdIndex(id_array(spec.index))
     if is_file(spec) or nodes is not None:
-        table = read_table(spec if is_file(spec) else nodes)
-        named = None if is_file(spec) or not isinstance(nodes, NodeTable) else nodes.id_column
-        if named is False:
-            return IdIndex.by_position(len(table))
-        return IdIndex(id_array(table[named or find_any(table.column_names, IDS) or 0]))
+        from fastfair.io.node_tables import listed_nodes  # loads pyarrow
+
+        return listed_nodes(spec if is_file(spec) else nodes)
     if isinstance(spec, str):
         raise ValueError(f"{spec!r} is not a file, and there is no node table to look in")
     return IdIndex.by_position(len(spec))
@@ -78,7 +74,7 @@ class Rows:
         index: IdIndex | None = None
         self.vectors: np.ndarray | None = None
         if vectors is not None:
-            index, self.vectors = read_indexed_vectors(vectors)
+            index, self.vectors, _ = read_named_vectors(vectors)
         if graph is not None and not isinstance(graph, Graph):
             graph = Graph(graph, bipartite=index is not None and index.sides is not None)
         self.graph: Graph | None = graph
@@ -104,7 +100,7 @@ class Rows:
 
     def aligned(self, source: Any) -> np.ndarray:
         """Other vectors of the same nodes, in the order of these rows."""
-        index, vectors = read_indexed_vectors(source)
+        index, vectors, _ = read_named_vectors(source)
         if index is None or self.index.origin == "positions":
             if len(vectors) != len(self):
                 raise ValueError(f"the baseline has {len(vectors):,} vectors, not {len(self):,}")

@@ -17,7 +17,7 @@ from fastfair.cli.options import USUAL_READING, GraphOptions, Output, Rare, Swit
 from fastfair.embedding.model import Embedding
 from fastfair.io.archive import check_outputs
 from fastfair.io.export import TABLE_FORMATS, check_export, write_columns
-from fastfair.io.vectors import read_indexed_vectors
+from fastfair.io.vectors import read_named_vectors
 
 
 def run(
@@ -62,7 +62,7 @@ def run(
     if not node and output is None:
         raise ValueError("give a node's id, or --output FILE to list the neighbours of every node")
     check_outputs([output], [vectors, exclude, *reading.files])
-    index, values = read_indexed_vectors(vectors)
+    index, values, _ = read_named_vectors(vectors)
     index = index or IdIndex(np.arange(len(values)))
     model = Embedding(index.ids, values, sides=index.sides, side_names=index.side_names)
     if output is not None:

@@ -359,7 +359,7 @@ class Embedding:
         arrays = {**pack_ids(self.ids), "vectors": self.vectors, "isolated": self.isolated}
         arrays |= {name: array for name, array in optional.items() if array is not None}
         header = {name: getattr(self, name) for name in _HEADER_FIELDS + _UPDATE_FIELDS}
-        save_archive(path, KIND, header, arrays)
+        save_archive(path, KIND, {**header, "origin": self.index.origin}, arrays)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -378,6 +378,7 @@ class Embedding:
                 transforms=(arrays["T1"], arrays["T2"]) if "T1" in arrays else None,
                 **{name: header[name] for name in _HEADER_FIELDS},
             )
+            model.index.origin = header.get("origin", "given")
             model.turnover = float(header.get("turnover", 0))
             model.update_notes = tuple(header.get("update_notes", ()))
         except (KeyError, TypeError, ValueError) as error:

@@ -16,8 +16,8 @@ from fastfair.io import arrow
 from fastfair.io.numbers import NotANumberError, parse_numbers
 from fastfair.io.values import as_categories
 
-# A whole number as pandas writes it in a column of floats, or as numpy.savetxt does.
-_WHOLE_FLOAT = r"^-?(0|[1-9]\d*)[.,]0*$|^-?\d\.\d{15,}e\+\d\d$"
+# A whole number as pandas writes it in a column of floats, or as NumPy and MATLAB do.
+_WHOLE_FLOAT = r"^-?((0|[1-9]\d*)[.,]0*|\d\.(\d{15,}e\+\d\d|\d{6,}e\+0[0-6]))$"
 
 
 @dataclass
@@ -26,7 +26,8 @@ class InputTable:
 
     `lines` is set for delimited text, all of whose columns are strings. A column's name is "" if
     it has none. `index_place` is the column that is, or was saved from, a pandas index, and
-    `lost_index` names one that can no longer be matched to the rows.
+    `lost_index` names one that can no longer be matched to the rows. `above` has a file's
+    opening comments and titles.
     """
 
     where: str
@@ -38,8 +39,7 @@ class InputTable:
     index_place: int | None = None
     lost_index: str | None = None
     categorical: set[int] = field(default_factory=set)
-    comments: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    above: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0

@@ -1,13 +1,11 @@
 """A file's format, by its name, and its bytes or text, within the limits on what is read."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
 import os
 import zipfile
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
@@ -15,6 +13,7 @@ from typing import IO, Any
 import numpy as np
 import webencodings
 
+from fastfair._base.checks import explained
 from fastfair._base.runtime import require_memory
 from fastfair.io.archive import MOST_PACKING, array_bytes, check_unpacked_size
 
@@ -62,28 +61,23 @@ def read_bytes(path: Any) -> bytes:
         require_memory(_BYTES_PER_BYTE * file.stat().st_size, *job)
         return file.read_bytes()
     whole, surplus = io.BytesIO(), 0
-    with file.open("rb") as raw:
-        try:
-            stream = opener(raw) if opener else raw
-            start = raw.tell() if opener else 0
-            while piece := stream.read(2**24):
-                if opener:  # piece by piece, so that sound data in front excuses nothing
-                    surplus += max(0, len(piece) - MOST_PACKING * (raw.tell() - start))
-                    start = raw.tell()
-                    check_unpacked_size(path, surplus, 0)
-                whole.write(piece)
-                require_memory((_BYTES_PER_BYTE - 1) * whole.tell(), *job)
-        except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.error) as why:
-            raise ValueError(f"{path} cannot be unpacked: {why}") from None
+    with file.open("rb") as raw, explained(f"{path} cannot be {'unpacked' if opener else 'read'}"):
+        stream = opener(raw) if opener else raw
+        start = raw.tell() if opener else 0
+        while piece := stream.read(2**24):
+            if opener:  # piece by piece, so that sound data in front excuses nothing
+                surplus += max(0, len(piece) - MOST_PACKING * (raw.tell() - start))
+                start = raw.tell()
+                check_unpacked_size("it", surplus, 0)
+            whole.write(piece)
+            require_memory((_BYTES_PER_BYTE - 1) * whole.tell(), *job)
     return whole.getvalue()
 
 
 def read_npy(data: bytes, path: Any) -> np.ndarray:
-    try:
+    with explained(f"{path} is not an .npy file of numbers"):
         require_memory(array_bytes(io.BytesIO(data), len(data)), "its array", "use a part of it")
         return np.lib.format.read_array(io.BytesIO(data))
-    except (ValueError, EOFError) as error:
-        raise ValueError(f"{path} is not an .npy file of numbers ({error})") from None
 
 
 def check_lines(data: bytes, path: Any) -> bytes:
@@ -102,13 +96,14 @@ def as_utf8(data: bytes, path: Any, encoding: str | None) -> bytes:
     """Text as UTF-8 without a byte-order mark."""
     if encoding is None and data.isascii():  # saves two copies
         return data
-    codec = codecs.lookup(encoding or "utf-8")
     try:
-        text, _ = webencodings.decode(data, webencodings.Encoding(codec.name, codec), "strict")
+        text = (
+            data.decode(encoding) if encoding else webencodings.decode(data, "utf-8", "strict")[0]
+        )
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ValueError(
             f"{path}, line {line}: this is not {error.encoding.upper()} text; save it as csv in "
             "UTF-8, or name its encoding, as in encoding='cp1252'"
         ) from None
-    return text.encode()
+    return text.removeprefix("\ufeff").encode()

@@ -55,10 +55,11 @@ def _id_place(table: InputTable, index: IdIndex, in_memory: bool) -> int | None:
     if len(named) == 1:
         return named[0]
     found, merits = {}, {}
+    rivalled = named or any(is_id_name(table.names[place]) for place in table.data_places[1:])
     for place in named or places:
         if (keys := _possible_ids(table, place, index)) is not None:
             held, sure = int(index.holds(keys).sum()), _is_convincing(table, place, keys, index)
-            if sure and held == len(keys) and not named and [place] == table.data_places[:1]:
+            if sure and held == len(keys) and not rivalled and [place] == table.data_places[:1]:
                 return place
             found[place], merits[place] = keys, (held, sure, place != at)
     best = max(merits, key=merits.__getitem__, default=None)
@@ -95,6 +96,18 @@ def _by_row(columns: ColumnSet, count: int, index: IdIndex) -> ColumnSet:
     raise ValueError(f"{columns.where} has {count:,} rows, and needs one for each of {len(ids):,}")
 
 
+def listed_nodes(source: Any) -> IdIndex:
+    """The nodes of a table that stands alone: its column named id, its index, or its first."""
+    given = source if isinstance(source, NodeTable) else NodeTable(source)
+    table = open_table(given.source, given, Expected([given.id_column]))
+    if given.id_column is False or not len(table):
+        return IdIndex.by_position(len(table))
+    place = find_any(table.names, IDS) if given.id_column is None else table.find(given.id_column)
+    if place is None and (at := table.index_place) is not None:
+        place = None if np.array_equal(table.id_array(at), range(len(table))) else at
+    return IdIndex(table.id_array(table.data_places[0] if place is None else place))
+
+
 def _read_column(
     table: InputTable, places: list[int], rows: Any, place: int, unknown: Sequence[str]
 ) -> np.ndarray:
@@ -102,7 +115,7 @@ def _read_column(
 
 
 def _read_one(given: NodeTable, index: IdIndex, side: int | None) -> list[ColumnSet]:
-    table = open_table(given.source, given, Expected([given.id_column], index), pad=True)
+    table = open_table(given.source, given, Expected([given.id_column], index))
     if not len(table):
         raise ValueError(f"{table.where} has no nodes")
     if given.id_column is None:

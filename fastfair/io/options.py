@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from fastfair._base.checks import check_choice
+from fastfair._base.checks import check_choice, explained
 
 _FORMATS = "csv parquet feather json jsonl adjlist mtx npz npy mat graphml gml gexf pajek"
 
@@ -30,10 +30,8 @@ class TextOptions:
             not self.separator or set(self.separator) & set('"\r\n')
         ):
             raise ValueError(f"{self.separator!r} cannot be a separator")
-        try:
+        with explained("encoding must be the name of one", LookupError):
             codecs.lookup(self.encoding or "utf-8")
-        except LookupError:
-            raise ValueError(f"{self.encoding!r} is not the name of an encoding") from None
 
 
 @dataclass(frozen=True, kw_only=True)

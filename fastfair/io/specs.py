@@ -99,15 +99,22 @@ class Resolver:
         if place is None:
             place = next((i for i, name in enumerate(names) if self.index.is_side(name)), None)
             side = side if place is None else self.index.side(names[place])
-        if place is None and len(names) > 1 and is_id_name(names[0]):  # user_id, not region_id
-            first = id_array(table[labels[0]])
-            place = 0 if len(set(first.tolist())) == len(first) else None
+        if place is None and len(names) > 1:
+            place = next((i for i, label in enumerate(labels) if self._keys(table, label, i)), None)
         for column, (label, name) in enumerate(zip(labels, names, strict=True)):
             if place is None:
                 yield from self.resolve(table[label], name, side)
             elif column != place:
                 keys = id_array(table[labels[place]])
                 yield self._by_id(keys, value_array(table[label]), name, side)
+
+    def _keys(self, table: Any, label: Any, place: int) -> bool:
+        """Whether a column holds ids: distinct values, as user_id has and region_id has not."""
+        keys, named = np.asarray(table[label]), is_id_name(str(label))
+        if not (named or isinstance(next(iter(keys), None), str)) or len(set(keys)) < len(keys):
+            return False
+        has_ids = self.index.origin != "positions"
+        return (named and not place) or (has_ids and 2 * self.index.holds(keys).sum() > len(keys))
 
     def _series(self, series: Any, name: str | None, side: int | None) -> Named:
         name = name or (UNNAMED if series.name is None else str(series.name))

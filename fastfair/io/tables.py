@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastfair._base.names import IDS, find_any
+from fastfair._base.checks import explained
 from fastfair._base.runtime import require_memory
 from fastfair.io import arrow
 from fastfair.io.archive import check_unpacked_size
 from fastfair.io.columns import InputTable
 from fastfair.io.files import LONGEST_LINE, as_utf8, check_lines, file_format, is_path, read_bytes
-from fastfair.io.options import NodeTable, TextOptions
+from fastfair.io.options import TextOptions
 from fastfair.io.specs import is_pandas
 from fastfair.io.text.delimited import read_delimited
 from fastfair.io.text.header import Expected
@@ -97,73 +97,55 @@ def _read_parquet(file: Path) -> pa.Table:
     return parquet.ParquetFile(file).read() if parts is None else parts.read()
 
 
-def _read_json(data: bytes, path: Any) -> pa.Table:
-    """A list of records, or one record to a line."""
+def _read_feather(file: Path) -> pa.Table:
+    """In Arrow's format, a packed buffer is its size and then an LZ4 or Zstandard frame."""
+    from pyarrow import feather
+
+    words = np.memmap(file, "<i8", "r", shape=file.stat().st_size // 8)
+    frames = np.flatnonzero(np.isin(words.view("<u4")[2::2], (0x184D2204, 0xFD2FB528)))
+    if np.any(frames < 2**17):  # a packed file has one near its start; other data only by chance
+        sizes = words[frames]
+        check_unpacked_size("it", sizes[(sizes > 0) & (sizes < 2**40)].sum(), words.nbytes)
+    return feather.read_table(file)
+
+
+def _read_json(data: bytes) -> pa.Table:
+    """A list of records or of rows, or one record to a line."""
     from pyarrow import json as arrow_json
 
     if data[:4096].lstrip().startswith(b"["):
-        return pa.Table.from_struct_array(pa.array(json.loads(data)))
+        if isinstance((rows := json.loads(data))[0], dict):
+            return pa.Table.from_struct_array(pa.array(rows))
+        return pa.table(list(map(list, zip(*rows, strict=True))), [""] * len(rows[0]))
     options = arrow_json.ReadOptions(use_threads=False, block_size=LONGEST_LINE)
-    return arrow_json.read_json(pa.BufferReader(check_lines(data, path)), options)
+    table = arrow_json.read_json(pa.BufferReader(check_lines(data, "it")), options)
+    # Arrow takes text that could be a date for one, and an id would come back in another form.
+    fields = [f.with_type(pa.string()) if pa.types.is_temporal(f.type) else f for f in table.schema]
+    if (schema := pa.schema(fields)) == table.schema:
+        return table
+    return arrow_json.read_json(pa.BufferReader(data), options, arrow_json.ParseOptions(schema))
 
 
 def _read_file(path: Any, kind: str, encoding: str | None) -> InputTable:
-    from pyarrow import feather
-
-    file = Path(path).expanduser()
-    file.stat()
-    text = as_utf8(read_bytes(path), path, encoding) if kind.startswith("json") else None
-    try:
-        if text is not None:
-            table = _read_json(text, path)
+    (file := Path(path).expanduser()).stat()
+    with explained(f"{path} cannot be read as {kind.upper()} records"):
+        if kind.startswith("json"):
+            table = _read_json(as_utf8(read_bytes(path), path, encoding))
         else:
-            table = feather.read_table(file) if kind == "feather" else _read_parquet(file)
-    except (pa.ArrowException, json.JSONDecodeError, TypeError, OverflowError, RecursionError) as e:
-        raise ValueError(f"{path} cannot be read as {kind.upper()} records: {e}") from None
+            table = _read_feather(file) if kind == "feather" else _read_parquet(file)
     return _from_arrow(table, str(path), as_written=file.is_file())
 
 
 def open_table(
-    source: Any, options: TextOptions, expected: Expected, *, pad: bool, kind: str | None = None
+    source: Any, options: TextOptions, expected: Expected, kind: str | None = None
 ) -> InputTable:
-    """Read any table. With `pad`, a text file's short rows end in blanks."""
+    """Read any table. `kind` is a file's format, if its name does not tell."""
     if is_path(source):
         if (kind := kind or file_format(source)) in ("parquet", "feather", "json", "jsonl"):
             return _read_file(source, kind, options.encoding)
-        return read_delimited(read_bytes(source), str(source), options, expected, pad)
+        return read_delimited(read_bytes(source), str(source), options, expected)
     if is_pandas(source):
         return _from_pandas(source.to_frame() if source.ndim == 1 else source)
-    try:
+    with explained("a table is a path, a pandas, polars or Arrow table, or a dict of columns"):
         table = pa.table(source.collect() if hasattr(source, "collect") else source)
-    except (pa.ArrowException, TypeError, ValueError):
-        raise ValueError(
-            "a table is a path, a pandas, polars or Arrow table, or a dict of equally long "
-            f"columns, not this {type(source).__name__}"
-        ) from None
     return _from_arrow(table, "the table")
-
-
-def typed_table(source: Any) -> pa.Table:
-    """See `fastfair.io.read_table`."""
-    given = source if isinstance(source, NodeTable) else NodeTable(source)
-    table = open_table(given.source, given, Expected([given.id_column]), pad=True)
-    places, id_place = table.data_places, find_any(table.names, IDS)
-    if not isinstance(given.id_column, bool | None):
-        id_place = table.find(given.id_column)
-    elif id_place is None and (index := table.index_place) is not None and len(table):
-        id_place = None if np.array_equal(table.id_array(index), range(len(table))) else index
-    if id_place is not None and id_place not in places:  # an index without a name
-        table.names[id_place], places = "id", [id_place, *places]
-    columns = []
-    for place in places:
-        column = table.columns[place]
-        if isinstance(column, np.ndarray):
-            column = pa.array([None if value is None else str(value) for value in column])
-        elif table.lines is not None and len(table):
-            values = table.ids(place) if place == id_place else table.values(place)
-            if arrow.is_text(values) or values.dtype == object:
-                column = arrow.blanked(column, arrow.is_blank(column))
-            else:
-                column = arrow.from_numpy(values, values == values)
-        columns.append(column)
-    return pa.Table.from_arrays(columns, [table.label(place) for place in places])

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from fastfair import _objects
+from fastfair._base.checks import explained
 from fastfair._base.ids import object_array
 from fastfair._base.names import AMOUNT_WORDS, CODE_WORDS, printable
 
@@ -101,10 +102,8 @@ def _distinct(values: np.ndarray, name: str) -> tuple[list[Any], np.ndarray]:
     if values.dtype != object:
         found = np.unique(values)
         return found.tolist(), np.searchsorted(found, values)
-    try:
+    with explained(f"attribute {name!r} must have one value a node", TypeError):
         return _objects.factorize(values.tolist())
-    except TypeError as error:
-        raise ValueError(f"attribute {name!r} must have one value a node ({error})") from None
 
 
 def _cleaned(distinct: list[Any]) -> list[Any]:
@@ -171,13 +170,6 @@ def _groups(cleaned: list[Any], codes: np.ndarray) -> tuple[np.ndarray, tuple[st
     return np.array(merged, np.int32)[codes], tuple(names.values())
 
 
-def _floats(cleaned: list[Any], name: str) -> np.ndarray:
-    try:
-        return np.array([np.nan if value is None else float(value) for value in cleaned])
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"attribute {name!r} cannot be continuous: {error}") from None
-
-
 def _refuse_stray_text(cleaned: list[Any], name: str) -> None:
     """A few words among many numbers would make a group of every number."""
     present = [value for value in cleaned if value is not None]
@@ -206,7 +198,8 @@ def interpret(
             if kind is None:
                 _refuse_stray_text(cleaned, name)
             return Reading("groups", *_groups(cleaned, codes))
-        numbers = _floats(cleaned, name)[codes]
+        with explained(f"attribute {name!r} cannot be continuous", ValueError, OverflowError):
+            numbers = np.array([np.nan if v is None else float(v) for v in cleaned])[codes]
     if np.isinf(numbers).any():
         raise ValueError(f"attribute {name!r} has infinite values; use NaN where it is unknown")
     if kind is None:

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastfair._base.names import IDS, find_any, find_ends, is_id_name
+from fastfair._base.checks import explained
+from fastfair._base.names import IDS, find_any, is_id_name, surely_ends
 from fastfair.io import arrow
 from fastfair.io.columns import InputTable
 from fastfair.io.numbers import NotANumberError
@@ -73,15 +74,19 @@ def _id_place(table: InputTable, places: list[int]) -> int | None:
     if others and (family is None or family != _family(table, others[0])):
         if _is_words(table, first) and not _is_lists(table, first):
             return first
-        if _is_whole(table, first) and 2 * len(np.unique(table.numbers(first, ""))) >= len(table):
+        distinct = len(np.unique(table.numbers(first, ""))) if _is_whole(table, first) else 0
+        if 2 * distinct >= len(table):
             plain = _family(table, others[0]) is None and not _is_lists(table, others[0])
-            unlike = not table.is_named(first) and not all(_is_whole(table, p) for p in others)
-            if plain and not unlike and not is_id_name(table.names[first]):
+            if not plain or is_id_name(table.names[first]):
+                return first
+            counts = all(_is_whole(table, place) for place in others)
+            if not counts and not table.is_named(first):
+                return first
+            if not counts or distinct == len(table):
                 raise ValueError(
                     f"{table.where} starts with {table.first_row()}. Its first column may or may "
                     "not hold ids: name the columns id, v0, v1, ..., or v0, v1, ..."
                 )
-            return first
     # An index that only counts the rows, in one run or in several, does not say which node each is.
     labels = np.empty(0) if table.index_place is None else table.id_array(table.index_place)
     if labels.dtype == object or (
@@ -103,15 +108,11 @@ def _unpacked(table: InputTable, place: int) -> Any:
         if pc.struct_field(column, "indices").null_count < len(column):  # Spark's vectors
             raise ValueError(f"{table.where} holds sparse vectors: convert them to arrays")
         column = pc.struct_field(column, "values")
-    try:
+    with explained(f"{table.where}: {table.shown(place)} has no whole vectors", pa.ArrowException):
         if arrow.is_text(column):
             bare = arrow.trimmed(pc.replace_substring_regex(column, _PUNCTUATION, " "))
             column = pc.utf8_split_whitespace(bare).cast(pa.list_(pa.float64()))
         lengths = arrow.to_numpy(pc.list_value_length(column))
-    except pa.ArrowException as error:
-        raise ValueError(
-            f"{table.where}: {table.shown(place)} has no whole vectors ({error})"
-        ) from None
     if (uneven := lengths != lengths[0]).any():
         raise ValueError(f"{table.locate(int(np.argmax(uneven)))}: the vectors differ in length")
     return arrow.to_numpy(pc.list_flatten(column)).reshape(len(table), -1)
@@ -136,13 +137,12 @@ def _matrix(table: InputTable, places: list[int]) -> tuple[Any, list[int]]:
     return np.ascontiguousarray(np.array(columns).T), places
 
 
-def read_vector_table(source: Any) -> VectorRows:
+def read_vector_table(source: Any, options: TextOptions) -> VectorRows:
     """The vectors in a table's file, or in a data frame."""
-    table = open_table(source, TextOptions(), Expected(), pad=False)
+    table = open_table(source, options, Expected())
     if not len(table):
         raise ValueError(f"{table.where} has no vectors")
-    ends = find_ends(table.names)
-    if ends and all(_family(table, end) is None and _is_whole(table, end) for end in ends):
+    if surely_ends(table.names) and _is_whole(table, table.data_places[1]):
         raise ValueError(f"{table.where} looks like a list of edges, not of vectors")
     side_place = find_any(table.names, ["side"])
     places = [place for place in table.data_places if place != side_place]

@@ -9,18 +9,31 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fastfair._base.ids import SIDES, IdIndex, id_array, object_array, sample, unpack_ids
+from fastfair._base.checks import explained
+from fastfair._base.ids import (
+    SIDES,
+    IdIndex,
+    as_integers,
+    id_array,
+    object_array,
+    sample,
+    unpack_ids,
+)
 from fastfair._base.names import IDS, find_any
 from fastfair._base.runtime import require_memory
 from fastfair.io.archive import load_archive, saved_kind, verified_archive
 from fastfair.io.files import check_lines, file_format, is_path, read_bytes, read_npy
 from fastfair.io.graphs.matrices import checked_csr
+from fastfair.io.options import TextOptions
 from fastfair.io.values import VectorRows, from_tensor
 
 _TABLES = ("parquet", "feather", "csv", "tsv", "json", "jsonl")
 _WORD2VEC_HEAD = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]*[\r\n]\s*([^\r\n]*)"
 )
+# GloVe's files have a word and its numbers in each line, and a word may be ", # or a comma.
+_GLOVE_ROW = re.compile(rb"(\S|\w+)(?=.*\d\.\d)( -?\d[-+.e\d]*){2,} ?\r?\n")
+_GLOVE_OPTIONS = {"separator": " ", "comment": "", "quotes": False}
 
 
 def read_vectors(source: Any) -> tuple[np.ndarray | None, np.ndarray]:
@@ -33,7 +46,7 @@ def read_vectors(source: Any) -> tuple[np.ndarray | None, np.ndarray]:
             `Embedding`, a data frame, a mapping from id to vector, gensim's KeyedVectors, a tensor
             or an array.
     """
-    index, vectors = read_indexed_vectors(source)
+    index, vectors, _ = read_named_vectors(source)
     if index is None:
         return None, vectors
     if index.sides is None or not _repeated(index.ids):
@@ -50,12 +63,8 @@ class NamedVectors(NamedTuple):
     names: list[str] | None = None
 
 
-def read_indexed_vectors(source: Any) -> tuple[IdIndex | None, np.ndarray]:
-    """As `read_vectors`, with the ids in an index that also knows their sides."""
-    return read_named_vectors(source)[:2]
-
-
 def read_named_vectors(source: Any) -> NamedVectors:
+    """As `read_vectors`, with the ids in an index that also knows their sides."""
     where = str(source) if is_path(source) else "the vectors"
     found = _read_file(source) if is_path(source) else _read_object(source)
     if isinstance(found.ids, IdIndex):
@@ -81,10 +90,10 @@ def _read_object(source: Any) -> VectorRows:
     return VectorRows(source)
 
 
-def _read_table(source: Any) -> VectorRows:
+def _read_table(source: Any, **options: Any) -> VectorRows:
     from fastfair.io.vector_tables import read_vector_table  # loads pyarrow
 
-    return read_vector_table(source)
+    return read_vector_table(source, TextOptions(**options))
 
 
 def _read_file(path: Any) -> VectorRows:
@@ -103,22 +112,20 @@ def _read_file(path: Any) -> VectorRows:
     binary = kind == "bin" or bool(re.search(rb"[\0-\x08]", data[:65536]))
     if head and (binary or len(head[3].split()) != 2 or int(head[2]) == 1):
         return _read_word2vec(data[head.start(3) :], int(head[1]), int(head[2]), binary, path)
+    is_glove = _GLOVE_ROW.match(data[: 2**16])
     del data
-    return _read_table(path)
+    return _read_table(path, **(_GLOVE_OPTIONS if is_glove else {}))
 
 
 def _read_archive(path: Path) -> VectorRows:
     if saved_kind(path) is not None:
         header, arrays = load_archive(path, "embedding")
-        index = IdIndex(unpack_ids(arrays), arrays.get("sides"), header.get("side_names", SIDES))
+        sides = arrays.get("sides"), header.get("side_names", SIDES)
+        index = IdIndex(unpack_ids(arrays), *sides, header.get("origin", "given"))
         return VectorRows(arrays.get("vectors"), index)
-    with verified_archive(path) as archive:
-        try:
-            arrays = dict(archive)
-        except ValueError:
-            raise ValueError(
-                f"{path} holds Python objects, which are unsafe to load: save ids.astype(str)"
-            ) from None
+    objects = f"{path} holds Python objects, which are unsafe to load, so save ids.astype(str)"
+    with verified_archive(path) as archive, explained(objects, ValueError):
+        arrays = dict(archive)
     matrices = [name for name, array in arrays.items() if np.ndim(array) == 2]
     lists = [name for name, array in arrays.items() if np.ndim(array) == 1 and name != "sides"]
     place = find_any(lists, ("ids", "nodes", "nodeids", "keys", *IDS))
@@ -137,8 +144,6 @@ def _read_archive(path: Path) -> VectorRows:
 
 def _read_word2vec(body: bytes, count: int, dim: int, binary: bool, path: Any) -> VectorRows:
     """Text or binary. A quotation mark or a # here is part of an id."""
-    from fastfair.io import arrow
-
     if not 0 < 2 * count * dim <= len(body):
         raise ValueError(f"{path} announces {count:,} vectors of {dim:,}, in {len(body):,} bytes")
     if binary:  # an id, a space, and the bytes of its floats
@@ -151,8 +156,8 @@ def _read_word2vec(body: bytes, count: int, dim: int, binary: bool, path: Any) -
         rows = [fields for line in lines if (fields := line.split(maxsplit=1))]
     if len(rows) != count or (binary and body[start:].strip()):
         raise ValueError(f"{path} announces {count:,} vectors and holds {len(rows):,}")
-    try:
-        text = arrow.from_text([fields[0].decode() for fields in rows])
+    with explained(f"{path} is not word2vec text in UTF-8", ValueError, IndexError):
+        ids = as_integers(object_array([fields[0].decode() for fields in rows]))
         if binary:
             floats = bytearray().join(fields[1] for fields in rows)
             vectors = np.frombuffer(floats, "<f4").reshape(count, dim)
@@ -160,21 +165,16 @@ def _read_word2vec(body: bytes, count: int, dim: int, binary: bool, path: Any) -
             vectors = np.loadtxt([fields[1] for fields in rows], np.float32, comments=None, ndmin=2)
         if vectors.shape[1] != dim:
             raise ValueError(f"its vectors have {vectors.shape[1]} numbers, not {dim}")
-    except (ValueError, IndexError) as error:
-        raise ValueError(f"{path} is not word2vec text in UTF-8: {error!s:.200}") from None
-    integers = arrow.plain_integers(text)
-    return VectorRows(vectors, arrow.to_numpy(text) if integers is None else integers)
+    return VectorRows(vectors, ids)
 
 
 def _checked(values: Any, ids: np.ndarray | None, where: str) -> np.ndarray:
-    try:
+    with explained(f"{where}: expected equally long rows of real numbers", TypeError, ValueError):
         vectors = np.asarray(values)
         if vectors.dtype.kind not in "biufO":
             raise TypeError(f"their type is {vectors.dtype}")
         if vectors.dtype not in (np.float32, np.float64):
             vectors = vectors.astype(np.float32 if vectors.dtype.itemsize <= 2 else np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{where}: expected equally long rows of real numbers ({error})") from None
     if vectors.ndim == 1:
         vectors = vectors[:, None]
     if vectors.ndim != 2 or not vectors.size or (ids is not None and len(ids) != len(vectors)):

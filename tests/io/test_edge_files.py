@@ -51,6 +51,7 @@ TRIANGLES = {
     "numbered names": "time,protein1,protein2\n9,1,2\n9,2,3\n9,3,1\n",
     "float ids in one column": "source,target\n1,2.0\n2,3.0\n3,1.0\n",
     "numpy.savetxt": "".join(f"{a:.18e} {b:.18e}\n" for a, b in TRIANGLE),
+    "matlab's save -ascii": "".join(f"   {a:.7e}   {b:.7e}\n" for a, b in TRIANGLE),
     "a tab, then spaces": "% asym\n1\t2 1 1300000000\n2\t3 1 1300000100\n3\t1 1 1300000200\n",
     "spaces, then a tab": "1 2\t1\n2 3\t1\n3 1\t1\n",
     "any names after a hash": "#left\tright\tyear\n2\t1\t7\n2\t3\t8\n3\t1\t9\n",
@@ -100,6 +101,8 @@ OTHERS = {
     "negative ids": ("-1,0\n0,1\n", {(-1, 0): 1, (0, 1): 1}),
     "two spellings of one letter": ("src,dst\nZo\xeb,a\nZoe\u0308,a\n", {("Zo\xeb", "a"): 1}),
     "weights like the ids": ("1 2 1\n2 3 2\n3 4 3\n", {(1, 2): 1, (2, 3): 2, (3, 4): 3}),
+    "konect with weights and times": ("% sym posweighted\n1 2 3 9999\n", {(1, 2): 3}),
+    "konect without weights": ("% sym unweighted\n1 2 3 9999\n", {(1, 2): 1}),
     "hashtags": ("#a,#b\n#b,c\n", {("#a", "#b"): 1, ("#b", "c"): 1}),
     "hashtag sources": ("source,target\n#a,b\nb,c\n", {("#a", "b"): 1, ("b", "c"): 1}),
     "spaces in ids": (
@@ -165,6 +168,8 @@ REFUSED = {
     "pajek": ("% made by hand\n*vertices 2\n*arcs\n1 2\n", "Pajek"),
     "incidence": (",u,v,w\np,1,1,0\nq,0,1,1\nr,0,0,1\n", "matrix"),
     "bare matrix": ("0 1 1 0 0\n1 0 0 1 0\n1 0 0 0 1\n", "matrix"),
+    "an edge in each column": ("5 1 2 3 4\n1 2 3 4 5\n", "matrix"),
+    "pandas' numbers for a header": ("0,1\n5,6\n6,7\n7,5\n", "header=True"),
     "stray quotes": ('src\tdst\ttext\n1\t2\t"hi\n2\t3\ty\n3\t4\tso"\n4\t1\tq\n', "line 2.*quotes="),
     "stray quotes in csv": ('src,dst,text\n1,2,"hi\n2,3,a "b\n4,1,q\n', "line 2.*quotes="),
     "separators only": (" ::", "edges.csv"),
@@ -229,6 +234,7 @@ def test_what_cannot_be_decided_names_its_cause(case, write):
         ("1 2 3\n2 3\n", {"format": "adjlist"}, {(1, 2): 1, (1, 3): 1, (2, 3): 1}),
         ("1->2\n", {"separator": "->"}, {(1, 2): 1}),
         ("src,dst\nZoë,Bo\n".encode("cp1252"), {"encoding": "cp1252"}, {("Bo", "Zoë"): 1}),
+        ("src,dst\na,b\n".encode("utf-32"), {"encoding": "utf-32"}, {("a", "b"): 1}),
         ("to,from\n1,2\n", {"directed": True}, {(2, 1): 1}),
     ],
 )

@@ -16,6 +16,7 @@ from fastfair.io.vectors import read_vectors
 TRIANGLE = {(1, 2): 1, (1, 3): 1, (2, 3): 1}
 WEIGHTED = {("a", "b"): 5, ("b", "c"): 2}
 LINKS = [{"source": "a", "target": "b", "value": 5}, {"source": "b", "target": "c", "value": 2}]
+BACK = {"source": "b", "target": "a", "value": 5}
 NODES = [{"id": name} for name in "abc"]
 
 GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
@@ -36,6 +37,13 @@ GEXF = """<gexf xmlns="http://www.gexf.net/1.3" version="1.3"><graph defaultedge
     ("name", "content", "expected"),
     [
         ("g.adjlist", "# made by hand\n1 2 3\n\n2 3\n3\n", TRIANGLE),
+        ("g.adjlist", "1: 2, 3\n2: [3]\n", TRIANGLE),
+        ("g.adjlist", "a 1\nb {'weight': 5}\nb 1\nc {'weight': 2}\nc 0\n", WEIGHTED),
+        ("g.json", '[["a", "b", 5], ["b", "c", 2]]', WEIGHTED),
+        ("g.ndjson", '{"src": "2020-01-31", "dst": "a"}\n', {("2020-01-31", "a"): 1}),
+        ("g.adjlist", "1.0 2.0 3.0\n2.0 3.0\n", TRIANGLE),
+        ("g.net", "*Vertices 3 1\n*Edges\n1 2\n1 3\n", {(1, 2): 1, (1, 3): 1}),
+        ("g.json", json.dumps({"nodes": NODES, "links": [*LINKS, BACK]}), WEIGHTED),
         ("g.jsonl", "".join(f'{{"src": {a}, "dst": {b}}}\n' for a, b in TRIANGLE), TRIANGLE),
         ("g.json", "".join(f'{{"src": {a}, "dst": {b}}}\n' for a, b in TRIANGLE), TRIANGLE),
         ("g.json", json.dumps([{"from": a, "to": b} for a, b in TRIANGLE]), TRIANGLE),
@@ -73,6 +81,7 @@ def test_what_the_library_would_misread_is_refused(name, content, cause, write):
     [
         ("g.graphml", GRAPHML),
         ("g.graphml", re.sub('for="[a-z]+"', 'for="all"', GRAPHML)),
+        ("g.graphml", re.sub(' for="[a-z]+"', "", GRAPHML)),
         ("g.gexf", GEXF),
     ],
 )
@@ -94,6 +103,32 @@ def test_matlab_files(name, tmp_path):
     content = {name: {"A": matrix} if name == "Problem" else matrix, "group": np.ones((5, 2))}
     io.savemat(tmp_path / "g.mat", content)
     assert (Graph(tmp_path / "g.mat").adjacency != matrix).nnz == 0
+
+
+@pytest.mark.parametrize("options", [{"do_compression": True}, {"format": "4"}])
+def test_packed_and_old_matlab_files(options, tmp_path):
+    io.savemat(tmp_path / "g.mat", {"A": sparse.csc_array(1 - np.eye(5))}, **options)
+    assert Graph(tmp_path / "g.mat").edge_count == 10
+
+
+def test_a_small_adjacency_frame_is_no_list_of_edges():
+    with pytest.raises(ValueError, match="adjacency matrix"):
+        Graph(nx.to_pandas_adjacency(nx.Graph([("a", "b", {"weight": 2.5}), ("b", "c")])))
+
+
+def test_a_weight_on_a_late_edge_of_a_file_is_found(tmp_path):
+    network = nx.path_graph(60)
+    network.edges[58, 59]["value"] = 9
+    nx.write_gml(network, tmp_path / "g.gml")
+    assert Graph(tmp_path / "g.gml").adjacency.max() == 9
+
+
+def test_an_array_of_triples_is_no_weighted_graph():
+    triples = np.random.default_rng(0).integers(1, [200, 5, 200], (600, 3))
+    with pytest.raises(ValueError, match="triples"):
+        Graph(triples)
+    assert Graph(triples, weight=2).adjacency.max() > 100
+    assert Graph(triples[:, [0, 2, 1]]).edge_count > 500
 
 
 def test_a_folder_of_parquet_files(tmp_path, edges_of):

@@ -122,7 +122,7 @@ def test_any_small_matrix(cells, mirror):
 @pytest.mark.parametrize(
     ("array", "message"),
     [
-        (np.array([[0, 1, 2], [1, 2, 0]]), "two weighted edges"),
+        (np.array([[0, 1, 2], [1, 2, 0]]), "array.T for one in each column"),
         (np.ones((3, 3)) - np.eye(3), "adjacency matrix"),
         (np.arange(6), "shape"),
         (np.array([[0, np.nan]]), "missing"),

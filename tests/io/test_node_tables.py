@@ -6,7 +6,7 @@ import pytest
 
 from fastfair import Graph, NodeTable
 from fastfair.attributes import read_attributes
-from fastfair.io import read_table
+from fastfair.io.node_tables import listed_nodes
 
 PATH = [(1, 2), (2, 3), (3, 1000)]
 
@@ -187,15 +187,10 @@ def test_a_stray_joins_the_side_of_its_table(ratings):
     assert groups(graph, "sex") == ["f", "m", "f", None, None, None]
 
 
-def test_read_table_types_what_it_safely_can(write):
-    table = read_table(write("Scores\n\nid;score;n;team\n1.10;0,5;3;a\n1.1;;4;\n"))
-    expected = {"id": ["1.10", "1.1"], "score": [0.5, None], "n": [3, 4], "team": ["a", None]}
-    assert table.to_pydict() == expected
-    assert read_table(write("a,0.5\nb,1\n")).num_rows == 2
-    assert read_table(pd.DataFrame({"x": [1.0]}, index=["a"])).to_pydict() == {
-        "id": ["a"],
-        "x": [1],
-    }
+def test_the_nodes_of_a_table_that_stands_alone(write):
+    assert listed_nodes(write("Scores\n\nn;id\n3;1.10\n4;1.1\n")).ids.tolist() == ["1.10", "1.1"]
+    assert listed_nodes(write(",who,x\n0,a,0.5\n1,b,1\n")).ids.tolist() == ["a", "b"]
+    assert listed_nodes(pd.DataFrame({"x": [1.0]}, index=["a"])).ids.tolist() == ["a"]
 
 
 @pytest.mark.parametrize("name", [None, "id"])
@@ -283,7 +278,21 @@ def test_categorical_columns_of_every_library():
 
 
 def test_a_table_of_words_without_a_header_keeps_its_first_row(write):
-    assert read_table(write("ann,yes\nbo,no\ncy,yes\n")).num_rows == 3
-    assert read_table(write("user,decision\nbo,no\ncy,yes\n")).num_rows == 2
+    assert len(listed_nodes(write("ann,yes\nbo,no\ncy,yes\n"))) == 3
+    assert len(listed_nodes(write("user,decision\nbo,no\ncy,yes\n"))) == 2
     with pytest.raises(ValueError, match="header="):
-        read_table(write("ann,maybe\nbo,no\n"))
+        listed_nodes(write("ann,maybe\nbo,no\n"))
+
+
+def test_the_old_row_numbers_that_reset_index_leaves_are_not_taken_for_ids():
+    frame = pd.DataFrame({"uid": RANKED["rank"], "sex": RANKED["sex"]}).reset_index()
+    with pytest.raises(ValueError, match="id_column"):
+        Graph(RING, frame)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_frame_of_attributes_is_joined_by_its_ids_wherever_they_stand(library):
+    frame = library.DataFrame({"sex": list("fmm"), "user_id": [2, 1, 0]})
+    assert groups(Graph([(0, 1), (1, 2)]), frame) == list("mmf")
+    frame = library.DataFrame({"login": list("cba"), "sex": list("fmm")})
+    assert groups(Graph([("a", "b"), ("b", "c")]), frame) == list("mmf")

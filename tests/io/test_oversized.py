@@ -11,8 +11,9 @@ import zipfile
 import numpy as np
 import pyarrow as pa
 import pytest
-from pyarrow import parquet
+from pyarrow import feather, parquet
 from scipy import sparse
+from scipy.io import savemat
 
 from fastfair import Graph
 
@@ -78,11 +79,18 @@ def test_bombs_and_false_claims(tmp_path):
         assert cause in line, name
 
 
-def test_parquet_and_npz_files_are_judged_by_their_directories(tmp_path, monkeypatch):
+def test_packed_containers_are_judged_by_the_sizes_that_they_declare(tmp_path, monkeypatch):
     ones = np.ones(10**6, np.int64)
     parquet.write_table(pa.table({"src": ones, "dst": ones}), tmp_path / "g.parquet")
     np.savez_compressed(tmp_path / "g.npz", data=ones)
+    table, matrix = (
+        pa.table({"src": 0 * ones, "dst": 0 * ones}),
+        sparse.csc_array(np.ones((1000, 1000))),
+    )
+    feather.write_feather(table, tmp_path / "lz4.feather")
+    feather.write_feather(table, tmp_path / "zstd.feather", compression="zstd", chunksize=10**6)
+    savemat(tmp_path / "g.mat", {"A": matrix}, do_compression=True)
     monkeypatch.setattr("fastfair.io.archive._ALLOWANCE", 2**20)
-    for name in "g.parquet", "g.npz":
+    for name in "g.parquet", "g.npz", "lz4.feather", "zstd.feather", "g.mat":
         with pytest.raises(ValueError, match="unpacks to over"):
             Graph(tmp_path / name)

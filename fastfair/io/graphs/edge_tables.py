@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastfair._base.ids import SIDES, id_array, other_spelling
+from fastfair._base.checks import counted
+from fastfair._base.ids import SIDES, as_integers, id_array
 from fastfair._base.names import SHEET_ERROR, WEIGHTS, find_any, find_ends, side_name, surely_ends
 from fastfair.io import arrow
 from fastfair.io.columns import InputTable
@@ -23,6 +24,7 @@ from fastfair.io.numbers import NotANumberError, looks_numeric
 from fastfair.io.options import ReadOptions
 from fastfair.io.tables import open_table
 from fastfair.io.text.header import Expected
+from fastfair.io.text.layout import MARKERS
 from fastfair.io.values import MISSING
 
 # Rows, spread over the table, by which its layout is judged.
@@ -48,26 +50,15 @@ def _sample(table: InputTable, place: int, count: int = _SAMPLE) -> list[str]:
     return [str(value).removesuffix(".0") for value in arrow.to_numpy(column).tolist()]
 
 
-def _refuse_matrix(table: InputTable) -> None:
-    """A matrix saved as a table would pass for edges with many unused columns."""
-    places = list(range(len(table.names))) if table.index_place == 0 else table.data_places
-    if len(places) < 3 or len(table) < 3:
-        return
-    labels, cells = _sample(table, 0), [_sample(table, place, 100) for place in places[1:50]]
-    binary = {"0", "1", "True", "False", ""}.issuperset
-    zeros = sum(column.count("0") for column in cells) / sum(map(len, cells))
-    square = len(places) - len(table) in (0, 1) and len(places) > 3
-    has_labels = set(table.names[p] for p in places[1:]) <= set(labels)
-    if (
-        (all(map(binary, cells)) and (len(places) > 3 or binary(labels) or table.index_place == 0))
-        or (len(places) > 4 and zeros > 0.5)
-        or (square and all("0" in column for column in cells))
-        or (len(places) - len(table) in (0, 1) and has_labels and len(table.data_places) > 2)
-    ):
-        raise ValueError(
-            f"{table.where} looks like an incidence or adjacency matrix, not a list of edges: pass "
-            "it as a SciPy matrix, or name its source and target with columns=..."
-        )
+def _is_matrix(table: InputTable) -> bool:
+    """Whether the table has the zeros, or the width, of a matrix or of an edge in each column."""
+    columns = [_sample(table, place, 100) for place in table.data_places[1:50]]
+    cells = [cell for column in columns for cell in column]
+    if len(columns) > 3 and (len(table) <= len(columns) + 1 or 2 * cells.count("0") > len(cells)):
+        return True
+    has_diagonal = len(table) <= len(columns) + 1 and all("0" in column for column in columns)
+    is_binary = {"0", "1", "True", "False", ""} >= set(cells) and set(cells) != {"1"}
+    return len(columns) > 1 and len(table) > 2 and (has_diagonal or is_binary)
 
 
 def _doubt(table: InputTable, places: list[int], options: ReadOptions) -> str | None:
@@ -106,8 +97,11 @@ def _choose_ends(table: InputTable, places: list[int], options: ReadOptions) -> 
         if source == target:
             raise ValueError(f"the source and the target are both {table.shown(source)}")
         return source, target
-    if not surely_ends(table.names):
-        _refuse_matrix(table)
+    if not surely_ends(table.names) and _is_matrix(table):
+        raise ValueError(
+            f"{table.where} looks like an incidence or adjacency matrix, not a list of edges: pass "
+            "it as a SciPy matrix, or name its source and target with columns=..."
+        )
     if named := find_ends(table.names):
         return named
     if len(places) < 2:
@@ -177,10 +171,9 @@ def _number(table: InputTable, ends: tuple[int, int]) -> EdgeList:
         if len(alike := ids[looks == np.argmax(np.bincount(looks))]) > 1:
             notes.append(f"Ids that look alike, and are different nodes: {alike.tolist()!a:.100}.")
     edges = EdgeList(ids, codes[: len(table)], codes[len(table) :], notes=notes)
-    if not all(isinstance(other_spelling(id_), int) for id_ in ids):
+    if (numbers := as_integers(ids)) is ids:
         return edges
-    if table.lines is not None:  # integers beyond int64; a frame's text stays text
-        edges.ids = id_array(map(other_spelling, ids))
+    edges.ids = ids if table.lines is None else numbers  # a frame's text stays text
     return reordered(edges)
 
 
@@ -199,16 +192,19 @@ def _weights(table: InputTable, place: int, assumed: bool) -> np.ndarray | None:
 def table_edges(source: Any, options: ReadOptions, kind: str | None) -> EdgeList:
     """The edges in a table's file, or in a data frame."""
     expected = Expected([*(options.columns or ()), options.weight])
-    table = open_table(source, options, expected, pad=False, kind=kind)
+    table = open_table(source, options, expected, kind)
     if not len(table):
         raise ValueError(f"{table.where} has no edges")
-    if not options.bipartite and any(re.fullmatch(r"% bip \w+", text) for text in table.comments):
+    # KONECT's files open with their kind of graph and of weights.
+    konect = re.fullmatch(r"% (a?sym|bip) (\w+)", "".join(table.above[:1]))
+    if konect and konect[1] == "bip" and not options.bipartite:
         raise ValueError(f"{table.where} says that it is bipartite: set bipartite=True")
     places, weight = table.data_places, None
     if not isinstance(options.weight, bool | None):
         weight = table.find(options.weight)
     elif options.weight is not False:
-        weight = find_any(table.names, WEIGHTS)
+        weighted = konect and re.search("(?<!un)weighted", konect[2]) and len(places) > 2
+        weight = 2 if weighted else find_any(table.names, WEIGHTS)
     ends = _choose_ends(table, [place for place in places if place != weight], options)
     unused = [place for place in places if place not in (*ends, weight)]
     unnamed = [table.names[place] for place in places] in (["", "", ""], ["0", "1", "2"])
@@ -226,12 +222,14 @@ def table_edges(source: Any, options: ReadOptions, kind: str | None) -> EdgeList
             )
     if weight is not None:
         edges.weights = _weights(table, weight, assumed and options.weight is None)
-    weighted = "no weights" if weight is None else f"weights in {table.shown(weight)}"
-    read = f"Edges from {table.shown(ends[0])} to {table.shown(ends[1])}, with {weighted}."
+    weights = "no weights" if weight is None else f"weights in {table.shown(weight)}"
+    read = f"Edges from {table.shown(ends[0])} to {table.shown(ends[1])}, with {weights}."
     if unused:
         read += f" Columns not read: {', '.join(map(table.shown, unused[:6]))}"
         read += ", ..." if len(unused) > 6 else "."
-    edges.notes[:0] = [read, *table.notes]
+    edges.notes.insert(0, read)
+    if titles := sum(not text.startswith(MARKERS) for text in table.above):
+        edges.notes.append(f"Skipped {counted(titles, 'line')} above the table.")
     names = tuple(side_name(table.names[place]) for place in ends)
     if options.bipartite:
         edges.side_names = names if all(names) and names[0] != names[1] else SIDES

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from fastfair import _core, _objects
-from fastfair._base.ids import SIDES, IdIndex, id_array, object_array, other_spelling, sample
+from fastfair._base.checks import explained
+from fastfair._base.ids import SIDES, IdIndex, as_integers, id_array, object_array, sample
 from fastfair._base.parallel import threads_for
 from fastfair._base.runtime import MAX_NODES, require_memory
 from fastfair.io.joins import ColumnSet
@@ -59,8 +60,6 @@ def checked_weights(weights: np.ndarray, locate: Callable[[int], str]) -> np.nda
     """The weights as float32. `locate` says where the weight at a position came from."""
     if weights.dtype.kind not in "biuf":
         raise ValueError(f"weights must be real numbers, not {weights.dtype}")
-    if weights.dtype == np.float16:
-        weights = weights.astype(np.float32)
     usable = (weights == 0) | ((weights >= _FLOAT32.smallest_subnormal) & (weights <= _FLOAT32.max))
     if not usable.all():
         place = int(np.argmin(usable))
@@ -89,10 +88,8 @@ def _sorted_order(ids: np.ndarray) -> np.ndarray:
     """The order of the ids, or the order that they are in if they cannot be compared."""
     if ids.dtype != object:
         return np.argsort(ids, kind="stable")
-    keys = ids.tolist()
     # Numbers held as text sort as numbers, so that their type does not change the row order.
-    if all(type(id_) is str and type(other_spelling(id_)) is int for id_ in keys):
-        keys = list(map(other_spelling, keys))
+    keys = as_integers(ids).tolist()
     try:
         return np.array(sorted(range(len(ids)), key=keys.__getitem__), np.int64)
     except TypeError:
@@ -103,10 +100,8 @@ def number_ends(sources: np.ndarray, targets: np.ndarray) -> EdgeList:
     """The edges between two id arrays."""
     count = len(sources)
     if not sources.dtype == targets.dtype == np.int64:
-        try:
+        with explained("node ids must be hashable", TypeError):
             distinct, codes = _objects.factorize(sources.tolist() + targets.tolist())
-        except TypeError as error:
-            raise ValueError(f"node ids must be hashable ({error})") from None
         return reordered(EdgeList(id_array(distinct), codes[:count], codes[count:]))
     low, high = int(min(sources.min(), targets.min())), int(max(sources.max(), targets.max()))
     if high - low > 4 * count + 1024:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from fastfair import _core
+from fastfair._base.checks import explained
 from fastfair._base.ids import checked_ids, object_array
 from fastfair._base.parallel import threads_for
 from fastfair.io.graphs.edges import (
@@ -40,7 +41,7 @@ def _node_count(matrix: Any, bipartite: bool) -> int:
 def _rebuilt(matrix: Any, full_check: bool = True) -> Any:
     """A new matrix on the same arrays, which SciPy's constructors have checked."""
     kind, shape = matrix.format, matrix.shape
-    try:
+    with explained(f"malformed {kind.upper()} matrix", ValueError, TypeError, OverflowError):
         if kind == "lil":
             lengths = list(map(len, matrix.rows))
             if lengths != list(map(len, matrix.data)) or len(lengths) != shape[0]:
@@ -60,8 +61,6 @@ def _rebuilt(matrix: Any, full_check: bool = True) -> Any:
             raise ValueError("its offsets fall")
         rebuilt.check_format(full_check or rebuilt.indices.dtype != np.int32)
         return rebuilt
-    except (ValueError, TypeError, OverflowError) as error:
-        raise ValueError(f"malformed {kind.upper()} matrix: {error}") from None
 
 
 def ready_matrix(matrix: Any, directed: bool) -> tuple[Any, int] | None:
@@ -106,25 +105,17 @@ def matrix_edges(matrix: Any, options: ReadOptions) -> EdgeList:
 
 def _edge_columns(array: np.ndarray, is_tensor: bool) -> np.ndarray:
     """An edge array with a row each for the sources, the targets and perhaps the weights."""
-    if array.ndim == 2:
-        height, width = array.shape
-        if height == 2 and (is_tensor or width not in (2, 3)):
-            return array
-        if array.shape == (2, 3) and array.dtype.kind in "iu":
-            raise ValueError(
-                "an array of shape (2, 3) could be two weighted edges or three plain ones: pass "
-                "array.tolist() for the first, or array.T for the second"
-            )
-        if array.shape == (3, 3) and np.all(array == array.T) and np.all(array.diagonal() == 0):
-            raise ValueError(
-                "this array of shape (3, 3) could be three weighted edges or an adjacency matrix: "
-                "pass array.tolist() for the first, or scipy.sparse.csr_array(array) for the second"
-            )
-        if width in (2, 3):
-            return array.T
+    height, width = array.shape if array.ndim == 2 else (0, 0)
+    if height == 2 and (is_tensor or width not in (2, 3)):
+        return array
+    as_ends = (height, width) == (2, 3) and array.dtype.kind in "iu"
+    as_matrix = height == width == 3 and np.all(array == array.T) and np.all(array.diagonal() == 0)
+    if width in (2, 3) and not (as_ends or as_matrix):
+        return array.T
     raise ValueError(
-        f"an edge array has shape (edges, 2), (edges, 3) or (2, edges), not {array.shape}; pass "
-        "a matrix as scipy.sparse.csr_array(array)"
+        f"the shape {array.shape} does not tell what this array holds: pass array.tolist() for an "
+        "edge in each row, array.T for one in each column, or scipy.sparse.csr_array(array) for an "
+        "adjacency matrix"
     )
 
 
@@ -140,33 +131,31 @@ def _listed_columns(rows: list[Any]) -> list[np.ndarray]:
 
 def array_edges(source: Any, options: ReadOptions) -> EdgeList:
     """An edge array, a tensor, a dense adjacency matrix, or any iterable of edges."""
-    is_tensor = hasattr(source, "detach")
-    if hasattr(source, "__array__"):
-        array = np.asarray(from_tensor(source))
-        if array.ndim == 2 and array.shape[0] == array.shape[1] > 3:
-            return matrix_edges(sparse.coo_array(array), options)
-        columns = list(_edge_columns(array, is_tensor)) if array.size else []
-    else:
-        rows = list(source)
+    is_tensor, locate = hasattr(source, "detach"), "edge {}".format
+    rows: Any = np.asarray(from_tensor(source)) if hasattr(source, "__array__") else list(source)
+    if isinstance(rows, list):
         columns = _listed_columns(rows) if rows else []
+    elif rows.ndim == 2 and rows.shape[0] == rows.shape[1] > 3:
+        return matrix_edges(sparse.coo_array(rows), options)
+    else:
+        columns = list(_edge_columns(rows, is_tensor)) if rows.size else []
     if not columns:
         raise ValueError("the list of edges is empty")
-    locate = "edge {}".format
     edges = number_ends(checked_ids(columns[0], locate), checked_ids(columns[1], locate))
     edges.two_way = is_tensor
-    if len(columns) == 3 and options.weight is not False:
-        if has_records := isinstance(columns[2][0], dict):  # networkx's edges(data=True)
-            key = options.weight if isinstance(options.weight, str) else "weight"
-            if not any(key in record for record in columns[2]):
-                return split_sides(edges) if options.bipartite else edges
-            columns[2] = object_array([record.get(key, 1) for record in columns[2]])
-        try:
-            weights = columns[2] if columns[2].dtype.kind in "biufc" else columns[2].astype(float)
-        except (TypeError, ValueError, OverflowError) as error:
-            raise ValueError(f"the third item of an edge is its weight ({error})") from None
+    third = columns[2] if len(columns) == 3 and options.weight is not False else None
+    if has_records := third is not None and isinstance(third[0], dict):  # from edges(data=True)
+        key = options.weight if isinstance(options.weight, str) else "weight"
+        weighted = any(key in record for record in columns[2])
+        third = object_array([record.get(key, 1) for record in columns[2]]) if weighted else None
+    if third is not None:
+        with explained("the third item of an edge is its weight"):
+            weights = third if third.dtype.kind in "biufc" else third.astype(float)
         if options.weight is None and not has_records:
-            refuse_times(
-                weights, f"the edges start with {[column[:1].item() for column in columns]}"
-            )
+            start = f"the edges start with {[column[:1].item() for column in columns]}"
+            refuse_times(weights, start)
+            heads, relations, tails = (len(set(c[:: len(c) // 1000 + 1])) for c in columns)
+            if 4 * relations < min(heads, tails) and not np.any(weights.real % 1):
+                raise ValueError(f"{start}, and may be triples: pass the ends alone, or weight=2")
         edges.weights = checked_weights(weights, locate)
     return split_sides(edges) if options.bipartite else edges

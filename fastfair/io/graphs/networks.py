@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from fastfair import _objects
-from fastfair._base.ids import PLAIN_INTEGER, id_array, object_array, sample
+from fastfair._base.checks import explained
+from fastfair._base.ids import as_integers, id_array, object_array, sample
 from fastfair._base.names import WEIGHTS, find_any
 from fastfair._base.runtime import optional_library
 from fastfair.io.files import as_utf8, check_lines, read_bytes
@@ -20,7 +21,7 @@ from fastfair.io.graphs.edges import EdgeList, check_size, reordered, split_side
 from fastfair.io.joins import ColumnSet
 from fastfair.io.options import ReadOptions
 
-# The edges whose attributes are looked through for the weight's name.
+# The edges whose attributes are looked through for the weight's name; in a file, all are.
 _SAMPLE = 32
 
 
@@ -45,14 +46,15 @@ def _sides(edges: EdgeList, records: list[dict[Any, Any]], directed: bool) -> np
     return sides
 
 
-def networkx_edges(graph: Any, options: ReadOptions, usual: tuple[str, ...] = WEIGHTS) -> EdgeList:
+def networkx_edges(graph: Any, options: ReadOptions, saved: bool = False) -> EdgeList:
     """The rows keep the graph's own node order, so arrays made by looping over it line up."""
     nodes, directed = list(graph), graph.is_directed()
     check_size(len(nodes), 0)
     # GraphML and GEXF declare the value of each node or edge that gives none.
     node_default, edge_default = (graph.graph.get(f"{of}_default") or {} for of in ("node", "edge"))
-    some = [record for *_, record in islice(graph.edges(data=True), _SAMPLE)]
+    some = [record for *_, record in islice(graph.edges(data=True), None if saved else _SAMPLE)]
     found = list(dict.fromkeys(key for record in (*some, edge_default) for key in record))
+    usual = (*WEIGHTS, "value") if saved else WEIGHTS
     key: Any = options.weight or None
     if options.weight in (None, True):
         key = "weight" if (place := find_any(found, usual)) is None else found[place]
@@ -90,6 +92,7 @@ def _gml(networkx: Any, text: str) -> Any:
 
 def _pajek(networkx: Any, text: str) -> Any:
     """networkx takes any other section for edges, and merges the vertices that share a label."""
+    text = re.sub(r"(?i)(\*vertices +\d+) +\d+", r"\1", text, count=1)  # the size of a first side
     lines = [line.strip() for line in text.splitlines() if line.strip()[:1] not in ("", "%")]
     if found := re.match(r"(?i)\*vertices\s+(\d{1,6})\n\*", "\n".join(lines[:2])):  # no labels
         lines[1:1] = [f"{vertex} {vertex}" for vertex in range(1, int(found[1]) + 1)]
@@ -107,21 +110,25 @@ def _node_link(networkx: Any, text: str) -> Any:
     if "nodes" not in data:
         return None
     links = data["links"] if "links" in data else data["edges"]
-    graph = networkx.node_link_graph({**data, "links": links, "edges": links})
+    graph = networkx.node_link_graph({"directed": True, **data, "links": links, "edges": links})
     if len(graph) != len(data["nodes"]):
         raise ValueError("its links name other ids than its nodes have")
     return graph
 
 
 def _adjacency_list(networkx: Any, text: str) -> Any:
-    lines = [line for line in text.replace(",", " ").splitlines() if line.partition("#")[0].strip()]
+    """A node and its neighbours in each line, or networkx's own form with a line for each edge."""
+    lines = [line for line in text.splitlines() if line.partition("#")[0].strip()]
+    if any(line.endswith("}") for line in lines):
+        return networkx.parse_multiline_adjlist(iter(lines), create_using=networkx.DiGraph)
+    lines = [re.sub(r"[][,;]|:(?!\S)", " ", line) for line in lines]
     return networkx.parse_adjlist(lines, create_using=networkx.DiGraph)
 
 
 def _graphml(networkx: Any, data: bytes) -> Any:
-    """networkx drops the default of a key for "all", so it gets one for nodes and one for edges."""
-    both = rb'\1for="node"\2 \1for="edge"\2'
-    pattern = rb'(?s)(<key\s[^>]*)for="all"([^>/]*>.*?</key>)'
+    """networkx drops the default of a key for all, so it gets one for nodes and one for edges."""
+    both, data = rb'<key for="node"\1<key for="edge"\1', data.replace(b' for="all"', b"")
+    pattern = rb"(?s)<key(?![^>]*\sfor=)(\s[^>]*[^/]>.*?</key>)"
     data = re.sub(pattern, lambda key: key.expand(both).replace(b' id="', b' id="node ', 1), data)
     return networkx.read_graphml(io.BytesIO(data))
 
@@ -148,25 +155,18 @@ def file_edges(path: Any, kind: str, options: ReadOptions) -> EdgeList | None:
     networkx, content = optional_library("networkx", "networkx"), read_bytes(path)
     if kind in ("gml", "pajek", "adjlist"):
         check_lines(content, path)
-    text = (
-        content
-        if kind in ("graphml", "gexf")
-        else as_utf8(content, path, options.encoding).decode()
-    )
-    damage = (SyntaxError, LookupError, TypeError, ValueError, AttributeError, RuntimeError)
-    try:
+    is_xml = kind in ("graphml", "gexf")
+    text = content if is_xml else as_utf8(content, path, options.encoding).decode()
+    title = {"pajek": "Pajek", "json": "node-link JSON"}.get(kind, kind.upper())
+    with explained(f"{path} cannot be read as {title}"):
         graph = FORMATS[kind](networkx, text)
-    except (networkx.NetworkXException, StopIteration, *damage) as error:
-        title = {"pajek": "Pajek", "json": "node-link JSON"}.get(kind, kind.upper())
-        raise ValueError(f"{path} cannot be read as {title}: {error!s:.200}") from None
     if graph is None:
         return None
     # An adjacency list numbers its users and its items apart, as a table does.
     apart = options.bipartite and kind == "adjlist"
     options = replace(options, bipartite=options.bipartite and not apart)
-    edges = networkx_edges(graph, options, (*WEIGHTS, "value"))
-    if all(PLAIN_INTEGER.fullmatch(str(id_)) for id_ in edges.ids):
-        edges.ids = id_array([int(id_) for id_ in edges.ids])
+    edges = networkx_edges(graph, options, saved=True)
+    edges.ids = as_integers(edges.ids)
     for columns in edges.columns:
         columns.where, columns.keys, columns.rows = str(path), edges.ids, None
     edges = reordered(replace(edges, by_id=True))

@@ -1,13 +1,14 @@
 """Sends each kind of source to its reader."""
 
 import io
-import zipfile
+import struct
 import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from scipy import sparse
 
+from fastfair._base.checks import explained
 from fastfair.io.archive import bounded_archive, check_unpacked_size
 from fastfair.io.files import check_lines, file_format, is_path, read_bytes, read_npy
 from fastfair.io.graphs import networks
@@ -17,8 +18,6 @@ from fastfair.io.graphs.matrices import array_edges
 from fastfair.io.options import ReadOptions
 from fastfair.io.specs import is_table
 from fastfair.io.values import from_tensor
-
-_DAMAGE = (ValueError, LookupError, TypeError, OverflowError, EOFError, OSError, RuntimeError)
 
 
 def _read_matrix_market(data: bytes, path: Any) -> Any:
@@ -33,23 +32,23 @@ def _read_matrix_market(data: bytes, path: Any) -> Any:
 
 def _read_matlab(data: bytes, path: Any) -> Any:
     """DeepWalk's files call the graph network, and others A or Problem.A."""
-    from scipy.io import matlab
+    from scipy.io import loadmat, whosmat
 
-    try:
-        listed = matlab.whosmat(io.BytesIO(data))
-    except matlab.MatReadError as error:
-        raise ValueError(error) from None
-    arrays = {name: (shape, kind) for name, shape, kind in listed if len(shape) == 2}
-    square = [name for name, ((rows, columns), _) in arrays.items() if rows == columns > 1]
-    found = [name for name in ("network", "A", "Problem") if name in arrays] or square or [*arrays]
+    # A packed variable has the type 15, and unpacks to a tag that gives its size.
+    start, order = 128, "<>"[data[126:128] == b"MI"]
+    while start < len(data) and b"\0" not in data[:4]:  # version 4 has no tags
+        kind, size = struct.unpack_from(f"{order}II", data, start)
+        if kind == 15:
+            tag = zlib.decompressobj().decompress(data[start + 8 : start + 1024], 8)
+            check_unpacked_size("it", struct.unpack(f"{order}II", tag)[1], size)
+        start += 8 + size
+    shapes = {name: shape for name, shape, _ in whosmat(io.BytesIO(data))}
+    square = [name for name, shape in shapes.items() if shape[0] == shape[-1] > 1]
+    found = [name for name in ("network", "A", "Problem") if name in shapes] or square or [*shapes]
     if len(found) != 1:
-        raise ValueError(f"it holds {list(arrays)}; load it with SciPy and pass the graph's matrix")
-    (rows, columns), kind = arrays[found[0]]
-    check_unpacked_size(
-        path, 8 * columns * (1 if kind in ("sparse", "logical") else rows), len(data)
-    )
-    value = matlab.loadmat(io.BytesIO(data), variable_names=found, spmatrix=False)[found[0]]
-    return value["A"][0, 0] if kind == "struct" else value
+        raise ValueError(f"it holds {list(shapes)}; load it with SciPy and pass the graph's matrix")
+    value = loadmat(io.BytesIO(data), variable_names=found, spmatrix=False)[found[0]]
+    return value["A"][0, 0] if value.dtype.names else value
 
 
 def _read_npz(data: bytes, path: Any) -> Any:
@@ -73,10 +72,8 @@ def unwrapped(source: Any, options: ReadOptions) -> Any:
         return source
     title, read = _ARRAY_FILES[kind]
     data = read_bytes(source)
-    try:
+    with explained(f"{source} cannot be read as {title}"):
         matrix = read(data, source)
-    except (*_DAMAGE, zipfile.BadZipFile, zlib.error) as error:
-        raise ValueError(f"{source} cannot be read as {title}: {error}") from None
     # Each node costs memory even if the file holds nothing for it.
     if sparse.issparse(matrix) and max(matrix.shape) > 2**23 + 100 * matrix.nnz:
         raise ValueError(f"{source} claims the shape {matrix.shape} for {matrix.nnz:,} entries")

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from fastfair._base.checks import explained
 from fastfair._base.names import SHEET_ERROR, TOTALS
 from fastfair.io import arrow
 from fastfair.io.columns import InputTable
@@ -27,83 +28,70 @@ from fastfair.io.text.layout import (
 from fastfair.io.text.raw_text import splittable_body, table_text
 
 _CLOSE_QUOTE = "a quotation mark is never closed in its row; close it, or set quotes=False"
+_SPACES_HINT = "; ids with spaces need another separator, and adjacency lists format='adjlist'"
 
 
-class _Parser:
-    """Arrow splits the rows of the usual width. Others may differ only by blanks at their end."""
+def _columns(
+    body: pa.Buffer, mark: str, quoted: bool, layout: Layout, markers: str | None, pad: bool
+) -> list[Any]:
+    """An entry for every line, which is blank for a comment. `mark` stands between the fields.
 
-    def __init__(self, where: str, layout: Layout, options: TextOptions, pad: bool) -> None:
-        self.where, self.layout, self.options = where, layout, options
-        self.pad = pad or layout.names is not None
-        named = filled_width(layout.names or ())
-        self.usual = max(most_common(map(filled_width, layout.sample)), named)
-        self.width = max(most_common(map(len, layout.sample)), named, 1)
-        self.uneven: dict[int, list[str]] = {}
-        self.fault: str | None = None
+    Arrow splits the rows of the usual width. Others may differ only by blanks at their end.
+    """
+    separator, named = layout.separator, filled_width(layout.names or ())
+    usual = max(most_common(map(filled_width, layout.sample)), named)
+    width = max(most_common(map(len, layout.sample)), named, 1)
+    names = [str(place) for place in range(width)]
+    uneven: dict[int, list[str]] = {}
+    faults: list[str] = []
 
-    def _set_aside(self, row: Any) -> str:
-        separator, markers = self.layout.separator, self.options.comment
-        text, line = row.text.replace("\x1f", separator), self.layout.number + row.number - 1
-        fields = split(re.sub(r"\s#\s.*", "", text), separator, self.options.quotes)
+    def set_aside(row: Any) -> str:
+        text = row.text.replace(mark, separator)
+        fields = split(re.sub(r"\s#\s.*", "", text), separator, quoted)
         count = filled_width(fields)
         # Between spaces there is no telling which field is the missing one.
-        may_be_short = self.pad and (separator != SPACES or count == 1)
-        fits = count <= self.width and (count >= self.usual or may_be_short)
+        fits = count <= width and (count >= usual or (pad and (separator != SPACES or count == 1)))
         marked = markers is None and text.lstrip().startswith(MARKERS)
         if not count or is_comment(text, markers) or (marked and not (fits and count > 1)):
             fields = []
         elif not fits:
-            hint = "; ids with spaces need another separator, and adjacency lists format='adjlist'"
-            self.fault = f"{self.where}, line {line}: " + (
-                _CLOSE_QUOTE
-                if "\n" in text
-                else f"expected {self.usual} fields separated by {separator!r} but found {count}, "
-                f"in {text!r:.80}{hint * (separator == SPACES and not self.pad)}"
-            )
+            fault = f"expected {usual} fields separated by {separator!r} but found {count}"
+            fault += f", in {text!r:.80}{_SPACES_HINT * (separator == SPACES and not pad)}"
+            fault = _CLOSE_QUOTE if "\n" in text else fault
+            faults.append(f"{layout.where}, line {layout.number + row.number - 1}: {fault}")
             return "error"
-        self.uneven[row.number - 1] = [*fields, *[""] * self.width][: self.width]
+        uneven[row.number - 1] = [*fields, *[""] * width][:width]
         return "skip"
 
-    def _attempt(self, body: pa.Buffer, separator: str, quoted: bool, careful: bool) -> list[Any]:
-        names = [str(place) for place in range(self.width)]
-        return arrow_csv.read_csv(
-            pa.BufferReader(body),
-            arrow_csv.ReadOptions(
-                column_names=names,
-                use_threads=not careful and body.size > 1 << 20,  # threads lose the row numbers
-                block_size=1 << (26 if careful else 22),
-            ),
-            arrow_csv.ParseOptions(
-                delimiter=separator,
-                quote_char='"' if quoted else False,
-                newlines_in_values=quoted,
-                ignore_empty_lines=False,
-                invalid_row_handler=self._set_aside if careful else None,
-            ),
-            arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-            ),
-        ).columns
-
-    def columns(self, body: pa.Buffer, separator: str, quoted: bool) -> list[Any]:
-        """An entry for every line, which is blank for a comment."""
+    for careful in False, True:  # threads lose the row numbers
+        threads, block = not careful and body.size > 1 << 20, 1 << (26 if careful else 22)
         try:
-            return self._attempt(body, separator, quoted, careful=False)
-        except pa.ArrowInvalid:
-            try:
-                columns = self._attempt(body, separator, quoted, careful=True)
-            except pa.ArrowInvalid as error:
-                raise ValueError(self.fault or f"{self.where} cannot be split: {error}") from None
-        even, late = len(columns[0]), np.arange(len(self.uneven))
-        places = np.array(list(self.uneven), int) - late
-        order = arrow.from_numpy(np.insert(np.arange(even), places, even + late))
-        added = [
-            arrow.from_text([row[p] for row in self.uneven.values()]) for p in range(self.width)
-        ]
-        return [
-            pa.chunked_array([*column.chunks, more]).take(order)
-            for column, more in zip(columns, added, strict=True)
-        ]
+            columns = arrow_csv.read_csv(
+                pa.BufferReader(body),
+                arrow_csv.ReadOptions(column_names=names, use_threads=threads, block_size=block),
+                arrow_csv.ParseOptions(
+                    delimiter=mark,
+                    quote_char='"' if quoted else False,
+                    newlines_in_values=quoted,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=set_aside if careful else None,
+                ),
+                arrow_csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+                ),
+            ).columns
+            break
+        except pa.ArrowInvalid as error:
+            if careful:
+                raise ValueError([*faults, f"{layout.where} cannot be split: {error}"][0]) from None
+    if not uneven:
+        return columns
+    even, late = len(columns[0]), np.arange(len(uneven))
+    order = arrow.from_numpy(np.insert(np.arange(even), list(uneven) - late, even + late))
+    return [
+        pa.chunked_array([*column.chunks, arrow.from_text(added)]).take(order)
+        for column, added in zip(columns, zip(*uneven.values(), strict=True), strict=True)
+    ]
 
 
 def _refuse_stray_quotes(table: InputTable) -> None:
@@ -184,24 +172,21 @@ def _refuse_margins(table: InputTable, expected: Expected) -> None:
                 raise ValueError(f"{table.locate(row)}: {key!r:.60} is no id; remove the {what}")
 
 
-def read_delimited(
-    data: bytes, where: str, options: TextOptions, expected: Expected, pad: bool
-) -> InputTable:
-    """The table in a file's bytes. With `pad`, or under a header, short rows end in blanks."""
+def read_delimited(data: bytes, where: str, options: TextOptions, expected: Expected) -> InputTable:
+    """The table in a file's bytes. In a node table, or under a header, short rows end in blanks."""
     data = table_text(data, where, options.encoding)
-    try:
+    with explained(f"{where} cannot be split", csv.Error):
         layout = find_layout(data, where, options, expected)
-    except csv.Error as error:
-        raise ValueError(f"{where} cannot be split: {error}") from None
+    pad = layout.names is not None or expected.nodes is not None
     quoted = options.quotes and data.find(b'"', layout.start) >= 0
     quoted_names = data[: layout.start].lstrip().startswith(b'"')
     body, separator = splittable_body(data, layout, quoted)
     del data
-    columns = _Parser(where, layout, options, pad).columns(body, separator, quoted)
+    columns = _columns(body, separator, quoted, layout, options.comment, pad)
     del body
     lines = layout.number + np.arange(len(columns[0]))
     table = InputTable(where, [], columns, lines, layout.separator, options.decimal)
-    table.comments, table.notes = layout.above, layout.notes
+    table.above = layout.above
     if quoted:
         _refuse_stray_quotes(table)
     table.columns = columns = [arrow.trimmed(column) for column in columns]

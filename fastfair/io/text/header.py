@@ -45,7 +45,7 @@ def is_header(
     """
     if expected.named_in(row):
         return True
-    has_fraction = any(re.fullmatch(r"-?\d*[.,]\d+(e.+)?|\[ *-?\d.*", field) for field in row)
+    has_fraction = any(re.match(r"-?\d*[.,]\d+($|e|[ ,;|]+-?\d)|\[ *-?\d", field) for field in row)
     if has_fraction or (not looks_numeric(row[0]) and expected.is_node(row[0])):
         return False
     below = [other for other in below if other != row]  # files that were joined repeat it
@@ -71,4 +71,8 @@ def is_header(
         elif field.casefold() not in MISSING:
             above_numbers = bool(under) and all(map(looks_numeric, under))
             names += above_numbers or place in paired or is_usual_name(field)
+    # Numbers are values, but 0,1 is in doubt if neither node, nor node 2, is in another row.
+    alone = counting and len(below) > 2 and all({*"012"}.isdisjoint(other[:2]) for other in below)
+    if alone and not names and row[0] == "0" and recurs and not (recurs(0) or recurs(1)):
+        return None
     return True if names > values else False if values and not names else None

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from fastfair._base.checks import counted
 from fastfair._base.names import SHEET_ERROR, find_ends, is_usual_name
 from fastfair.io.numbers import looks_numeric
 from fastfair.io.options import TextOptions
@@ -23,7 +22,8 @@ _MOST_TITLE_ROWS = 12
 _MOST_COLUMNS = 2**16
 _HEAD_BYTES = 1 << 22
 _QUOTED = r'(?<![^,;\t|: \r\n])"(?:[^"]|""){0,50000}+"'
-_RECORD = re.compile(rf"((?:{_QUOTED}|[^\r\n])*+)(?:\r\n|\r|\n|\Z)".encode())
+# A quoted field may run over several lines, but not in a comment.
+_RECORD = re.compile(rf'( *[#%][^\r\n]*|(?:[^\r\n"]++|{_QUOTED}|")*+)(?:\r\n|\r|\n|\Z)'.encode())
 _PLAIN_LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 
 
@@ -40,13 +40,13 @@ class Line:
 class Layout:
     """The data begins at byte `start`, in line `number`. `above` has the comments and titles."""
 
+    where: str
     separator: str
     names: list[str] | None
     start: int
     number: int
     sample: list[list[str]]
     above: list[str]
-    notes: list[str]
 
 
 def split(text: str, separator: str, quotes: bool = True) -> list[str]:
@@ -82,13 +82,10 @@ def _head(data: bytes, options: TextOptions) -> tuple[list[Line], list[Line]]:
     """The first lines that hold something, and the comments above them."""
     lines: list[Line] = []
     comments: list[Line] = []
-    start = number = 0
-    while start < len(data) and len(lines) < _SAMPLE_ROWS and not (lines and start > _HEAD_BYTES):
-        match = _PLAIN_LINE.match(data, start)
-        if match and options.quotes and b'"' in match[1] and match[1].lstrip()[:1] not in b"#%":
-            match = _RECORD.match(data, start)
-        assert match  # both patterns match anywhere
-        line = Line(number := number + 1, match[1].decode(), start, start := match.end())
+    for number, match in enumerate((_RECORD if options.quotes else _PLAIN_LINE).finditer(data), 1):
+        line = Line(number, match[1].decode(), *match.span())
+        if len(lines) == _SAMPLE_ROWS or not match[0] or (lines and line.start > _HEAD_BYTES):
+            break
         if not line.text.strip(' \t,;|"\xa0'):
             for previous in lines[-1:]:
                 previous.before_blank = True
@@ -207,8 +204,6 @@ def find_layout(data: bytes, where: str, options: TextOptions, expected: Expecte
         top += 1
     line, rows = lines[top], rows[top:]
     above = [other.text.strip() for other in (*comments, *lines[:top])]
-    titles = sum(not other.text.startswith(MARKERS) for other in lines[:top])
-    notes = [f"Skipped {counted(titles, 'line')} above the table."] * bool(titles)
     recurs = partial(_recurs, data, line, rows[0], separator)
     header = is_header(rows[0], rows[1:], expected, recurs)
     names = None
@@ -221,13 +216,11 @@ def find_layout(data: bytes, where: str, options: TextOptions, expected: Expecte
         # Among rows that name nodes, words that name none are the header.
         header = expected.nodes is not None and not any(map(looks_numeric, rows[0]))
         if not header:
-            option = (
-                "header=True or header=False" if expected.nodes is None else "NodeTable(header=...)"
-            )
+            option = "NodeTable(header=...)" if expected.nodes else "header=True or header=False"
             raise ValueError(
                 f"{where}, line {line.number}: {rows[0]!s:.80} may be a header or a row of "
                 f"data; set {option}, or give the columns their usual names"
             )
     if header:
-        return Layout(separator, rows[0], line.end, line.number + 1, rows[1:], above, notes)
-    return Layout(separator, names, line.start, line.number, rows, above, notes)
+        return Layout(where, separator, rows[0], line.end, line.number + 1, rows[1:], above)
+    return Layout(where, separator, names, line.start, line.number, rows, above)
