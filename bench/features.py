@@ -14,9 +14,9 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.preprocessing import normalize, scale
 
 import fastfair as ff
+from bench.quality import node_f1
 from bench.tables import print_header, print_row
 from bench.timing import best_seconds
-from fastfair.auditing.utility import node_f1
 from fastfair.spectral import normalized_adjacency
 from fastfair.synthetic import planted_graph
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import csgraph
 
 import fastfair as ff
-from fastfair.auditing.utility import hold_out_edges, largest_component
+from fastfair.auditing.utility import hold_out_edges
 from fastfair.synthetic import planted_graph
 
 # The column that holds each real graph's labels.
@@ -129,5 +130,6 @@ class Course:
 
 def course(name: str, data: Path) -> Course:
     adjacency, labels = GENERATED[name]() if name in GENERATED else _real(data, name)
-    kept = largest_component(adjacency)
+    _, component = csgraph.connected_components(adjacency, directed=False)
+    kept = np.flatnonzero(component == np.bincount(component).argmax())
     return Course(*hold_out_edges(adjacency[kept][:, kept].astype(np.float32)), labels[kept])

@@ -21,10 +21,11 @@ from scipy import sparse
 
 import fastfair as ff
 from bench.graphs import GENERATED, REAL, Course, course
+from bench.quality import node_f1, recalls
 from bench.race_report import FAST, SKIP_GRAM, SPECTRAL, VARIANTS, Results, Score, publish
 from bench.timing import best_seconds
 from fastfair._base.runtime import thread_count
-from fastfair.auditing.utility import link_auc, node_f1, recommend
+from fastfair.auditing.utility import link_auc
 
 RESULTS = Path(__file__).with_name("race.json")
 OURS = ("fastfair", "fastfair_fair", *VARIANTS)
@@ -74,7 +75,7 @@ def quality(vectors: np.ndarray, track: Course) -> Score:
     links = np.concatenate([track.held_out, track.held_out[:, ::-1]])
     asked = np.random.default_rng(0).permutation(np.unique(links[:, 0]))[:RECALL_NODES]
     known = track.training + track.training.T
-    found = recommend(vectors, links[np.isin(links[:, 0], asked)], known)[2]
+    found = recalls(vectors, links[np.isin(links[:, 0], asked)], known)
     return {
         "f1": node_f1(vectors, track.labels),
         "link": link_auc(vectors, track.held_out),

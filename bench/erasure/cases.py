@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 import fastfair as ff
+from bench.quality import node_f1, recall_at_k
 from fastfair.attributes import read_attributes
-from fastfair.auditing.utility import hold_out_edges, link_auc, node_f1, recall_at_k
+from fastfair.auditing.utility import hold_out_edges, link_auc
 
 # The folder, the attribute (None for a random half) and the columns of labels.
 GRAPHS = {

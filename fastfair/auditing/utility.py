@@ -1,4 +1,4 @@
-"""How useful vectors are: link prediction, recommendation and node classification."""
+"""How useful vectors are: link prediction and node classification."""
 
 from typing import Any
 
@@ -7,13 +7,6 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from fastfair.auditing.scores import auc, unit_rows
-from fastfair.linalg.neighbors import nearest
-
-
-def largest_component(adjacency: Any) -> np.ndarray:
-    """The rows of the largest connected component, ignoring the edges' directions."""
-    _, component = csgraph.connected_components(adjacency, directed=False)
-    return np.flatnonzero(component == np.bincount(component).argmax())
 
 
 def hold_out_edges(
@@ -53,47 +46,14 @@ def link_auc(vectors: np.ndarray, edges: np.ndarray, seed: int = 0) -> float:
     return auc(cosines, np.arange(len(cosines)) < len(sources))
 
 
-def recommend(
-    vectors: np.ndarray,
-    edges: np.ndarray,
-    known: Any = None,
-    k: int = 10,
-    *,
-    candidates: np.ndarray | None = None,
-    threads: int | None = None,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The sources of `edges`, the k cosine neighbours of each, and the share of its targets found.
-
-    The lists leave out the node itself and its links in `known`, the training adjacency.
-    """
-    size = len(vectors)
-    sources, targets = np.divmod(np.unique(edges[:, 0].astype(np.int64) * size + edges[:, 1]), size)
-    asked, place, wanted = np.unique(sources, return_inverse=True, return_counts=True)
-    lists, _ = nearest(
-        vectors, k, queries=asked, candidates=candidates, exclude=known, threads=threads
-    )
-    found = (lists[place] == targets[:, None]).any(axis=1)
-    return asked, lists, np.bincount(place, found) / wanted
-
-
-def recall_at_k(vectors: np.ndarray, edges: np.ndarray, known: Any = None, k: int = 10) -> float:
-    """The share of a node's held-out `edges` that `recommend` finds, averaged over the nodes."""
-    return float(recommend(vectors, np.concatenate([edges, edges[:, ::-1]]), known, k)[2].mean())
-
-
-def node_f1(vectors: np.ndarray, labels: Any, seed: int = 0, repeats: int = 3) -> float:
-    """Micro-F1 of a ridge classifier on unit-length rows, trained on half the labelled nodes.
-
-    `labels` holds one class per row (negative integers are unknown), or is an (n, classes) 0/1
-    matrix, dense or sparse. A node with k labels is given its k best-scoring classes, so precision,
-    recall and F1 coincide. The result is pooled over `repeats` random splits.
-    """
-    hits, wanted = label_hits(vectors, labels, seed, repeats)
-    return float(hits.sum() / (wanted.sum() or np.nan))
-
-
 def label_hits(vectors: np.ndarray, labels: Any, seed: int = 0, repeats: int = 3) -> np.ndarray:
-    """For each row, how many of its labels `node_f1` finds, and how many it looks for."""
+    """For each row, how many of its labels a classifier finds, and how many it looks for.
+
+    It is ridge regression on unit-length rows, trained on `repeats` random halves of the labelled
+    nodes. `labels` holds one class per row (negative integers are unknown), or is an (n, classes)
+    0/1 matrix, dense or sparse. A node with k labels is given its k best-scoring classes, so
+    precision, recall and F1 coincide.
+    """
     truth, tally = _indicators(labels), np.zeros((2, len(vectors)))
     labelled = np.flatnonzero(truth.any(axis=1))
     features, truth = unit_rows(vectors[labelled].astype(np.float32, copy=False)), truth[labelled]

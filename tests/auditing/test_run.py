@@ -7,7 +7,8 @@ import pytest
 from scipy import sparse
 
 import fastfair as ff
-from fastfair.auditing.utility import hold_out_edges, recall_at_k
+from bench.quality import recall_at_k
+from fastfair.auditing.utility import hold_out_edges
 from fastfair.synthetic import planted_graph
 
 MARKUP = '<script>alert("x")</script>[bold]\x1b[2J'

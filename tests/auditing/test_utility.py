@@ -4,14 +4,9 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from sklearn.metrics import roc_auc_score
 
+from bench.quality import node_f1, recall_at_k
 from fastfair.auditing.scores import auc
-from fastfair.auditing.utility import (
-    hold_out_edges,
-    largest_component,
-    link_auc,
-    node_f1,
-    recall_at_k,
-)
+from fastfair.auditing.utility import hold_out_edges, link_auc
 from fastfair.synthetic import planted_graph
 
 
@@ -36,11 +31,6 @@ def test_a_tree_has_no_edge_to_spare():
     path = sparse.diags_array([np.ones(9), np.ones(9)], offsets=[1, -1])
     training, edges = hold_out_edges(path, 0.5)
     assert edges.shape == (0, 2) and training.nnz == 18
-
-
-def test_largest_component():
-    blocks = sparse.block_diag([np.ones((2, 2)), np.ones((3, 3))])
-    assert largest_component(blocks).tolist() == [2, 3, 4]
 
 
 def test_community_vectors_are_useful_and_noise_is_not():

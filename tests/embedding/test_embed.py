@@ -10,7 +10,8 @@ import pytest
 from scipy import sparse
 
 import fastfair as ff
-from fastfair.auditing.utility import hold_out_edges, link_auc, node_f1, recall_at_k
+from bench.quality import node_f1, recall_at_k
+from fastfair.auditing.utility import hold_out_edges, link_auc
 from fastfair.embedding.settings import Settings
 from fastfair.synthetic import planted_graph
 

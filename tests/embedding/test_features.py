@@ -7,7 +7,7 @@ from scipy import sparse
 
 import fastfair as ff
 from bench.features import crossing_graph
-from fastfair.auditing.utility import node_f1
+from bench.quality import node_f1
 from fastfair.cli import main
 from fastfair.synthetic import planted_graph
 

@@ -5,9 +5,9 @@ import pytest
 from scipy import sparse
 
 import fastfair as ff
+from bench.quality import node_f1
 from fastfair import _core
 from fastfair._base import native
-from fastfair.auditing.utility import node_f1
 from fastfair.embedding import smoothing
 from fastfair.embedding.smoothing import Smoother, cycles, orthogonalize, widened
 from fastfair.synthetic import planted_graph
