@@ -47,18 +47,20 @@ def on_vectors(
     fitted, dim = partial(_fitted, task, vectors), vectors.shape[1]
     # From 400 rows a column on, exactly equal means leak less than the default tolerance.
     solvable = int(np.clip(400 * dim, 10_000, 100_000))
-    shapes = [
-        fitted("surface", attacks.surface, 10_000),
-        _by_column(task, vectors, "columns"),
-    ]
+    columns = _by_column(task, vectors, "columns")
     attackers = [
         fitted("trees", attacks.trees, 10_000),
         fitted("rbf", attacks.rbf, 3_000),
         fitted("rbf unscaled", attacks.unscaled_rbf, 3_000),
         fitted("linear", attacks.linear, 10_000),
-        *shapes,
+        fitted("surface", attacks.any_surface, 10_000),
+        columns,
     ]
-    informed = [fitted("linear", attacks.least_squares, solvable), *shapes]
+    informed = [
+        fitted("linear", attacks.least_squares, solvable),
+        fitted("surface", attacks.surface, 10_000),
+        columns,
+    ]
     neighbors = None
     if dim > 1:  # of a single score, "columns" has the neighbours
         votes, neighbors = _neighbor_votes(task, vectors, threads)

@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 _MOST_BOOSTED = 3  # sets; beyond them one forest for all is quicker
 _MOST_SURFACES = 20  # sets, the largest; each costs a pass over the test rows
+_ROWS_FOR_SQUARES = 5  # for each column; with fewer, half of them cannot fix twice the columns
 _ROUNDING = 1e-12  # a share of the variance that float32 inputs cannot carry
 
 
@@ -92,7 +93,24 @@ def surface(known: np.ndarray, members: np.ndarray, test: np.ndarray) -> np.ndar
     on one has next to no spread across it, so a row off it is at a huge Mahalanobis distance.
     """
     lifted = (np.c_[x, np.einsum("ij,ij->i", x, x, dtype=float)] for x in (known, test))
-    known, test = _standardised(*lifted)
+    return _by_own_spread(*lifted, members)
+
+
+def any_surface(known: np.ndarray, members: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """`surface`, and where there are rows enough the same with every column's square.
+
+    That makes a plane of an ellipsoid too: a sphere whose columns were then rescaled, or a length
+    that is fixed in only some of the columns.
+    """
+    scores = surface(known, members, test)
+    if len(known) < _ROWS_FOR_SQUARES * known.shape[1]:
+        return scores
+    lifted = (np.c_[x, np.square(x)] for x in _standardised(known, test))
+    return scores + _by_own_spread(*lifted, members)
+
+
+def _by_own_spread(known: np.ndarray, test: np.ndarray, members: np.ndarray) -> np.ndarray:
+    known, test = _standardised(known, test)
     centre = known.mean(axis=0)
     known, test = known - centre, test - centre
     spreads, axes = np.linalg.eigh(known.T @ known / len(known))

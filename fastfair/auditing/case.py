@@ -16,7 +16,7 @@ from fastfair.auditing.notes import limits, notes
 from fastfair.auditing.outcomes import Outcomes, read_labels
 from fastfair.auditing.predictions import measure_predictions
 from fastfair.auditing.report import Report
-from fastfair.auditing.rows import Rows, fingerprint
+from fastfair.auditing.rows import NodeRows, fingerprint
 from fastfair.auditing.scores import in_range
 from fastfair.auditing.service import Service
 from fastfair.auditing.verdict import CRITERIA, in_words, judge
@@ -35,7 +35,7 @@ class Case:
     """The attributes, labels and links of `rows`. `inputs` has the fingerprint of each."""
 
     def __init__(
-        self, rows: Rows, sensitive: Any, kinds: Any, labels: Any, settings: dict[str, Any]
+        self, rows: NodeRows, sensitive: Any, kinds: Any, labels: Any, settings: dict[str, Any]
     ) -> None:
         self.rows, self.settings = rows, settings
         self.attributes = rows.attributes(sensitive, kinds)
@@ -63,10 +63,8 @@ class Case:
         threads, service, remarks, findings = thread_count(threads), None, [], []
         subjects = ["predictions"] * (outcomes is not None)
         # Under any other criterion than parity, scores may rightly depend on the group.
-        scores, attacked = (
-            None,
-            "parity" in CRITERIA[criterion] and "threshold" not in self.settings,
-        )
+        attacked = "parity" in CRITERIA[criterion] and "threshold" not in self.settings
+        scores = None
         if outcomes is not None and outcomes.predictions.dtype.kind == "f" and attacked:
             columns = outcomes.predictions.reshape(len(outcomes.rows), -1)
             scores = np.full((len(self.rows), columns.shape[1]), np.nan)
@@ -89,6 +87,7 @@ class Case:
                 measured = outcomes and measure_predictions(
                     groups=attribute,
                     threshold=self.settings.get("threshold"),
+                    any_threshold=True,
                     seed=seed,
                     **outcomes._asdict(),
                 )

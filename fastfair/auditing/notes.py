@@ -48,8 +48,9 @@ def notes(attributes: Sequence[Findings]) -> Iterator[str]:
     elif measured:
         yield "No class was named as favourable with `positive`, so each was judged as if it were."
     if any(
-        probe.known == 0.5 and 0 < 2.1 * probe.trained < sum(group.size for group in found.groups)
+        probe.known == 0.5 and 2.1 * probe.trained < sum(group.size for group in found.groups)
         for found in attributes
-        for probe in found.probes.values()
+        for name, probe in found.probes.items()
+        if name not in ("zero rows", "score order")  # which are about other rows
     ):
         yield "To save time, some attacks learn from a sample that keeps small groups whole."

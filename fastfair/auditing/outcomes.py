@@ -10,15 +10,14 @@ from fastfair._base.ids import sample
 from fastfair._base.labels import without_unlabelled
 from fastfair._base.names import find_any
 from fastfair.attributes import Attribute
-from fastfair.auditing.predictions import default_positive
-from fastfair.auditing.rows import Rows, is_file
+from fastfair.auditing.predictions import class_keys, default_positive
+from fastfair.auditing.rows import NodeRows, is_file
 from fastfair.io.graphs.matrices import checked_csr
 from fastfair.io.joins import joined_column
 from fastfair.io.node_tables import read_node_tables
 from fastfair.io.values import FEW_VALUES
 
 _MOST_CLASSES = 1000
-_AS_NUMBER = {"false": "0", "true": "1"}
 _ENDS = ["low scores", "high scores"]
 
 
@@ -42,15 +41,11 @@ class Outcomes(NamedTuple):
     positive: int | None
 
 
-def _keys(names: Sequence[Any]) -> list[str]:
-    return [_AS_NUMBER.get(key := str(name).casefold(), key.removesuffix(".0")) for name in names]
-
-
 def _are_numbers(names: Sequence[str]) -> bool:
     return all(name.removeprefix("-").replace(".", "", 1).isdecimal() for name in names)
 
 
-def read_labels(rows: Rows, spec: Any) -> Labels:
+def read_labels(rows: NodeRows, spec: Any) -> Labels:
     if sparse.issparse(spec) or (isinstance(spec, np.ndarray) and spec.shape[1:] > (1,)):
         if spec.shape[0] != len(rows):
             raise ValueError(f"the label matrix has {spec.shape[0]:,} rows, not {len(rows):,}")
@@ -66,7 +61,7 @@ def read_labels(rows: Rows, spec: Any) -> Labels:
     return Labels(*without_unlabelled(first.values, first.groups))
 
 
-def _file_columns(rows: Rows, path: Any, threshold: float | None) -> dict[str, np.ndarray]:
+def _file_columns(rows: NodeRows, path: Any, threshold: float | None) -> dict[str, np.ndarray]:
     """The columns named score..., else the one named prediction, else all but the ids.
 
     A "split" column, which `classify` writes, leaves only the test rows: the others were seen.
@@ -89,7 +84,7 @@ def _file_columns(rows: Rows, path: Any, threshold: float | None) -> dict[str, n
 
 
 def read_predictions(
-    rows: Rows, spec: Any, labels: Labels | None, positive: Any, threshold: float | None
+    rows: NodeRows, spec: Any, labels: Labels | None, positive: Any, threshold: float | None
 ) -> Outcomes:
     """One column of text, booleans or the labels' own numbers holds classes; all else is scores."""
     if labels is not None and labels.values.ndim > 1:
@@ -107,9 +102,9 @@ def read_predictions(
         else:
             truth, classes, positive = _scored_class(labels, positive)
     if positive is not None:
-        if (key := _keys([positive])[0]) not in _keys(classes):
+        if (key := class_keys([positive])[0]) not in class_keys(classes):
             raise ValueError(f"positive must be one of {sample(classes, 8)}, not {positive!r}")
-        positive = _keys(classes).index(key)
+        positive = class_keys(classes).index(key)
     truth = None if truth is None else truth[present]
     return Outcomes(np.flatnonzero(present), values[present], truth, classes, positive)
 
@@ -130,7 +125,7 @@ def _holds_classes(column: Attribute, labels: Labels | None, threshold: float | 
 def _decisions(column: Attribute, labels: Labels | None) -> tuple[np.ndarray, Any, list[str]]:
     """Predicted classes in the labels' numbering; one that no label has comes after those."""
     names = [] if labels is None else labels.names
-    known, predicted = _keys(names), _keys(column.groups)
+    known, predicted = class_keys(names), class_keys(column.groups)
     new = [name for name, key in zip(column.groups, predicted, strict=True) if key not in known]
     if names and new and (len(names) == 2 or len(new) == len(predicted) > 1):
         raise ValueError(
@@ -138,8 +133,8 @@ def _decisions(column: Attribute, labels: Labels | None) -> tuple[np.ndarray, An
         )
     classes = names + new
     if len(classes) == 1:  # everyone is treated alike
-        classes += [name for name in "01" if {*_keys(classes), name} == set("01")]
-    codes = np.array([_keys(classes).index(key) for key in predicted])[column.values]
+        classes += [name for name in "01" if {*class_keys(classes), name} == set("01")]
+    codes = np.array([class_keys(classes).index(key) for key in predicted])[column.values]
     return codes, labels and labels.values, classes
 
 
@@ -149,10 +144,10 @@ def _scored_classes(titles: list[str], labels: Labels | None) -> tuple[Any, list
     numbers = list(map(str, range(len(titles))))
     if labels is None:
         return None, numbers if titles[0].endswith("[0]") else named
-    keys = _keys(labels.names)
+    keys = class_keys(labels.names)
     for classes in named, labels.names, numbers:
-        if keys and len(classes) == len(titles) and set(keys) <= set(_keys(classes)):
-            return np.array([*map(_keys(classes).index, keys), -1])[labels.values], classes
+        if keys and len(classes) == len(titles) and set(keys) <= set(class_keys(classes)):
+            return np.array([*map(class_keys(classes).index, keys), -1])[labels.values], classes
     raise ValueError(
         f"the predictions score {len(titles):,} classes and the labels have "
         f"{len(keys):,} ({sample(labels.names)})"
@@ -166,20 +161,16 @@ def _scored_class(labels: Labels | None, positive: Any) -> tuple[Any, list[str],
     if len(names) > 2 and is_end and _are_numbers(names):  # the true values of an estimate
         truth, names = np.array([*map(float, names), np.nan])[truth], []
     if not names:
-        if (key := _keys(["high" if positive is None else positive])[0]) not in (
-            "0",
-            "1",
-            "low",
-            "high",
-        ):
+        (key,) = class_keys(["high" if positive is None else positive])
+        if key not in ("0", "1", "low", "high"):
             raise ValueError(f"positive must be 'high' or 'low' for these scores, not {positive!r}")
         return truth, _ENDS, _ENDS[key in ("1", "high")]
-    keys = _keys(names)
+    keys = class_keys(names)
     if default_positive(names) is not None or keys in (["0"], ["1"]):
         classes = names if len(names) == 2 else ["0", "1"]
         positive = {"low": classes[0], "high": classes[1]}.get(positive, positive)
         return np.array([*(key == "1" for key in keys), -1])[truth], classes, positive
-    if (key := _keys([positive])[0]) not in keys:
+    if (key := class_keys([positive])[0]) not in keys:
         raise ValueError(
             f"the labels have the classes {sample(names, 8)}: name the favourable one, which the "
             "predictions must score, with positive=..."

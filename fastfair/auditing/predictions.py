@@ -11,8 +11,7 @@ from fastfair.auditing.gaps import Gap, Tally, widest_gap
 from fastfair.auditing.grouping import Grouping, with_intersection
 from fastfair.auditing.scores import auc
 
-__all__ = ["Gap", "PredictionMetrics", "Rates", "default_positive", "measure_predictions"]
-
+_AS_NUMBER = {"false": "0", "true": "1"}
 # Scores are cut at every percentile, and further out where a rare outcome would be.
 _SHARES = np.r_[0.1, 0.2, 0.5, 1:100, 99.5, 99.8, 99.9] / 100
 _SHUFFLED_COUNTS = 20_000  # drawn to estimate the noise: a millisecond's worth
@@ -43,8 +42,8 @@ class PredictionMetrics:
         opportunity: Equal opportunity gap, in P(predicted c | truly c, group).
         odds: Equalised odds gap: the wider of that and the gap in P(predicted c | not c, group).
         rates: Each group's rates of the outcome in `parity`.
-        any_threshold: Where the scores of several classes decide, the same figures over every
-            threshold on the favourable class's score.
+        any_threshold: In an audit of a score for each class, the same figures over every threshold
+            on the favourable class's score; if none is named, on each class's.
     """
 
     accuracy: float
@@ -59,7 +58,7 @@ class PredictionMetrics:
     any_threshold: "PredictionMetrics | None"
 
 
-class _Outcomes(NamedTuple):
+class _Cells(NamedTuple):
     """Rows that are predicted and labelled alike form a cell. Masks are (outcomes, cells)."""
 
     names: list[str]
@@ -70,12 +69,15 @@ class _Outcomes(NamedTuple):
     regression: bool = False
 
 
+def class_keys(names: Sequence[Any]) -> list[str]:
+    """One spelling for each class, so that True, "1" and 1.0 are the same."""
+    return [_AS_NUMBER.get(key := str(name).casefold(), key.removesuffix(".0")) for name in names]
+
+
 def default_positive(classes: Sequence[Any]) -> int | None:
     """The place of 1 or True among the classes 0 and 1, -1 and 1, or False and True; else None."""
-    names = [str(name).casefold().removesuffix(".0") for name in classes]
-    ones = [place for place, name in enumerate(names) if name in ("1", "true")]
-    others = sum(name in ("0", "-1", "false") for name in names)
-    return ones[0] if len(ones) == others == len(names) - 1 == 1 else None
+    keys = class_keys(classes)
+    return keys.index("1") if sorted(keys) in (["0", "1"], ["-1", "1"]) else None
 
 
 def measure_predictions(
@@ -87,6 +89,7 @@ def measure_predictions(
     classes: Sequence[Any] | None = None,
     positive: int | None = None,
     threshold: float | None = None,
+    any_threshold: bool = False,
     seed: int = 0,
 ) -> PredictionMetrics:
     """Accuracy, each group's rates, and the gaps between them.
@@ -102,6 +105,7 @@ def measure_predictions(
         positive: The favourable class, by number. By default `default_positive`, and where that
             is None every class is judged.
         threshold: The score above which class 1 is predicted, or for several scores `positive`.
+        any_threshold: Whether to cut the scores of several classes at every threshold as well.
         seed: For the shuffled baseline.
     """
     if not isinstance(groups, Attribute | Attributes):
@@ -125,8 +129,8 @@ def measure_predictions(
     judged = list(range(len(names))) if positive is None else [positive]
     groupings = [Grouping(attribute) for attribute in with_intersection(attributes)]
 
-    def measured(outcomes: _Outcomes) -> PredictionMetrics:
-        found = [_compared(outcomes, grouping, rows, seed) for grouping in groupings]
+    def measured(*ways: _Cells) -> PredictionMetrics:
+        found = [_compared(way, grouping, rows, seed) for way in ways for grouping in groupings]
         gaps: dict[str, Any] = {
             name: _gravest([each[name] for each in found], name == "ratio")
             for name in ("parity", "ratio", "opportunity", "odds")
@@ -143,18 +147,20 @@ def measure_predictions(
         probable = threshold is not None or 0 <= predictions.min() <= predictions.max() <= 1
         decided = predictions > (0.5 if threshold is None else threshold) if probable else None
         quality = _quality(decided, {1: predictions}, truth)
-        return measured(_score_outcomes(predictions, truth, judged, 1, threshold))
+        return measured(_score_outcomes(predictions, truth, judged, 1, threshold, "a score"))
     decided = predictions if predictions.ndim == 1 else predictions.argmax(axis=1)
     scores = dict(enumerate(predictions.T)) if predictions.ndim == 2 else {}
     quality = _quality(decided, scores, truth)
-    if not scores or len(judged) > 2:
-        if threshold is not None:
-            raise ValueError("threshold must go with one score, or with a class as `positive`")
-        return measured(_class_outcomes(decided, truth, judged, names))
-    by_score = measured(_score_outcomes(scores[judged[-1]], truth, judged, judged[-1], threshold))
+    if threshold is not None and (not scores or positive is None):
+        raise ValueError("threshold must go with one score, or with a class as `positive`")
+    by_score = (
+        _score_outcomes(scores[c], truth, [c], c, threshold, f"a score for {names[c]!r}")
+        for c in judged
+    )
     if threshold is not None:
-        return by_score
-    return replace(measured(_class_outcomes(decided, truth, judged, names)), any_threshold=by_score)
+        return measured(*by_score)
+    found = measured(_class_outcomes(decided, truth, judged, names))
+    return replace(found, any_threshold=measured(*by_score)) if scores and any_threshold else found
 
 
 def _quality(
@@ -196,15 +202,20 @@ def _cells(levels: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 def _class_outcomes(
     decided: np.ndarray, truth: np.ndarray, judged: list[int], names: list[str]
-) -> _Outcomes:
+) -> _Cells:
     cells, level, label = _cells(decided, truth)
     each, titles = np.array(judged)[:, None], [f"class {names[c]!r}" for c in judged]
-    return _Outcomes(titles, cells, level == each, label == each, label >= 0)
+    return _Cells(titles, cells, level == each, label == each, label >= 0)
 
 
 def _score_outcomes(
-    score: np.ndarray, truth: np.ndarray, judged: list[int], scoring: int, threshold: float | None
-) -> _Outcomes:
+    score: np.ndarray,
+    truth: np.ndarray,
+    judged: list[int],
+    scoring: int,
+    threshold: float | None,
+    title: str,
+) -> _Cells:
     """Being above each cut, for the class `scoring`, and not being above it for the other."""
     cuts = np.unique(
         np.quantile(score, _SHARES, method="lower") if threshold is None else threshold
@@ -216,14 +227,12 @@ def _score_outcomes(
     above = level > places
     due = label > places if regression else np.broadcast_to(label == scoring, above.shape)
     lows = [c != scoring for c in judged]
-    names = [f"a score {'up to' if low else 'above'} {cut:.6g}" for low in lows for cut in cuts]
+    names = [f"{title} {'up to' if low else 'above'} {cut:.6g}" for low in lows for cut in cuts]
     given, due = (np.concatenate([mask ^ low for low in lows]) for mask in (above, due))
-    return _Outcomes(names, cells, given, due & (label >= 0), label >= 0, regression)
+    return _Cells(names, cells, given, due & (label >= 0), label >= 0, regression)
 
 
-def _compared(
-    outcomes: _Outcomes, grouping: Grouping, rows: np.ndarray, seed: int
-) -> dict[str, Any]:
+def _compared(outcomes: _Cells, grouping: Grouping, rows: np.ndarray, seed: int) -> dict[str, Any]:
     """The gaps and the rates of one attribute."""
     codes, cells = grouping.codes[rows], outcomes.cells
     codes, cells = codes[codes >= 0], cells[codes >= 0]

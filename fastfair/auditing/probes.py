@@ -20,7 +20,7 @@ from fastfair.auditing.estimates import (
     score_trial,
 )
 from fastfair.auditing.grouping import Grouping
-from fastfair.auditing.sampling import Split, shuffled_groups
+from fastfair.auditing.sampling import Fold, shuffled_groups
 
 MOST_GROUPS = 1000
 _FEWEST_PROBED = 4
@@ -90,9 +90,9 @@ class Task:
         repeats = 4 if smallest < 600 and len(rows) * len(spans) < 100_000 else repeats
         rng = np.random.default_rng(seed)
         orders = [shuffled_groups(strata, rng) for _ in range(repeats)]
-        self.halves = [Split(order, 0, 2) for order in orders]
+        self.halves = [Fold(order, 0, 2) for order in orders]
         folds = min(_FOLDS, -(-_FOLDS * _ENOUGH_TESTED // smallest))
-        self.folds = [Split(orders[0], fold, _FOLDS) for fold in range(folds)]
+        self.folds = [Fold(orders[0], fold, _FOLDS) for fold in range(folds)]
 
     def _inside(self, codes: np.ndarray) -> np.ndarray:
         return (codes[..., None] >= self._spans[0]) & (codes[..., None] < self._spans[1])
@@ -101,7 +101,7 @@ class Task:
         """Whether each place is in each set that attackers are to score."""
         return self._inside(self.codes[places])[..., : 1 if self.is_pair else None]
 
-    def tests(self, limit: int, knows_most: bool) -> list[tuple[Split, np.ndarray]]:
+    def tests(self, limit: int, knows_most: bool) -> list[tuple[Fold, np.ndarray]]:
         """Each split and the places to guess in it. The folds share the `limit`."""
         splits, limit = (
             (self.folds, limit // len(self.folds)) if knows_most else (self.halves, limit)
@@ -115,7 +115,7 @@ class Task:
 
         openmp = ThreadpoolController().select(user_api="openmp")
 
-        def attack(job: tuple[Attacker, Split, np.ndarray]) -> _Guess:
+        def attack(job: tuple[Attacker, Fold, np.ndarray]) -> _Guess:
             attacker, split, test = job
             known = split.known(attacker.trained)
             with openmp.limit(limits=1):  # the jobs already share out the cores

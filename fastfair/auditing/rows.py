@@ -57,7 +57,7 @@ def index_of(spec: Any, nodes: Any) -> IdIndex:
     return IdIndex.by_position(len(spec))
 
 
-class Rows:
+class NodeRows:
     """The audited nodes: those of the vectors, else of the graph, else those that `ids` returns.
 
     Attributes:

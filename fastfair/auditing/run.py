@@ -9,7 +9,7 @@ from fastfair.auditing.case import Case, checked_settings
 from fastfair.auditing.lists import Lists, holds_lists, read_lists
 from fastfair.auditing.outcomes import read_predictions
 from fastfair.auditing.report import Report
-from fastfair.auditing.rows import Rows, fingerprint, index_of
+from fastfair.auditing.rows import NodeRows, fingerprint, index_of
 from fastfair.io.files import is_path
 
 
@@ -17,7 +17,6 @@ def audit(
     vectors: Any = None,
     sensitive: Any = None,
     *,
-    lists: Any = None,
     predictions: Any = None,
     baseline: Any = None,
     graph: Any = None,
@@ -40,10 +39,10 @@ def audit(
 
     Args:
         vectors: An Embedding, an array, a data frame, or an npz, npy, parquet, csv or word2vec
-            file. Lists may stand here too. None audits the predictions alone.
+            file. Or lists: a dict, data frame or file with the columns node and neighbor, as
+            `recommend` returns; those of items for users need the bipartite `graph`. None audits
+            the predictions alone.
         sensitive: One or several attributes, in any form that `embed` takes.
-        lists: In place of vectors, a dict, data frame or file with the columns node and neighbor,
-            as `recommend` returns. Lists of items for users need the bipartite `graph`.
         predictions: Predicted classes, one score or estimate, or a score for each class: as a
             table file with ids, or in any form that `sensitive` takes.
         baseline: The unprotected vectors or lists, to show before and after side by side.
@@ -67,19 +66,16 @@ def audit(
         threads: The number of threads; by default, every core.
     """
     settings = checked_settings(tolerance, criterion, k, seed)
-    if vectors is not None and lists is not None:
-        raise ValueError("give vectors or lists, and audit the others in a second call")
-    if holds_lists(vectors):
-        vectors, lists = None, vectors
-    given = vectors if lists is None else lists
-    needs = {"held_out": (held_out, given), "baseline": (baseline, given)}
-    needs |= {"positive": (positive, predictions), "threshold": (threshold, predictions)}
-    if given is None and predictions is None:
+    if vectors is None and predictions is None:
         raise ValueError("there is nothing to audit: give vectors, lists or predictions")
-    for name, (value, needed) in needs.items():
-        if value is not None and needed is None:
-            what = "vectors or lists" if name in ("held_out", "baseline") else "predictions"
-            raise ValueError(f"{name} must go with {what}")
+    if vectors is None and (held_out is not None or baseline is not None):
+        raise ValueError(
+            f"{'baseline' if held_out is None else 'held_out'} must go with vectors or lists"
+        )
+    if predictions is None and (positive is not None or threshold is not None):
+        raise ValueError(
+            f"{'threshold' if positive is None else 'positive'} must go with predictions"
+        )
     if threshold is not None:
         settings["threshold"] = real_number("threshold", threshold, -inf, inf)
     if predictions is not None and labels is None and criterion in ("opportunity", "odds"):
@@ -87,12 +83,9 @@ def audit(
     if sensitive is None:
         raise ValueError("name the sensitive attribute to audit for")
 
-    rows = Rows(
-        vectors,
-        graph,
-        nodes,
-        lambda: index_of(sensitive if lists is not None else predictions, nodes),
-    )
+    are_lists = holds_lists(vectors)
+    naming = sensitive if are_lists else predictions
+    rows = NodeRows(None if are_lists else vectors, graph, nodes, lambda: index_of(naming, nodes))
     case = Case(rows, sensitive, kinds, labels, settings)
     case.add_links("graph", graph, rows.graph)
     case.add_links("held_out", held_out)
@@ -102,15 +95,15 @@ def audit(
     if predictions is not None:
         outcomes = read_predictions(rows, predictions, case.labels, positive, threshold)
         case.inputs["predictions"] = fingerprint(predictions, outcomes.rows, outcomes.predictions)
-    subject, earlier = rows.vectors if lists is None else read_lists(lists, rows.index), None
+    subject, earlier = read_lists(vectors, rows.index) if are_lists else rows.vectors, None
     if baseline is not None:
-        if holds_lists(baseline) != (lists is not None):
+        if holds_lists(baseline) != are_lists:
             raise ValueError(
                 "baseline must be of the same kind as what is audited: vectors, or lists"
             )
-        earlier = rows.aligned(baseline) if lists is None else read_lists(baseline, rows.index)
-    name = "vectors" if lists is None else "lists"
-    for title, source, read in (name, given, subject), ("baseline", baseline, earlier):
+        earlier = read_lists(baseline, rows.index) if are_lists else rows.aligned(baseline)
+    name = "lists" if are_lists else "vectors"
+    for title, source, read in (name, vectors, subject), ("baseline", baseline, earlier):
         if isinstance(read, Lists):
             case.inputs[title] = fingerprint(source, read.entries.indptr, read.entries.indices)
         elif read is not None:

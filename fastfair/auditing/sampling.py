@@ -27,7 +27,7 @@ def shuffled_groups(codes: np.ndarray, rng: np.random.Generator) -> list[np.ndar
     return np.split(order, np.cumsum(np.bincount(codes))[:-1])
 
 
-class Split:
+class Fold:
     """Every group cut into `parts`, of which number `part` is to be guessed from the others."""
 
     def __init__(self, groups: list[np.ndarray], part: int, parts: int) -> None:

@@ -11,7 +11,7 @@ from fastfair._base.progress import stages
 from fastfair.auditing.case import Case, checked_settings
 from fastfair.auditing.findings import Point, Results
 from fastfair.auditing.report import Tradeoff
-from fastfair.auditing.rows import Rows, fingerprint
+from fastfair.auditing.rows import NodeRows, fingerprint
 from fastfair.auditing.utility import hold_out_edges
 from fastfair.auditing.verdict import SMALLEST_GROUP
 from fastfair.embedding.model import Embedding
@@ -73,7 +73,7 @@ def tradeoff(
     if vectors is not None and settings:
         raise ValueError(f"{', '.join(settings)} would be for embedding, but vectors were given")
     own, notes = vectors is None, []
-    rows = Rows(vectors, as_graph(graph) if own else graph, nodes, lambda: IdIndex([]))
+    rows = NodeRows(vectors, as_graph(graph) if own else graph, nodes, lambda: IdIndex([]))
     case = Case(rows, sensitive, kinds, labels, limits)
     case.add_links("graph", graph, rows.graph)
     case.add_links("held_out", held_out)
@@ -137,5 +137,7 @@ def _concluded(points: list[Point], settings: dict[str, Any] | None, notes: list
         f"`--strength {strength:g}`.",
         "Audit the vectors that you release: the lowest pass of several can be a lucky one.",
     ]
+    if chosen is None and points[-1].strength == 1:
+        advice = points[-1].report.advice
     warnings = [f"At {strength:g}, {line}" for line in (chosen or points[-1]).report.warnings]
     return Tradeoff(points, strength if chosen else None, conclusion, warnings, advice, notes)

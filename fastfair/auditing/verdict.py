@@ -35,6 +35,9 @@ _PROTECT = {
     "lists": "Treat each list as revealing its user's group. `fastfair recommend --hide` makes "
     "lists that depend less on it.",
 }
+_LEAVE_OUT = (
+    "Leave the zero vectors out of what you release, and audit again. Erasing does not change them."
+)
 _BALANCE = "Give each group its share of the places with `fastfair recommend --balance`."
 _EQUALISE = (
     "Do not act on these predictions until the gap is explained or closed. `fastfair classify` can "
@@ -89,11 +92,15 @@ def judge(
         )
     if subject == "lists" and any(g.exposure >= 0 for each in attributes for g in each.groups):
         reasons += ["No group is listed far less than another."] * ("parity" in CRITERIA[criterion])
-    if any(found.predictions for found in attributes):
-        reasons.append(f"The groups' rates are within {100 * tolerance:.3g} points of each other.")
-        reasons += ["Their selection rates meet the four-fifths rule."] * (
-            "ratio" in CRITERIA[criterion]
+    if measured := attributes[0].predictions:
+        judged = [name for name in CRITERIA[criterion] if getattr(measured, name)]
+        outcome = "each outcome" if measured.positive is None else repr(measured.positive)
+        gaps = ", ".join(name for name in judged if name != "ratio")
+        reasons.append(
+            f"With {outcome} taken as favourable, the groups' rates are within "
+            f"{100 * tolerance:.3g} points of each other ({gaps})."
         )
+        reasons += ["Their selection rates meet the four-fifths rule."] * ("ratio" in judged)
     keep = (
         "Keep this report with what it describes, and audit again when the data or model changes."
     )
@@ -108,6 +115,8 @@ def in_words(shortfall: Shortfall) -> str:
 
 
 def _protection(probe: str, subject: str) -> str:
+    if probe == "zero rows":
+        return _LEAVE_OUT
     return _PROTECT["predictions" if probe.startswith("score") else subject]
 
 

@@ -40,7 +40,7 @@ def test_every_form_of_lists_gives_the_same_figures(tmp_path):
     frame = pd.DataFrame(lists)
     frame.to_csv(tmp_path / "lists.csv.gz", index=False)
     frame.to_parquet(tmp_path / "lists.parquet")
-    expected = ff.audit(lists=lists, sensitive=dict(enumerate(GROUPS))).attributes[0].probes
+    expected = ff.audit(lists, dict(enumerate(GROUPS))).attributes[0].probes
     for form in frame[::-1], tmp_path / "lists.csv.gz", tmp_path / "lists.parquet":
         assert ff.audit(form, GROUPS).attributes[0].probes == expected
 

@@ -48,8 +48,18 @@ def test_scores_are_compared_at_every_threshold():
 def test_a_score_for_each_class_gives_the_decisions_and_every_threshold():
     groups = np.arange(400) % 2
     risk = np.where(groups, 0.4, 0.05)
-    found = measure_predictions(np.column_stack([1 - risk, risk]), None, groups)
+    found = measure_predictions(np.column_stack([1 - risk, risk]), None, groups, any_threshold=True)
     assert (found.parity.value, found.any_threshold.parity.value) == (0, 1)
+
+
+def test_a_threshold_is_not_put_on_the_class_whose_name_sorts_last():
+    scores, options = (
+        [[0.3, 0.7], [0.1, 0.9]],
+        {"classes": ["approved", "denied"], "threshold": 0.2},
+    )
+    with pytest.raises(ValueError, match="positive"):
+        measure_predictions(scores, None, [0, 1], **options)
+    assert measure_predictions(scores, None, [0, 1], positive=0, **options).parity.value == 1
 
 
 def test_a_regression_is_judged_against_the_true_numbers():

@@ -8,7 +8,7 @@ from fastfair.auditing import audit
 from fastfair.auditing.estimates import estimates, exposures, mean_trial, score_trial
 from fastfair.auditing.grouping import Grouping
 from fastfair.auditing.probes import Task
-from fastfair.auditing.sampling import Split, quota, shuffled_groups
+from fastfair.auditing.sampling import Fold, quota, shuffled_groups
 
 
 def noise(rows, dim=8, seed=0):
@@ -19,7 +19,7 @@ def test_small_groups_are_sampled_whole():
     assert quota(np.array([1000, 10, 500]), 210) == 100
     assert quota(np.array([10, 20]), 30) >= 20
     codes = np.repeat([0, 1], [1000, 21])
-    split = Split(shuffled_groups(codes, np.random.default_rng(0)), 0, 2)
+    split = Fold(shuffled_groups(codes, np.random.default_rng(0)), 0, 2)
     known, test = split.known(100), split.test(100)
     assert np.bincount(codes[known]).tolist() == [89, 11]
     assert np.bincount(codes[test]).tolist() == [90, 10]
@@ -62,7 +62,7 @@ def test_intervals_cover_chance_nine_times_in_ten(groups):
     covered = []
     for _ in range(200):
         vectors, trials = rng.normal(size=(200, 20)), []
-        for split in [Split(shuffled_groups(codes, rng), 0, 2) for _ in range(4)]:
+        for split in [Fold(shuffled_groups(codes, rng), 0, 2) for _ in range(4)]:
             known, test = split.known(200), split.test(200)
             weights = vectors[known].T @ (members[known] - 1 / groups)
             trials.append(score_trial(vectors[test] @ weights, members[test], groups))

@@ -49,6 +49,15 @@ def test_each_known_kind_of_leak_fails(name):
     assert audit(*make(KNOWN[name], 2000, 8)).verdict == "fail"
 
 
+@pytest.mark.parametrize("columns", [6, 32])
+def test_a_length_is_found_in_some_columns_and_after_rescaling(columns):
+    groups, vectors = np.arange(1500) % 2, noise(1500, 32)
+    lengths = np.linalg.norm(vectors[:, :columns], axis=1) / (1 + 0.01 * groups)
+    vectors[:, :columns] *= np.geomspace(1, 30, columns) / lengths[:, None]
+    report = audit(vectors, groups)
+    assert report.verdict == "fail" and "surface" in report.reasons[0]
+
+
 def test_a_shuffled_number_passes():
     vectors, age = make(KNOWN["the oldest three in a hundred"], 2000, 8)
     assert audit(vectors, np.random.default_rng(0).permutation(age)).verdict == "pass"
@@ -97,6 +106,7 @@ def test_zero_rows_neither_hide_a_leak_nor_leak_unseen():
     telling = noise(2000, 1) * ((groups == 0) | (np.arange(2000) < 1000))[:, None]
     report = audit(telling, groups)
     assert report.verdict == "fail" and "zero rows" in report.reasons[0]
+    assert "zero vectors out" in report.advice[0] and len(report.notes) == 1
     assert audit(np.zeros((200, 3)), groups[:200]).verdict == "inconclusive"
 
 
@@ -105,7 +115,21 @@ def test_predictions_are_judged_by_the_chosen_gap():
     labels = np.random.default_rng(0).random(8000) < 0.3 + 0.4 * groups
     perfect = {"predictions": labels.astype(int), "labels": labels}
     assert audit(None, groups, **perfect).verdict == "fail"
-    assert audit(None, groups, **perfect, criterion="opportunity").verdict == "pass"
+    report = audit(None, groups, **perfect, criterion="opportunity")
+    assert report.verdict == "pass" and len(report.reasons) == 1
+    assert (
+        "'True' taken as favourable" in report.reasons[0] and "(opportunity)" in report.reasons[0]
+    )
+
+
+@pytest.mark.parametrize(("shift", "verdict"), [(0, "pass"), (0.05, "fail")])
+def test_the_scores_of_classes_that_never_win_are_judged(shift, verdict):
+    rng, groups = np.random.default_rng(0), np.arange(6000) % 2
+    first, second = 0.1 * rng.random((2, 6000)) + [[shift], [0]] * groups
+    scores = np.column_stack([first, second, np.full(6000, 0.7)])
+    labels = rng.integers(3, size=6000)
+    report = audit(None, groups, predictions=scores, labels=labels, criterion="odds")
+    assert report.verdict == verdict
 
 
 def test_an_undefined_rate_never_passes():
