@@ -1,6 +1,7 @@
 """A file's format, by its name, and its bytes or text, within the limits on what is read."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -96,14 +97,15 @@ def as_utf8(data: bytes, path: Any, encoding: str | None) -> bytes:
     """Text as UTF-8 without a byte-order mark."""
     if encoding is None and data.isascii():  # saves two copies
         return data
+    codec = codecs.lookup(encoding or "utf-8")
     try:
-        text = (
-            data.decode(encoding) if encoding else webencodings.decode(data, "utf-8", "strict")[0]
-        )
+        if codec.name.startswith("utf-32"):  # its byte-order mark starts like UTF-16's
+            return data.decode(codec.name).removeprefix("\ufeff").encode()
+        text, _ = webencodings.decode(data, webencodings.Encoding(codec.name, codec), "strict")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ValueError(
             f"{path}, line {line}: this is not {error.encoding.upper()} text; save it as csv in "
             "UTF-8, or name its encoding, as in encoding='cp1252'"
         ) from None
-    return text.removeprefix("\ufeff").encode()
+    return text.encode()

@@ -27,11 +27,8 @@ def is_pandas(source: Any) -> bool:
 
 
 def _holds_many(value: Any) -> bool:
-    return isinstance(value, Mapping | list) or getattr(value, "ndim", 0) > 0 or _is_series(value)
-
-
-def _is_series(value: Any) -> bool:
-    return hasattr(value, "to_numpy") and hasattr(value, "__len__")
+    is_series = hasattr(value, "to_numpy") and hasattr(value, "__len__")
+    return isinstance(value, Mapping | list) or getattr(value, "ndim", 0) > 0 or is_series
 
 
 @dataclass

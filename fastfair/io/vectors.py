@@ -32,7 +32,7 @@ _WORD2VEC_HEAD = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]*[\r\n]\s*([^\r\n]*)"
 )
 # GloVe's files have a word and its numbers in each line, and a word may be ", # or a comma.
-_GLOVE_ROW = re.compile(rb"(\S|\w+)(?=.*\d\.\d)( -?\d[-+.e\d]*){2,} ?\r?\n")
+_GLOVE_ROW = re.compile(rb"(\w++|\S)(?=.*\d\.\d)( -?\d[-+.e\d]*){2,} ?\r?\n")
 _GLOVE_OPTIONS = {"separator": " ", "comment": "", "quotes": False}
 
 

@@ -67,6 +67,7 @@ def test_bombs_and_false_claims(tmp_path):
         "shape.mtx": (banner + b"100000000 100000000 1\n1 2 1\n", "claims"),
         "dense.mtx": (banner.replace(b"coordinate", b"array") + b"99999 99999\n1\n", "claims"),
         "vectors.txt": (b"1000000000 300\na 1 2 3\n", "announces"),
+        "vectors.glove": (b"7a" * 2**16 + b"\n", "header"),
         "vectors.bin": (b"1 3000000000\na \0\0\0\0", "announces"),
         "vertices.net": (b"*Vertices 2000000000\n1 a\n", "Pajek"),
     }

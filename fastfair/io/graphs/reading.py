@@ -41,7 +41,7 @@ def _read_matlab(data: bytes, path: Any) -> Any:
         if kind == 15:
             tag = zlib.decompressobj().decompress(data[start + 8 : start + 1024], 8)
             check_unpacked_size("it", struct.unpack(f"{order}II", tag)[1], size)
-        start += 8 + size
+        start += 8 + (size or len(data))
     shapes = {name: shape for name, shape, _ in whosmat(io.BytesIO(data))}
     square = [name for name, shape in shapes.items() if shape[0] == shape[-1] > 1]
     found = [name for name in ("network", "A", "Problem") if name in shapes] or square or [*shapes]
