@@ -8,6 +8,7 @@ import numpy.typing
 
 __all__: list[str] = [
     "COLUMN_MULTIPLE",
+    "UNIT_MULTIPLE",
     "Corpus",
     "Csr32",
     "Csr64",
@@ -28,6 +29,8 @@ __all__: list[str] = [
     "block_nodes",
     "block_overlaps",
     "block_subtract",
+    "dense_backward",
+    "dense_forward",
     "fill_random",
     "lanczos_steps",
     "match_rows",
@@ -265,6 +268,20 @@ def block_subtract(
     amounts: typing.Annotated[numpy.typing.ArrayLike, numpy.float64],
     threads: typing.SupportsInt | typing.SupportsIndex,
 ) -> None: ...
+def dense_backward(
+    inputs: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    gradient: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    second: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    hidden: numpy.typing.NDArray[numpy.float32],
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> numpy.typing.NDArray[numpy.float32]: ...
+def dense_forward(
+    inputs: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    first: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    second: typing.Annotated[numpy.typing.ArrayLike, numpy.float32],
+    hidden: numpy.typing.NDArray[numpy.float32],
+    threads: typing.SupportsInt | typing.SupportsIndex,
+) -> numpy.typing.NDArray[numpy.float32]: ...
 def fill_random(
     out: numpy.typing.NDArray[numpy.uint16],
     first_column: typing.SupportsInt | typing.SupportsIndex,
@@ -371,3 +388,4 @@ def turn_rows(
 ) -> None: ...
 
 COLUMN_MULTIPLE: int = 64
+UNIT_MULTIPLE: int = 32

@@ -95,6 +95,7 @@ class CheckedCsr {
 };
 
 void bind_erasure(py::module_& module);
+void bind_gnn(py::module_& module);
 void bind_inputs(py::module_& module);
 void bind_recommending(py::module_& module);
 void bind_smoothing(py::module_& module);

@@ -30,6 +30,7 @@ PYBIND11_MODULE(_core, module) {
   bind_csr<float>(module, "Csr32");
   bind_csr<double>(module, "Csr64");
   bind_erasure(module);
+  bind_gnn(module);
   bind_inputs(module);
   bind_recommending(module);
   bind_smoothing(module);

@@ -5,7 +5,9 @@ features' principal components. Each view is weighted by how far it stands out f
 would give, and the result is the leading principal components of all three, side by side.
 """
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -69,7 +71,8 @@ def with_features(
     require_memory(14 * len(job.graph) * dim, "joining the features", "lower dim")
     nodes = np.arange(len(job.graph))[job.rows]  # one side of a bipartite graph, or all
     with serial_blas(), ThreadPoolExecutor(1) as helper:
-        normalized = helper.submit(normalized_adjacency, adjacency, True, dtype=np.float32)
+        start = helper.submit if threads > 1 else _at_once
+        normalized = start(normalized_adjacency, adjacency, True, dtype=np.float32)
         x = _Centred(job.features, threads)
         trained -= np.full(len(trained), 1 / len(trained), np.float32) @ trained
         links, energy = trained, float(np.vdot(trained, trained))
@@ -88,7 +91,7 @@ def with_features(
         # With few strong directions, the other two views need few columns.
         whole = x.width <= dim * most or (trust > 0 and x.width + 4 * strong.shape[1] <= dim)
         count, skipped = (x.width, strong[:, :0]) if whole else (max(1, int(dim * cut)), strong)
-        components = helper.submit(_principal_components, x, count, skipped, job.settings.seed)
+        components = start(_principal_components, x, count, skipped, job.settings.seed)
         signal = x.times(directions)
         if removal.strength and (present := job.features.present[job.rows]).any():
             own, rows = components.result()[0], nodes[present]
@@ -115,6 +118,12 @@ def with_features(
         joined, shares = _leading_components(views, weights, nodes[job.filled], whole, threads)
     note = "links {:.0%}, smoothed features {:.0%}, own features {:.0%}".format(*shares)
     return joined, [*job.features.notes, f"shares of the vectors: {note}"]
+
+
+def _at_once(function: Callable[..., Any], /, *args: Any, **options: Any) -> Future[Any]:
+    done: Future[Any] = Future()
+    done.set_result(function(*args, **options))
+    return done
 
 
 def _kept_by_a_step(

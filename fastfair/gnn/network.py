@@ -10,23 +10,24 @@ from the others beforehand: with two classes, a single column is aggregated.
 """
 
 from collections.abc import Sequence
-from math import ceil
 from typing import Any
 
 import numpy as np
 import torch
 from scipy import sparse
 
+from fastfair import _core
 from fastfair.features import Features
 from fastfair.filters import Filter
 from fastfair.gnn.classifier import Layers
 from fastfair.nn import GraphFilter, Map, SparseMatrix
 from fastfair.spectral import SparseProduct
 
-_CACHED_UNITS = 2**18  # hidden values in a block of nodes, so that a CPU keeps them in its cache
+_KERNEL_DEVICE = "cpu"  # where fastfair's dense layers run; elsewhere torch's do
 _MASK_SHIFTS = 2**20
 _DENSE_ADVANTAGE = 4  # a dense product's multiplications in the time of a sparse one's one
 _THREADED_ENTRIES = 2**19  # a narrow product with fewer gains nothing from a second thread
+_THREADED_TERMS = 2**25  # nor does a dense one with fewer multiplications
 
 
 class Weights(torch.nn.Module):
@@ -66,10 +67,9 @@ class Dropout:
 
 
 class _DenseLayers(torch.autograd.Function):
-    """W2 relu(W1 x) with and without dropout, for blocks of nodes with a buffer each.
+    """relu(inputs first') second' with and without dropout, by fastfair's kernel.
 
-    Autograd would allocate three hidden layers in every step, which costs as much as the
-    arithmetic. Here the buffers are reused, and the backward pass consumes them: it runs once.
+    `hidden` is a buffer with a row for each node. The backward pass consumes it, so it runs once.
     """
 
     @staticmethod
@@ -77,33 +77,27 @@ class _DenseLayers(torch.autograd.Function):
         ctx: Any,
         first: torch.Tensor,
         second: torch.Tensor,
-        work: "Network",
+        inputs: np.ndarray,
+        hidden: torch.Tensor,
         dropout: Dropout | None,
+        threads: int,
     ) -> Any:
-        ctx.work, ctx.second = work, second.detach()
-        ctx.first, ctx.scale = first.detach(), dropout.scale if dropout else 1
-        whole, dropped = [], []
-        for inputs, hidden in work.blocks:
-            whole.append(second @ torch.mm(first, inputs.T, out=hidden).relu_())
-            if dropout:
-                dropped.append(second @ hidden.mul_(dropout.mask(hidden)))
-        return torch.cat(dropped or whole, 1), torch.cat(whole, 1) if dropout else None
+        width, units = inputs.shape[1], len(first)
+        both = hidden.new_zeros(width + len(second), hidden.shape[1]).numpy()
+        both[:width, :units], both[width:, :units] = first.detach().numpy().T, second.detach()
+        shared = both[width:], hidden.numpy(), threads
+        ctx.inputs, ctx.shared, ctx.units = inputs, shared, units
+        ctx.scale = dropout.scale if dropout else 1
+        whole = torch.from_numpy(_core.dense_forward(inputs, both[:width], *shared))
+        if dropout is None:
+            return whole, None
+        return hidden.mul_(dropout.mask(hidden))[:, :units] @ second.T, whole
 
     @staticmethod
     def backward(ctx: Any, gradient: torch.Tensor, _: Any) -> Any:
-        blocks, back = ctx.work.blocks, ctx.second.T * ctx.scale
-        parts = zip(blocks, gradient.contiguous().split(len(blocks[0][0]), 1), strict=True)
-        if len(gradient) == 1:  # two classes: one product with the ReLU's mask gives both gradients
-            sums: Any = sum(
-                (inputs.T * part) @ hidden.sign_().T for (inputs, hidden), part in parts
-            )
-            return back * sums.T, (ctx.first.T * sums).sum(0)[None] * ctx.scale, None, None
-        first, second = torch.zeros_like(ctx.first), torch.zeros_like(ctx.second)
-        for (inputs, hidden), part in parts:
-            second += part @ hidden.T
-            incoming = torch.mm(back, part, out=ctx.work.scratch[: hidden.numel()].view_as(hidden))
-            first += (inputs.T @ hidden.sign_().mul_(incoming).T).T  # the faster way round
-        return first, second, None, None
+        both = _core.dense_backward(ctx.inputs, gradient.numpy(), *ctx.shared).sum(0)
+        first, second = np.split(both[:, : ctx.units], [ctx.inputs.shape[1]])
+        return torch.from_numpy(first.T * ctx.scale), torch.from_numpy(second), *[None] * 4
 
 
 class Propagation:
@@ -140,48 +134,46 @@ class Network:
     """The model's logits for fixed sets of rows, from the nodes that those rows can see."""
 
     def __init__(
-        self, propagation: Propagation, hidden: int, row_sets: Sequence[np.ndarray] | None = None
+        self, propagation: Propagation, hidden: int, row_sets: Sequence[Any] = (slice(None),)
     ) -> None:
-        self._propagation = propagation
-        self._readers = [propagation.aggregate]
-        inputs = propagation.aggregated
-        if row_sets is not None:
-            parts = [propagation.adjacency[rows] for rows in row_sets]
-            if inputs is not None and not propagation.filtered:  # a filter mixes all nodes
-                needed = np.zeros(len(inputs), bool)
-                for part in parts:
-                    needed[part.indices] = True
-                if needed.mean() < 0.95:
-                    parts = [part[:, np.flatnonzero(needed)] for part in parts]
-                    inputs = inputs[torch.from_numpy(needed).to(inputs.device)]
-            self._readers = [propagation.on_device(part) for part in parts]
-        nodes = self._readers[0].shape[1]
-        self.blocks = []  # the hidden layer is (units, nodes), the layout that suits a narrow W2
-        if inputs is not None:
-            if propagation.device.type == "cpu":
-                nodes = ceil(nodes / ceil(nodes / max(256, _CACHED_UNITS // hidden)))
-            by_column = (block.T.contiguous().T for block in inputs.split(nodes))
-            self.blocks = [(x, x.new_empty(hidden, len(x))) for x in by_column]
-            self.scratch = inputs.new_empty(hidden * nodes)
-        self.block_size = hidden * nodes
+        self._propagation, inputs = propagation, propagation.aggregated
+        parts = [propagation.adjacency[rows] for rows in row_sets]
+        if inputs is not None and not propagation.filtered:  # a filter mixes all nodes
+            needed = np.zeros(len(inputs), bool)
+            for part in parts:
+                needed[part.indices] = True
+            if needed.mean() < 0.95:
+                parts = [part[:, np.flatnonzero(needed)] for part in parts]
+                inputs = inputs[torch.from_numpy(needed).to(inputs.device)]
+        self._inputs, self._readers = inputs, [propagation.on_device(part) for part in parts]
+        nodes, units = parts[0].shape[1], hidden + -hidden % _core.UNIT_MULTIPLE
+        self.hidden_size = nodes * units
+        self._buffer = None
+        if inputs is not None and inputs.device.type == _KERNEL_DEVICE:
+            self._buffer = inputs.new_empty(nodes, units)
+            self._threads = propagation.threads if inputs.numel() * units >= _THREADED_TERMS else 1
 
     def __call__(self, weights: Weights, dropout: Dropout | None = None) -> list[torch.Tensor]:
         """(classes, rows) logits for each set. Only the first has dropout and gradients."""
-        second = weights.second[1:] - weights.second[0]
-        if self.blocks:
-            learning, checking = _DenseLayers.apply(weights.first, second, self, dropout)
-        else:
-            hidden = self._propagation.first_layer(weights).relu_().T
-            learning = second @ (hidden * dropout.mask(hidden) if dropout else hidden)
-            checking = second @ hidden if dropout else None
-        messages = self._messages(learning)
+        learning, checking = self._outputs(weights, dropout)
+        messages = self._propagation.filter(learning)
         logits = [self._read(self._readers[0], messages, weights)]
         with torch.no_grad():
-            messages = messages if checking is None else self._messages(checking)
+            messages = messages if checking is None else self._propagation.filter(checking)
             return logits + [self._read(reader, messages, weights) for reader in self._readers[1:]]
 
-    def _messages(self, outputs: torch.Tensor) -> torch.Tensor:
-        return self._propagation.filter(outputs.T.contiguous())
+    def _outputs(self, weights: Weights, dropout: Dropout | None) -> Any:
+        """Of the second layer, before its aggregation; and with dropout also those without."""
+        second = weights.second[1:] - weights.second[0]
+        if self._inputs is None:
+            hidden = self._propagation.first_layer(weights).relu_()
+        elif self._buffer is None:
+            hidden = (self._inputs @ weights.first.T).relu_()
+        else:
+            inputs, threads = self._inputs.numpy(), self._threads
+            return _DenseLayers.apply(weights.first, second, inputs, self._buffer, dropout, threads)
+        whole = hidden @ second.T
+        return ((hidden * dropout.mask(hidden)) @ second.T, whole) if dropout else (whole, None)
 
     @staticmethod
     def _read(reader: SparseMatrix, messages: torch.Tensor, weights: Weights) -> torch.Tensor:

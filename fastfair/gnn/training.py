@@ -123,7 +123,7 @@ def fit(
         truth = torch.from_numpy(targets.codes[targets.seen]).to(device)
         dropout = None
         if settings.dropout:
-            dropout = Dropout(settings.dropout, network.block_size, rng, device)
+            dropout = Dropout(settings.dropout, network.hidden_size, rng, device)
 
         def objective(_: int) -> tuple[torch.Tensor, torch.Tensor]:
             learning, checking = network(weights, dropout)

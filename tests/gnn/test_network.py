@@ -24,23 +24,24 @@ class FixedDropout:
     scale = 2.0
 
     def mask(self, hidden):
-        return (torch.arange(len(hidden), device=hidden.device) % 2 * self.scale)[:, None]
+        return torch.arange(hidden.shape[1], device=hidden.device) % 2 * self.scale
 
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("dropout", [None, FixedDropout()], ids=["whole", "dropout"])
 @pytest.mark.parametrize("filtered", [False, True])
-@pytest.mark.parametrize(("kind", "classes"), [("dense", 2), ("dense", 3), ("sparse", 3)])
+@pytest.mark.parametrize(("kind", "classes"), [("dense", 2), ("dense", 3), ("dense, as on a GPU", 3), ("sparse", 3)])
 def test_logits_and_gradients_are_the_textbook_model(
     kind, classes, filtered, dropout, device, monkeypatch
 ):
-    monkeypatch.setattr(network, "_CACHED_UNITS", 1)  # several blocks
+    if kind == "dense, as on a GPU":
+        monkeypatch.setattr(network, "_KERNEL_DEVICE", None)
     rng = np.random.default_rng(0)
     adjacency, groups, _ = planted_graph(700, degree=3)
     normalized = normalized_adjacency(adjacency, self_loops=True, dtype=np.float32)
     x = rng.standard_normal((700, 5), np.float32)
     monkeypatch.setattr(network, "_DENSE_ADVANTAGE", 0)
-    features = read_features(ff.Graph(adjacency), x if kind == "dense" else sparse.csr_array(x + 1))
+    features = read_features(ff.Graph(adjacency), sparse.csr_array(x + 1) if kind == "sparse" else x)
     x = (x - x.mean(0)) / x.std(0)
     designed = ff.design_filter(adjacency, groups)
     inside, step = designed if filtered else None, SparseProduct(normalized)
@@ -54,7 +55,7 @@ def test_logits_and_gradients_are_the_textbook_model(
     dense = normalized @ (designed @ np.eye(700) if filtered else np.eye(700))
     a, x = (torch.tensor(array, dtype=torch.float32, device=device) for array in (dense, x))
     hidden = (a @ (x @ weights.first[:, :-1].T) + weights.first[:, -1]).relu()
-    dropped = hidden * dropout.mask(hidden.T).T if dropout else hidden
+    dropped = hidden * dropout.mask(hidden) if dropout else hidden
     expected = [(a @ h @ weights.second.T + weights.bias).T for h in (dropped, hidden)]
     close = {"atol": 2e-5, "rtol": 1e-4}
     for ours, theirs, part in zip((learning, checking), expected, rows, strict=True):
@@ -98,9 +99,10 @@ def test_the_plain_gcn_is_pytorch_geometrics():
     ids=str,
 )
 def test_the_gpus_code_gives_the_cpus_scores(options, device, monkeypatch):
-    """On "cpu", the GPU's sparse product is what runs."""
+    """On "cpu", the GPU's sparse product and dense layers are what runs."""
     problem = generate(500)
     expected = problem.classify(0, epochs=8, device="cpu", **options).scores
     monkeypatch.setattr(nn, "_KERNEL_DEVICE", None)
+    monkeypatch.setattr(network, "_KERNEL_DEVICE", None)
     scores = problem.classify(0, epochs=8, device=device, **options).scores
     assert np.abs(scores - expected).mean() < 1e-3
