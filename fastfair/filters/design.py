@@ -1,11 +1,10 @@
 """`design_filter`: checks the settings, reads the inputs and runs one method."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from fastfair._base.checks import checked_seed, whole_number
+from fastfair._base.checks import check_choice, checked_seed, real_number, whole_number
 from fastfair._base.runtime import serial_blas
 from fastfair.attributes import Kinds, read_attributes
 from fastfair.filters.exact import design_exact
@@ -33,29 +32,11 @@ def _chosen_method(method: str | None, **settings: Any) -> str:
         raise ValueError("remove and keep are two ways to state one budget: give only one")
     if method is None:
         method = next((name for name, taken in _SETTINGS.items() if given <= taken), "lp")
-    if not isinstance(method, str) or method not in _SETTINGS:
-        raise ValueError(f'method must be "exact", "lp" or "polynomial", not {method!r}')
+    check_choice("method", method, _SETTINGS)
     for name in sorted(given - _SETTINGS[method]):
         takers = " or ".join(f'"{other}"' for other, taken in _SETTINGS.items() if name in taken)
         raise ValueError(f'method "{method}" takes no {name}: leave it out, or use {takers}')
     return method
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
-
-
-def _budget(remove: Any, keep: Any, nodes: int) -> float:
-    """The number of frequencies to remove, N (1 - tau)."""
-    if keep is not None:
-        if not (_is_number(keep) and 0 <= keep <= 1):
-            raise ValueError(f"keep is the mean response, from 0 to 1, not {keep!r}")
-        return round(nodes * (1 - float(keep)), 7)  # keep = 1 - 3 / N means 3, not 3.0000000001
-    if not (_is_number(remove) and 0 <= remove <= nodes):
-        raise ValueError(
-            f"remove is a number of frequencies, from 0 to the graph's {nodes:,}, not {remove!r}"
-        )
-    return float(remove)
 
 
 def design_filter(
@@ -104,7 +85,9 @@ def design_filter(
     nodes = len(graph)
     if remove is None and keep is None:
         remove, keep = (min(DEFAULT_REMOVE, nodes), None) if method == "lp" else (0, DEFAULT_KEEP)
-    budget = _budget(remove, keep, nodes)
+    if keep is not None:  # keep = 1 - 3 / N means 3 frequencies, not 3.0000000001
+        remove = round(nodes * (1 - real_number("keep", keep, 0, 1)), 7)
+    budget = real_number("remove", remove, 0, nodes)
     attributes = read_attributes(sensitive, graph, kinds=kinds)
     signals = signal_matrix(attributes, center)
     problem = Problem(aggregation(graph, self_loops, threads), signals)

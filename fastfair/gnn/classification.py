@@ -118,7 +118,7 @@ def classify(
         standardize: Give each feature mean 0 and deviation 1.
         device: "cpu", "cuda", "cuda:N", or "auto" for CUDA where there is one.
         seed: On the CPU, the same seed gives the same bytes on any number of threads.
-        threads: For the sparse products and the embedding; by default every core.
+        threads: By default, every core.
         **training: The fields of `Training`, such as `hidden`, `epochs` and `penalty_weight`.
     """
     settings, seed, threads = Training(**training), checked_seed(seed), thread_count(threads)

@@ -17,9 +17,10 @@ from fastfair.gnn.targets import Targets
 
 _LEAST_PART = 100  # nodes; a smaller set says too little about the distribution of its scores
 _LEAST_POSITIVES = 10
-_NEIGHBOURS = 16  # enough that a later row does not land next to a fitted one
+_NEIGHBOURS = 16  # enough that the one chosen says little about who chose it
 _NEARLY = 1.0  # in logits; a matching shifts scores that are this close by about the same amount
 _ROUNDING = 1e-5  # of a float32 logit
+_SHAKE = 1e-3  # of a probability: far above its rounding, and too little to matter
 _SURE = 30.0  # beyond this lead a probability rounds to 0 or 1
 
 
@@ -54,10 +55,24 @@ class Matching:
         for moving in members_of(np.where(matched & ~old, groups, -1)):
             own = self.groups == groups[moving[0]]
             part = (self.groups >= 0) & (~self.apart | self._parts_agree(own))
-            pooled = self.fairness == "parity" and self.judged is not None
-            known = self.before[own & part], self.after[part if pooled else own & part]
-            result[moving] = _followed(logits[moving], *known, _noise(ids[moving]), self.judged)
+            result[moving] = self._followed(logits[moving], ids[moving], own & part, part)
         return result, matched
+
+    def _followed(
+        self, logits: np.ndarray, ids: np.ndarray, own: np.ndarray, everyone: np.ndarray
+    ) -> np.ndarray:
+        """Move later logits of one group as its earlier ones, in the rows `own`, moved."""
+        shared = self.after[everyone if self.fairness == "parity" else own]
+        each = logits, self.before[own], shared
+        if (judged := self.judged) is not None:
+            leads, before, after = (_leads(rows, judged) for rows in each)
+            return _with_leads(logits, judged, _ranked_alike(leads, before, after, ids))
+        scores, before, after = (softmax(rows, axis=1) for rows in each)
+        first, second = np.hsplit(_noise(ids, 2 * scores.shape[1] + 2), 2)
+        model = _near(before, scores, first)
+        scores += softmax(self.after[own][model], axis=1) - before[model]
+        # That is still next to a result of its own group, so it takes a near one of any group.
+        return shared[_near(after, scores, second)]
 
     def _parts_agree(self, own: np.ndarray) -> bool:
         """Whether a Kolmogorov-Smirnov test at 5% finds one distribution in a group's two parts."""
@@ -66,24 +81,28 @@ class Matching:
         return bool(drift <= 1.36 * np.sqrt(len(apart) * apart.var()))
 
 
-def _followed(
-    logits: np.ndarray, before: np.ndarray, after: np.ndarray, noise: np.ndarray, judged: int | None
+def _ranked_alike(
+    leads: np.ndarray, before: np.ndarray, after: np.ndarray, ids: np.ndarray
 ) -> np.ndarray:
-    """Move later logits of one group as its earlier ones moved."""
-    if judged is not None:
-        leads, earlier, results = (_leads(each, judged) for each in (logits, before, after))
-        # A tie must be found however the rounding fell, which depends on the other nodes' features.
-        earlier = np.sort(earlier)
-        first, last = (earlier.searchsorted(leads + side * _ROUNDING) for side in (-1, 1))
-        leads[last > first] = earlier[(first + noise * (last - first)).astype(int)[last > first]]
-        return _with_leads(logits, judged, follow_scores(leads, earlier, results, noise))
+    """The leads of `after` at the ranks that later leads have among their group's `before`."""
+    # A tie must be found however the rounding fell, which depends on the other nodes' features.
+    before, noise = np.sort(before), _noise(ids, 1)[:, 0]
+    first, last = (before.searchsorted(leads + side * _ROUNDING) for side in (-1, 1))
+    leads[last > first] = before[(first + noise * (last - first)).astype(int)[last > first]]
+    return follow_scores(leads, before, after, noise)
+
+
+def _near(known: np.ndarray, points: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """For each point, one of its nearest rows of `known`. `noise` has one more column than it.
+
+    Both are shaken a little, or the same few of many equal rows would be found every time.
+    """
     from scipy.spatial import KDTree
 
-    scores, before, after = (softmax(each, axis=1) for each in (logits, before, after))
-    count = min(_NEIGHBOURS, len(before))
-    nearest = KDTree(before).query(scores, range(1, count + 1))[1]
-    chosen = nearest[np.arange(len(scores)), (noise * count).astype(int)]
-    return _logarithm(scores + after[chosen] - before[chosen])
+    count = min(_NEIGHBOURS, len(known))
+    tree = KDTree(known + _SHAKE * np.random.default_rng(0).random(known.shape))
+    nearest = tree.query(points + _SHAKE * noise[:, 1:], range(1, count + 1))[1]
+    return nearest[np.arange(len(points)), (noise[:, 0] * count).astype(int)]
 
 
 def match(
@@ -156,10 +175,10 @@ def _equally_found(
     return moved
 
 
-def _noise(ids: np.ndarray) -> np.ndarray:
-    """A uniform number in [0, 1) that depends on the id alone, and is the same for 7 and "7"."""
-    digests = (hashlib.blake2b(str(id_).encode(), digest_size=4).digest() for id_ in ids.tolist())
-    return np.frombuffer(b"".join(digests), "<u4") / 2**32
+def _noise(ids: np.ndarray, width: int) -> np.ndarray:
+    """Rows of uniform numbers in [0, 1) that depend on the id alone, alike for 7 and "7"."""
+    digests = (hashlib.shake_128(str(id_).encode()).digest(4 * width) for id_ in ids.tolist())
+    return np.frombuffer(b"".join(digests), "<u4").reshape(-1, width) / 2**32
 
 
 def _leads(logits: np.ndarray, code: int) -> np.ndarray:

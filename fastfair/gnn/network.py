@@ -177,4 +177,5 @@ class Network:
 
     @staticmethod
     def _read(reader: SparseMatrix, messages: torch.Tensor, weights: Weights) -> torch.Tensor:
-        return torch.nn.functional.pad(reader(messages).T, (0, 0, 1, 0)) + weights.bias[:, None]
+        leads = reader(messages).T
+        return torch.cat([torch.zeros_like(leads[:1]), leads]) + weights.bias[:, None]

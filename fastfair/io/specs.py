@@ -126,14 +126,14 @@ class Resolver:
     def _by_id(
         self, keys: np.ndarray, values: np.ndarray, name: str, side: int | None
     ) -> tuple[str, np.ndarray]:
-        what = f"attribute {name!r}" if name != UNNAMED else "the attribute"
+        what = repr(name) if name != UNNAMED else "the attribute"
         return name, spread(values, match(self.index, keys, what, side), self.index, what)
 
     def _in_row_order(self, values: np.ndarray, name: str, side: int | None) -> Named:
         rows = self.index.rows_in_order(len(values) if values.ndim else 0, side)
         if values.ndim not in (1, 2) or len(values) != len(rows):
             raise ValueError(
-                f"an attribute in row order needs one value for each of the {len(rows):,} nodes, "
+                f"a column in row order needs one value for each of the {len(rows):,} nodes, "
                 f"but {name!r} has shape {values.shape}"
             )
         columns = values.reshape(len(rows), -1).T

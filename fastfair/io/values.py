@@ -102,7 +102,7 @@ def _distinct(values: np.ndarray, name: str) -> tuple[list[Any], np.ndarray]:
     if values.dtype != object:
         found = np.unique(values)
         return found.tolist(), np.searchsorted(found, values)
-    with explained(f"attribute {name!r} must have one value a node", TypeError):
+    with explained(f"{name!r} must have one value a node", TypeError):
         return _objects.factorize(values.tolist())
 
 
@@ -180,8 +180,8 @@ def _refuse_stray_text(cleaned: list[Any], name: str) -> None:
     measured = len(present) > FEW_VALUES or fractions > len(words)
     if 0 < len(words) <= 3 and measured and not str(words[0]).isdecimal():
         raise ValueError(
-            f"attribute {name!r} holds numbers, apart from {', '.join(map(repr, words))}: name "
-            "the values that are not known with unknown=..., or set kinds='groups'"
+            f"{name!r} holds numbers, apart from {', '.join(map(repr, words))}: name the values "
+            "that are not known with unknown=..., or for an attribute set kinds='groups'"
         )
 
 
@@ -198,10 +198,10 @@ def interpret(
             if kind is None:
                 _refuse_stray_text(cleaned, name)
             return Reading("groups", *_groups(cleaned, codes))
-        with explained(f"attribute {name!r} cannot be continuous", ValueError, OverflowError):
+        with explained(f"{name!r} cannot be continuous", ValueError, OverflowError):
             numbers = np.array([np.nan if v is None else float(v) for v in cleaned])[codes]
     if np.isinf(numbers).any():
-        raise ValueError(f"attribute {name!r} has infinite values; use NaN where it is unknown")
+        raise ValueError(f"{name!r} has infinite values; use NaN where it is unknown")
     if kind is None:
         kind = _kind_of_numbers(numbers[~np.isnan(numbers)], name, either)
     if kind == "continuous":

@@ -1,3 +1,4 @@
+import threading
 import tracemalloc
 
 import numpy as np
@@ -99,6 +100,11 @@ def test_the_same_bytes_on_any_number_of_threads(dim):
     one, other = (ff.embed(ADJACENCY, features=TELLING, dim=dim, threads=t) for t in (1, 3))
     assert one.vectors.shape == (NODES, dim) and np.isfinite(one.vectors).all()
     np.testing.assert_array_equal(one.vectors, other.vectors)
+
+
+def test_one_thread_starts_no_other(monkeypatch):
+    monkeypatch.setattr(threading.Thread, "start", lambda _: pytest.fail("a thread was started"))
+    assert ff.embed(ADJACENCY, features=TELLING, dim=16, threads=1).vectors.any()
 
 
 def test_one_side_of_a_bipartite_graph():

@@ -102,7 +102,7 @@ def test_a_constant_attribute_is_refused(plain, method, values):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        *(({"remove": bad}, "from 0 to the graph's 240") for bad in (-1, 241, np.nan, "3", True)),
+        *(({"remove": bad}, "from 0 to 240") for bad in (-1, 241, np.nan, "3", True)),
         *(({"keep": bad}, "from 0 to 1") for bad in (-0.1, 1.5, np.nan, np.inf)),
         ({"remove": 1, "keep": 0.5}, "give only one"),
         ({"method": "exact", "remove": 3}, 'takes no remove.*"lp" or "polynomial"'),

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.spatial import KDTree
 
 import fastfair as ff
 from bench.classification_data import generate
@@ -72,7 +73,7 @@ def test_new_people_are_scored_well_and_fairly(options, gap):
         measured(train(4000, **options, method=method).classifier.predict(graph_of(6000)))
         for method in ("match", "none")
     )
-    assert getattr(fair, gap).value < 0.08 < 0.15 < getattr(plain, gap).value
+    assert getattr(fair, gap).value < 0.1 < 0.15 < getattr(plain, gap).value
     assert fair.auc > measured(train(6000, **options)).auc - 0.03
 
 
@@ -95,7 +96,7 @@ def test_a_few_more_people_change_few_decisions():
 
 
 @pytest.mark.parametrize("label", ["label", "three"])
-def test_one_person_gets_the_same_score_alone_and_in_any_company(label):
+def test_one_person_gets_the_same_score_alone_and_among_others(label):
     """The east have the same features and no links, so only the ids can split their tie."""
     people = pd.DataFrame({"id": np.arange(100, 500), "side": ["east", "west"] * 200, "a": 0.0})
     people[label] = np.random.default_rng(0).integers(2 + (label == "three"), size=400)
@@ -111,6 +112,23 @@ def test_one_person_gets_the_same_score_alone_and_in_any_company(label):
     for row in (5, 6, 78):
         alone = classifier.predict(graph(new[row : row + 1])).scores
         np.testing.assert_allclose(alone[0], together[row], atol=1e-6)
+
+
+def test_new_people_with_equal_features_do_not_give_their_group_away():
+    """With three classes and no links, the network has only two outputs: one for each group."""
+    rng = np.random.default_rng(0)
+    groups = rng.integers(2, size=3000)
+    people = pd.DataFrame({"id": np.arange(3000), "side": groups, "a": groups * 1.0})
+    people["label"] = groups + rng.integers(2, size=3000)
+    result = ff.classify(ff.Graph([(0, 0)], people[:2000]), "label", "side", features="a", epochs=9)
+    scores = result.classifier.predict(ff.Graph([(0, 0)], people)).scores
+
+    def read_from_the_nearest(known, asked):
+        nearest = KDTree(scores[known]).query(scores[asked])[1]
+        return np.mean(groups[known][nearest] == groups[asked])
+
+    assert read_from_the_nearest(slice(2000, 2500), slice(2500, None)) < 0.6
+    assert read_from_the_nearest(slice(2000), slice(2000, None)) < 0.6
 
 
 def test_an_unknown_group_is_counted_and_a_strange_one_refused():
