@@ -30,7 +30,9 @@ class FixedDropout:
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("dropout", [None, FixedDropout()], ids=["whole", "dropout"])
 @pytest.mark.parametrize("filtered", [False, True])
-@pytest.mark.parametrize(("kind", "classes"), [("dense", 2), ("dense", 3), ("dense, as on a GPU", 3), ("sparse", 3)])
+@pytest.mark.parametrize(
+    ("kind", "classes"), [("dense", 2), ("dense", 3), ("dense, as on a GPU", 3), ("sparse", 3)]
+)
 def test_logits_and_gradients_are_the_textbook_model(
     kind, classes, filtered, dropout, device, monkeypatch
 ):
@@ -41,7 +43,9 @@ def test_logits_and_gradients_are_the_textbook_model(
     normalized = normalized_adjacency(adjacency, self_loops=True, dtype=np.float32)
     x = rng.standard_normal((700, 5), np.float32)
     monkeypatch.setattr(network, "_DENSE_ADVANTAGE", 0)
-    features = read_features(ff.Graph(adjacency), sparse.csr_array(x + 1) if kind == "sparse" else x)
+    features = read_features(
+        ff.Graph(adjacency), sparse.csr_array(x + 1) if kind == "sparse" else x
+    )
     x = (x - x.mean(0)) / x.std(0)
     designed = ff.design_filter(adjacency, groups)
     inside, step = designed if filtered else None, SparseProduct(normalized)
