@@ -15,11 +15,11 @@ import numpy as np
 from scipy import sparse, special
 
 from fastfair._base.ids import sample
-from fastfair.graph import Graph
+from fastfair.graph import Graph, undirected_adjacency
 
 _FALSE_ALARM = 0.01  # the chance that suspects drawn at random give a campaign, at most
 _LEAST_ODDS_RATIO = 2.0  # among thousands of suspects, any slight taste would be significant
-_KEENNESS = 8.0  # the keenest fans of a genre have up to these odds over the next keenest
+_KEENNESS = 12.0  # the keenest fans of a genre have up to these odds over the next keenest
 _FEWEST_PEERS = 50
 _NEWTON_STEPS = 25
 _EM_STEPS = 20
@@ -106,28 +106,32 @@ def _favourites(
         # Unequal chances only narrow a sum's spread, so the binomial tail errs on the safe side.
         return special.bdtrc(seen - 1, size, counts / size) * rated.shape[1]
 
-    found = log_odds_ratio(seen) - log_odds_ratio(expected) >= np.log(_LEAST_ODDS_RATIO)
-    found &= chances(expected) < _FALSE_ALARM
+    doubted = log_odds_ratio(seen) - log_odds_ratio(expected) >= np.log(_LEAST_ODDS_RATIO)
+    doubted &= chances(expected) < _FALSE_ALARM * rated.shape[1]  # as if it were the only item
+    found = doubted & (chances(expected) < _FALSE_ALARM)
     if beyond_taste and found.any():
-        # The group's taste is in the other items: a campaign must not vouch for itself.
-        taste = np.zeros(rated.shape[1])
-        taste[items] = ~found * np.maximum(seen - 1 - expected, 0) / np.sqrt(expected + 1)
-        doubted = rated[:, items[found]]
-        peers = _of_like_taste(rated, group, taste, doubted.sum(axis=1))
-        appeal = honest.appeal(honest.census(peers), doubted[peers].sum(axis=0) + 0.5)
+        block = rated[:, items[found]]
+        peers = _of_like_taste(rated, group, items[doubted], block.sum(axis=1))
+        appeal = honest.appeal(honest.census(peers), block[peers].sum(axis=0) + 0.5)
         expected[found] = np.maximum(expected[found], honest.expected(census, _KEENNESS * appeal))
         found &= chances(expected) < _FALSE_ALARM
     return items[found][np.argsort(chances(expected)[found], kind="stable")]
 
 
 def _of_like_taste(
-    rated: sparse.csr_array, group: np.ndarray, taste: np.ndarray, doubted: np.ndarray
+    rated: sparse.csr_array, group: np.ndarray, doubted: np.ndarray, pushes: np.ndarray
 ) -> np.ndarray:
-    """The accounts whose ratings best fit `taste`. `doubted` counts those that are in question."""
-    # One with as many of those as a usual suspect may be an accomplice with the same fillers.
-    others = np.setdiff1d(np.flatnonzero(doubted < max(3, np.median(doubted[group]))), group)
+    """The accounts most like `group`. `pushes` counts each one's ratings that are in question."""
+    # A campaign must not vouch for itself, so the `doubted` items show no taste. An item is set
+    # beside those of like popularity, or else random fillers would be a taste for rare items.
+    seen, counts = rated[group].sum(axis=0), ~np.isin(np.arange(rated.shape[1]), doubted)
+    bands = (2 * np.log2(rated.sum(axis=0) - seen + 1)).astype(int)
+    usual = (np.bincount(bands, seen * counts) / np.bincount(bands, counts).clip(1))[bands]
+    taste = counts * (seen - usual) / np.sqrt(usual + 1)
     # Between a sum, which favours the most active accounts, and a mean, which favours the least.
-    likeness = rated @ taste / (np.diff(rated.indptr) - doubted + 3) ** 0.75
+    likeness = rated @ taste / (np.diff(rated.indptr) - pushes + 3) ** 0.75
+    # One with as many pushes as a usual suspect may be an accomplice with the same fillers.
+    others = np.setdiff1d(np.flatnonzero(pushes < max(3, np.median(pushes[group]))), group)
     return others[np.argsort(-likeness[others], kind="stable")[: max(_FEWEST_PEERS, len(group))]]
 
 
@@ -179,9 +183,11 @@ def _campaigns(rated: sparse.csr_array, listed: np.ndarray) -> list[tuple[np.nda
     while seeds := [item for item in _favourites(rated, suspects, honest) if item not in tried]:
         tried.add(seeds[0])
         members = rated[:, seeds[:1]].nonzero()[0]
-        # Where a campaign is a small part of the list, it stands out only among the seed's raters.
+        group = members[listed[members]]
         odd = partial(_favourites, rated, honest=honest, beyond_taste=True)
-        if (odd(members[listed[members]]) == seeds[0]).all() and seeds[0] not in odd(suspects):
+        # Where a campaign is a small part of the list, it stands out only among the seed's raters.
+        among_few = 2 * len(group) <= len(suspects) and (odd(group) != seeds[0]).any()
+        if not among_few and seeds[0] not in odd(suspects):
             continue
         for _ in range(2):  # members who skipped the seed may show more of the items
             group = members[listed[members]]
@@ -232,8 +238,7 @@ def find_shilling(ratings: Any, suspects: Iterable[Any], *, accounts: str | int 
     side = graph.index.side(accounts)
     named = _suspect_rows(graph, suspects, side)
     account_rows, item_rows = (np.flatnonzero(graph.sides == s) for s in (side, 1 - side))
-    links = graph.adjacency + graph.adjacency.T if graph.directed else graph.adjacency
-    rated = links[account_rows][:, item_rows].sign().astype(np.float64)
+    rated = undirected_adjacency(graph)[account_rows][:, item_rows].sign().astype(np.float64)
     listed = np.isin(account_rows, named)
     found = _campaigns(rated, listed) if rated[listed].nnz else []
 

@@ -108,6 +108,20 @@ def test_fans_of_a_genre_are_no_campaign(monkeypatch):
     assert all(ff.find_shilling(graph, fans).campaigns for fans in lists)
 
 
+@pytest.mark.parametrize(
+    "attack",
+    [
+        Attack(new_accounts=True, random_filler=30, rate=0.5, size=0.1),
+        Attack(rate=0.5, size=0.1, known=0.25),
+    ],
+)
+def test_unlisted_accomplices_do_not_pass_for_accounts_of_like_taste(attack):
+    attacked = attack.inject(LIKES, 0)
+    (campaign,) = ff.find_shilling(graph_of(attacked.likes), attacked.suspects).campaigns
+    assert set(campaign.items) <= set(attacked.items[0])
+    assert len(campaign.accounts) > 80  # of 100
+
+
 def test_fans_who_push_other_items_are_one():
     likes, genres = likes_with_genres()
     fans, pushed = keenest_fans(likes, genres == 0, 40), [1, 12, 23, 34, 45]
