@@ -15,6 +15,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
+from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
 import fastfair as ff
@@ -208,6 +209,15 @@ def readable(lists: np.ndarray, groups: np.ndarray) -> float:
     return cross_val_score(LogisticRegression(C=0.1), holds, groups, scoring="roc_auc").mean()
 
 
+def readable_by_gaps(job: Task, hide: Any, groups: np.ndarray) -> float:
+    """The same from a list's scores and its items' popularity, which fall as more is left out."""
+    lists = ff.recommend(ff.Graph(job.seen, bipartite=True), 20, hide=hide)
+    scores = lists["score"].reshape(-1, 20).astype(float)
+    popularity = np.log1p(job.seen.sum(axis=0))[lists["neighbor"]].reshape(-1, 20)
+    features = np.column_stack([scores[:, [0, 4, 9, 19]], popularity.mean(1), popularity.std(1)])
+    return cross_val_score(LogisticRegression(), scale(features), groups, scoring="roc_auc").mean()
+
+
 def items(options: argparse.Namespace) -> None:
     sets = {"MovieLens 100k": movielens(options.movielens), "Generated": generated_ratings()}
     for name, (ratings, groups) in sets.items():
@@ -237,6 +247,8 @@ def items(options: argparse.Namespace) -> None:
             print_row(
                 method, *(f"{x:.3f}" for x in (*figures, best_seconds(partial(run, jobs[0]), 5)))
             )
+        read = np.mean([readable_by_gaps(job, {"source": by_row}, groups) for job in jobs])
+        print_row("`hide`, read from scores and popularity", "", "", f"{read:.3f}", "")
         if ratings.shape[0] < 1000:  # this scores every pair
             lists = [(job, with_rated_items(job, {"source": by_row})) for job in jobs]
             read = np.mean([readable(x, groups[job.judged]) for job, x in lists])

@@ -32,8 +32,8 @@ _PROTECT = {
     "erase` at strength 1, or find a cheaper strength with `fastfair tradeoff`, and audit again.",
     "predictions": "Treat each score as revealing its person's group. `fastfair erase` gives all "
     "groups' scores one distribution and keeps their order within each.",
-    "lists": "Treat each list as revealing its user's group. `fastfair recommend --hide` makes "
-    "lists that depend less on it.",
+    "lists": "Treat each list as revealing its user's group. For users and items, "
+    "`fastfair recommend --hide` makes lists that depend less on it.",
 }
 _LEAVE_OUT = (
     "Leave the zero vectors out of what you release, and audit again. Erasing does not change them."

@@ -48,7 +48,7 @@ def run(
     shares
         GROUP=SHARE for each group; by default, its share of the nodes.
     hide
-        Columns of the node table, to erase from the vectors that the lists are made from.
+        With --bipartite: columns of the users' table, to erase from their vectors.
     pairs
         Score the pairs in this edge file, and make no lists.
     kind

@@ -40,6 +40,7 @@ def protect(
     sides: np.ndarray | None = None,
     guessed: Attributes | None = None,
     emphasis: float = 0.0,
+    least_blend: float = 0.0,
     strength: float = 1.0,
     seed: int = 0,
     threads: int | None = None,
@@ -48,7 +49,7 @@ def protect(
 
     Unknown values are guessed from `adjacency` or else from the vectors, unless `guessed` holds
     them already. The sides of a bipartite graph are public, so each is dealt on its own. Rows of
-    length 1 come out with length 1. `emphasis` is as for `deal_points`.
+    length 1 come out with length 1. `emphasis` and `least_blend` are as for `deal_points`.
     """
     if not (len(attributes) and len(vectors) and strength):
         return vectors, []
@@ -61,7 +62,9 @@ def protect(
         points = vectors[rows]
         known = attributes.take(rows)
         filled = None if guessed is None else guessed.take(rows)
-        dealt = deal_points(points, known, filled, strength, seed, threads, emphasis=emphasis)
+        dealt = deal_points(
+            points, known, filled, strength, seed, threads, None, emphasis, least_blend
+        )
         if isinstance(rows, slice):
             return dealt.rows, notes + dealt.notes
         vectors[rows] = dealt.rows
@@ -98,6 +101,7 @@ def deal_points(
     threads: int,
     fixed: np.ndarray | None = None,
     emphasis: float = 0.0,
+    least_blend: float = 0.0,
 ) -> Dealt:
     """Erase float32 rows, which are overwritten. Columns marked in `fixed` are never blended.
 
@@ -105,7 +109,7 @@ def deal_points(
     blind to their class, or stay as they are. So no strength writes a class into a row.
 
     For matching, each column is weighted by its spread to the power `emphasis`, and the result
-    keeps the root of that weight.
+    keeps the root of that weight. Seats are blended by `least_blend` even if the groups are mixed.
     """
     require_memory(1.3 * points.nbytes, "erasing the attribute", "use fewer rows or columns")
     count, unknown, unit = len(points), attributes.unknown, have_unit_length(points)
@@ -139,7 +143,7 @@ def deal_points(
         points = detrended(points, groups, guessed)
         segregation = 0 if fixed.all() else before.segregation(groups)
         blend = min(_MOST_BLENDED, 2 * segregation) if segregation > _BARELY_SEGREGATED else 0
-        seats = blended(points, groups, blend, random, threads)
+        seats = blended(points, groups, max(blend, least_blend), random, threads)
         seats[left_out] = untouched * weights
         seats[:, fixed] = as_given
 

@@ -27,6 +27,9 @@ _POWERS = (-0.2, -0.05, 0.08, 0.2, 0.32, 0.45)
 _USUAL = 3  # the place in both lists from which the search starts
 _CLEAR_GAIN = 1.015  # a smaller gain on held-out ratings is noise
 _TRUST = 0.8  # the slope of a user's vector on its erased one, so the best guess at it
+# Where no two users are alike, a list from another's vector is poor. It suffers less if the vectors
+# are matched by their strong directions, and first drawn towards like users of the other groups.
+_EMPHASIS, _BLEND = 0.5, 0.25
 _ROUNDS = 3  # of subspace iteration, without the held-out ratings and again with them
 
 
@@ -40,9 +43,8 @@ class _Spectrum(NamedTuple):
         self, cut: int, power: int, users: np.ndarray | slice
     ) -> tuple[np.ndarray, np.ndarray]:
         """Vectors for the users, of length 1, and for the items."""
-        root = (
-            1 + (self.values[int(_CUTS[cut] * (len(self.values) - 1))] / self.values) ** 3
-        ) ** -0.5
+        at_cut = self.values[int(_CUTS[cut] * (len(self.values) - 1))]
+        root = (1 + (at_cut / self.values) ** 3) ** -0.5
         vectors = self.user_coordinates[users] * root
         if not (rated := vectors.any(axis=1)).all():  # the others are taken for the average user
             vectors[~rated] = self.user_coordinates.mean(axis=0) * root
@@ -53,8 +55,8 @@ class _Spectrum(NamedTuple):
 class FactorScorer:
     """Fitted to find a split's held-out ratings. `refresh` makes the vectors for the scores."""
 
-    def __init__(self, split: Split, *, bipartite: bool, seed: int, threads: int) -> None:
-        self._split, self._bipartite, self._threads = split, bipartite, threads
+    def __init__(self, split: Split, *, seed: int, threads: int) -> None:
+        self._split, self._threads = split, threads
         ratings, self._seen = split.kept, native.csr32(split.kept)
         # More ratings bear more directions: 64 for 80,000 and 144 for a million.
         rank = 16 * int(np.clip(round(ratings.nnz ** (1 / 3) / 11), 2, 16))
@@ -77,7 +79,14 @@ class FactorScorer:
         # A user may get another's vector, so distances should be those between their scores.
         spreads = _lengths(self._item_vectors.T).clip(1e-30)
         users = _unit(self._user_vectors * spreads)
-        users = protect(users, attributes, seed=seed, threads=self._threads)[0]
+        users, _ = protect(
+            users,
+            attributes,
+            emphasis=_EMPHASIS,
+            least_blend=_BLEND,
+            seed=seed,
+            threads=self._threads,
+        )
         self._user_vectors = _TRUST * users + (1 - _TRUST) * users.mean(axis=0)
         self._item_vectors /= spreads
 
@@ -97,10 +106,7 @@ class FactorScorer:
         return np.einsum("ij,ij->i", self._user_vectors[sources], self._item_vectors[targets])
 
     def _best(self, items: Candidates, users: np.ndarray, rows: np.ndarray, k: int) -> Ranked:
-        own = not self._bipartite
-        return items.best(
-            users, k, self._threads, query_rows=rows, excluded=self._seen, exclude_self=own
-        )
+        return items.best(users, k, self._threads, query_rows=rows, excluded=self._seen)
 
     def _gain(self, setting: tuple[int, int], asker_count: int) -> float:
         askers = self._split.askers[:asker_count]

@@ -24,7 +24,7 @@ from fastfair.recommending.quotas import Quotas, patterns, quotas
 # the two, both are fitted and the held-out ratings decide.
 _DENSE, _SPARSE = 0.01, 0.001
 _JUDGES = 1000  # users whose held-out ratings decide that
-_LEAST_WEIGHT = 1e-3
+_LEAST_WEIGHT = 1e-3  # far above the mark of an edge that runs the other way, in paths.py
 _BLOCK = 2**17  # places, or pairs, for each thread between two steps of the progress bar
 
 
@@ -67,8 +67,8 @@ def recommend(
         nodes: The ids to make lists for; by default, all.
         balance: An attribute of the listed nodes, given as `sensitive` is to `embed`. Every list
             gives each group its share of the places, from the top down.
-        hide: An attribute of the nodes that get lists. It is erased from their vectors, and a
-            list depends on its node only through that vector and the links that it leaves out.
+        hide: An attribute of the users of a bipartite graph. It is erased from their vectors, and
+            a list depends on its user only through that vector and the items that it leaves out.
         shares: Each group's share under `balance`, by name; by default, its share of the nodes.
         kinds: "groups" or "continuous", for all attributes or as a dict by name.
         seed: The same seed gives the same bytes, on any number of threads.
@@ -173,6 +173,11 @@ class _Ends:
     def attributes(self, balance: Any, hide: Any, kinds: Kinds) -> tuple[Attributes, Attributes]:
         """What to balance among the targets, and what to hide of the sources."""
         read = [read_attributes(spec, self.graph, kinds=kinds) for spec in (hide, balance)]
+        if read[0] and not self.graph.bipartite:
+            raise ValueError(
+                "`hide` is for users and items, read with bipartite=True. Here nodes are listed "
+                "too, and the lists that one appears on give its group away: try `balance`"
+            )
         for side, (name, other) in enumerate([("hide", "balance"), ("balance", "hide")]):
             for attribute in read[side]:
                 if not attribute.present[self.rows[side]].any():
@@ -202,14 +207,14 @@ def _fitted(ends: _Ends, hidden: Attributes, seed: int, threads: int) -> Scorer:
     directed = ends.graph.directed and not bipartite
     split = hold_out(links, not (bipartite or directed), np.random.default_rng(seed))
     if hidden:  # paths start at the node itself, so only a vector can be erased
-        factors = FactorScorer(split, bipartite=bipartite, seed=seed, threads=threads)
+        factors = FactorScorer(split, seed=seed, threads=threads)
         factors.refresh(links)
         factors.erase(hidden.take(ends.rows[0]), seed)
         return factors
     density = links.nnz / max(1, links.shape[0] * links.shape[1]) if bipartite else 0
     scorers: list[Scorer] = []
     if density >= _SPARSE:
-        scorers.append(FactorScorer(split, bipartite=True, seed=seed, threads=threads))
+        scorers.append(FactorScorer(split, seed=seed, threads=threads))
     if density < _DENSE:
         scorers.append(
             PathScorer(split, bipartite=bipartite, directed=directed, seed=seed, threads=threads)

@@ -60,9 +60,9 @@ def quotas(
 
 
 def _given(shares: Mapping[Any, float], names: tuple[str, ...]) -> np.ndarray:
-    by_name = (
-        {str(name): share for name, share in shares.items()} if hasattr(shares, "items") else {}
-    )
+    given = dict(shares) if hasattr(shares, "items") else {}
+    # A column of codes with gaps holds floats, and its group 1.0 is called "1".
+    by_name = {str(n) if str(n) in names else str(n).removesuffix(".0"): given[n] for n in given}
     if set(by_name) != set(names):
         raise ValueError(
             f"shares must name each of the groups {sample(names, 12)}, not {shares!r:.200}"

@@ -134,14 +134,15 @@ def test_hidden_scores_of_all_items_say_nothing_of_the_group(likes):
         assert least <= auc.mean() <= most
 
 
-def test_hiding_in_a_graph_without_sides(friends):
-    def own_group(**options):
-        lists = ff.recommend(friends.adjacency, **options)
-        assert (lists["node"] != lists["neighbor"]).all()
-        return np.mean(friends.groups[lists["node"]] == friends.groups[lists["neighbor"]])
+def test_hiding_is_refused_where_the_users_are_listed_too(friends):
+    with pytest.raises(ValueError, match="for users and items"):
+        ff.recommend(friends.adjacency, hide=friends.groups)
 
-    assert own_group() > 0.85
-    assert own_group(hide=friends.groups) < 0.7  # chance is 0.61
+
+def test_shares_name_the_codes_of_a_column_with_gaps_as_floats():
+    codes = np.where(np.arange(34) < 3, np.nan, np.arange(34) % 2)
+    listed = ff.recommend(nx.karate_club_graph(), 2, balance=codes, shares={0.0: 0, 1.0: 1})
+    assert set(codes[listed["neighbor"]][listed["neighbor"] >= 3]) == {1}
 
 
 @pytest.mark.parametrize("bipartite", [False, True])
