@@ -69,7 +69,8 @@ def _given(shares: Mapping[Any, float], names: tuple[str, ...]) -> np.ndarray:
         )
     values = [by_name[name] for name in names]
     if not (
-        all(isinstance(value, Real) and 0 <= value < np.inf for value in values) and any(values)
+        all(isinstance(value, Real) and 0 <= float(value) < np.inf for value in values)
+        and any(values)
     ):
         raise ValueError(f"shares must be numbers from 0 up, and not all 0: {shares!r:.200}")
     return np.array(values, float)
