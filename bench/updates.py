@@ -133,10 +133,20 @@ def small_steps(nights):
     return models
 
 
+def moved_only(first, last, turn, groups):
+    if np.bincount(groups, minlength=2).min() < 20:
+        return f"{len(groups)} rows"
+    aucs = [roc_auc_score(groups, (first * last).sum(axis=1)), *probe_aucs(first, groups)]
+    return strongest([aucs + probe_aucs(np.hstack([last, turn]), groups)])
+
+
 def attacks(name, adjacency, groups):
     for scenario in SCENARIOS:
         nights = list(islice(replay(adjacency, groups, scenario), 6))
-        others = {"growth": ["fresh runs", "small steps"], "moves": ["no `previous`"]}
+        others = {
+            "growth": ["no `previous`", "fresh runs", "small steps"],
+            "moves": ["no `previous`"],
+        }
         for method in "update", *others.get(scenario, ()):
             if method == "small steps":
                 models = small_steps(nights)
@@ -155,10 +165,11 @@ def attacks(name, adjacency, groups):
                 probe_aucs(turn, truth),
                 probe_aucs(np.hstack([distances, rows[:, 0, :8]]), truth),
                 recurring(models, ids, truth),
-                probe_aucs(np.hstack([rows[:, -1], turn])[moved], truth[moved]),
             ]
-            cells = (strongest([each]) for each in aucs)
-            print_row(name, scenario, method, *cells, f"{moved.mean():.0%}")
+            cells = [strongest([each]) for each in aucs]
+            cells.append(moved_only(rows[moved, 0], rows[moved, -1], turn[moved], truth[moved]))
+            shares = (f"{moved[truth == group].mean():.1%}" for group in (0, 1))
+            print_row(name, scenario, method, *cells, ", ".join(shares))
 
 
 def speed(count):

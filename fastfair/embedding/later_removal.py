@@ -2,7 +2,7 @@
 
 A mean of neighbours reveals the group again, however well their rows hide it. So does a small step
 towards them, to anyone who subtracts one release from the next. A model that was dealt therefore
-takes no small steps: where a share of the links changed, that share of the rows is replaced, and
+takes no small steps. A row that its links have left behind is placed afresh, like a new node's, and
 the others keep their bytes and their proof. docs/explanations/updates.md has the argument.
 """
 
@@ -23,7 +23,6 @@ from fastfair.spectral import SparseProduct
 
 STAND_INS = 2048  # old nodes pooled with the new rows; four times as many gain 0.003 of link AUC
 _MOST_DRAWN_FROM = 8192  # released rows, unless the pool is larger
-_MOVES_IN_CELL = 8  # with fewer, a row that must move often finds no place for its class
 _LARGEST_SHIFT = 0.5  # of a row's length: beyond it, exact zeros would ruin the few rows that moved
 
 
@@ -51,81 +50,52 @@ class LaterRemoval:
         peers = self._random.choice(old, min(len(old), STAND_INS), replace=False)
         return peers, self._today.stand_ins(peers, nodes, self._random)
 
-    def dealt(self, side: np.ndarray, new: Moves, change: np.ndarray) -> Moves:
-        """One side's rows for new nodes and some old ones, given their share of changed links."""
+    def dealt(self, side: np.ndarray, new: Moves, due: np.ndarray) -> Moves:
+        """One side's rows for new nodes, and for those of the old ones in `due` that may move."""
         today, classes, random = self._today, self._classes, self._random
-        old = np.flatnonzero(side & today.settled)
+        old, due = np.flatnonzero(side & today.settled), due[side[due]]
         new = Moves(new.nodes[side[new.nodes]], new.rows[side[new.nodes]])
-        moving = self._moving(old, change[old])
+        moving = self._in_proportion(due, old)
         size = min(len(old), max(_MOST_DRAWN_FROM, len(moving) + len(new.nodes) + STAND_INS))
-        sample = random.choice(old, size, replace=False)
-        released = today.vectors[sample]
+        released = today.vectors[random.choice(old, size, replace=False)]
+        aims = today.at_length(today.directions(moving, today.steady_links(moving)))
         picks, notes = [np.empty((0, 3), int)], []
-        if count := len(new.nodes):
-            peers, points = self._peers(old, new.nodes)
-            batch, pool = Classed(new.rows, classes[new.nodes]), Classed(points, classes[peers])
-            hidden = self._unknown[new.nodes]
+        for nodes, rows, kind in (new.nodes, new.rows, "newly placed"), (moving, aims, "moved"):
+            if not len(nodes):
+                continue
+            peers, points = self._peers(old, nodes)
+            batch, pool = Classed(rows, classes[nodes]), Classed(points, classes[peers])
+            proved, hidden = len(nodes) >= PROVED_BATCH, self._unknown[nodes]
             picks.append(
                 later_picks(batch, pool, released, self._seed, self._threads, hidden=hidden)
+                if proved or kind != "moved"  # one by one, 20 nights cost 0.01 more of link AUC
+                else pooled_picks(batch, pool, released, random, self._threads)
             )
+            claim = "proved among them" if proved else "too few for the proof"
+            claim += ", but not beside their old rows" * (proved and kind == "moved")
+            notes.append(f"hid {self._names} in {counted(len(nodes), f'{kind} row')}: {claim}")
+        if held := len(due) - len(moving):
             notes.append(
-                f"hid {self._names} in {counted(count, 'newly placed row')}: "
-                + ("proved among them" if count >= PROVED_BATCH else "too few for the proof")
-            )
-        if len(moving):
-            peers, points = self._peers(old[~np.isin(old, moving)], moving)
-            points = np.concatenate([today.at_length(today.directions(moving)), points])
-            self._align_drifts(points, np.append(moving, peers), sample[:_MOST_DRAWN_FROM])
-            batch = Classed(points[: len(moving)], classes[moving])
-            pool = Classed(points[len(moving) :], classes[peers])
-            picks.append(pooled_picks(batch, pool, released, random, self._threads))
-            notes.append(
-                f"hid {self._names} in {counted(len(moving), 'moved row')}: not proved, and an old "
-                "and a new row side by side may show a little"
+                f"held back {counted(held, 'row')} whose links changed, because moving them all "
+                "would mark the groups that changed most"
             )
         rows = fresh_rows(released, np.concatenate(picks))
         return Moves(np.append(new.nodes, moving), rows, tuple(notes))
 
-    def _align_drifts(self, points: np.ndarray, nodes: np.ndarray, sample: np.ndarray) -> None:
-        """Make the nodes' `points` depend on their old rows in the same way in every class.
+    def _in_proportion(self, due: np.ndarray, old: np.ndarray) -> np.ndarray:
+        """A random part of `due`, so that every class moves about the same share of its rows.
 
-        The neighbours of a row lie in another direction for each class that may hold it. An old
-        and a new row would show that together, though neither does alone.
+        That a row moved is public. The class that changed least sets the share, at the highest rate
+        that could have given its count. The root of a count varies by 1/2, and the lowest of many
+        falls short by about the root of their number's logarithm.
         """
-        today, width = self._today, points.shape[1]
-        rows, aims = today.vectors[sample] - today.centre, today.directions(sample)
-        prior = np.vdot(rows, rows) / len(rows) * np.eye(width)  # as `width` rows that show nothing
-
-        def slope(own: np.ndarray, aimed: np.ndarray) -> np.ndarray:
-            return np.linalg.solve(own.T @ own + prior, own.T @ aimed).astype(np.float32)
-
-        aims -= rows @ slope(rows, aims)
-        for code in np.flatnonzero(np.bincount(self._classes[sample]) > width):
-            theirs, members = self._classes[sample] == code, self._classes[nodes] == code
-            drift = today.usual_length * slope(rows[theirs], aims[theirs])
-            points[members] -= (today.vectors[nodes[members]] - today.centre) @ drift
-        points[:] = today.at_length(points - today.centre)
-
-    def _moving(self, old: np.ndarray, change: np.ndarray) -> np.ndarray:
-        """The old nodes to move: as many as `change` adds up to, the neediest of each class.
-
-        That a row moved is public. So each needy row only opens a place in its cell of the space,
-        and the place goes to the class of a row drawn at random from that cell.
-        """
-        today, random, total = self._today, self._random, change.sum()
-        # Two standard deviations to spare, so that a class seldom draws too few places.
-        if not (count := min(round(total + 2 * np.sqrt(total)), len(old) // 2)):
-            return old[:0]
-        # The fit counts for more, since it also shows the changes that earlier nights left unmet.
-        need, touched = np.zeros(len(old), np.float32), np.flatnonzero(change)
-        need[touched] = np.sqrt(change[touched]) * (1 - today.fit(old[touched])) ** 2
-        order = random.permutation(len(old))  # ties must not go by row number
-        old = old[order[np.argsort(-need[order], kind="stable")]]
-        bits = min(int(np.log2(max(count / _MOVES_IN_CELL, 1))), today.vectors.shape[1])
-        cells = combined((today.vectors[old, :bits] > today.centre[:bits]).T, len(old))
-        kinds = combined([cells, self._classes[old], self._unknown[old]], len(old))
-        drawn = _first_of_each(cells, random.permutation(len(old)), cells[:count])
-        return old[_first_of_each(kinds, np.arange(len(old)), kinds[drawn])]
+        sizes, due = np.bincount(self._classes[old]), self._random.permutation(due)
+        counts = np.bincount(self._classes[due], minlength=len(sizes))
+        most = (np.sqrt(counts) + np.sqrt(np.log(len(sizes) + 1))) ** 2
+        share = np.min(most[sizes > 0] / sizes[sizes > 0])
+        ranks = np.arange(len(due)) - np.repeat(np.cumsum(counts) - counts, counts)
+        due = by_class(self._classes, due)
+        return due[ranks < share * sizes[self._classes[due]]]
 
     def projected(self, moves: Moves, weights: np.ndarray, strength: float, center: bool) -> Moves:
         """The moves without their linear trace. `weights` says how much of each row is new."""
@@ -151,10 +121,3 @@ class LaterRemoval:
         if exact and (lengths(shifts) < _LARGEST_SHIFT * today.usual_length).all():
             return Moves(nodes, rows - shifts, (f"the removal of {self._names} is still exact",))
         return Moves(nodes, rows, (note,))
-
-
-def _first_of_each(codes: np.ndarray, order: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """The first rows in `order` with each code, as many as `wanted` lists that code."""
-    rows, sizes = by_class(codes, order), np.bincount(codes)
-    ranks = np.arange(len(rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return rows[ranks < np.repeat(np.bincount(wanted, minlength=len(sizes)), sizes)]

@@ -1,5 +1,6 @@
 """The result of embedding a graph: a vector for each node, and the ways to use and keep them."""
 
+import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
@@ -13,6 +14,7 @@ from fastfair.attributes import Attributes, Kinds, read_attributes
 from fastfair.embedding.alignment import Rows, links_between, rows_in_graph
 from fastfair.io.archive import PathLike, load_archive, save_archive
 from fastfair.io.export import write_vectors
+from fastfair.io.values import UNNAMED
 from fastfair.linalg.neighbors import nearest
 
 if TYPE_CHECKING:
@@ -133,7 +135,10 @@ class Embedding:
     def summary(self) -> str:
         """What was read and removed in training, and what the last update changed."""
         size = f"{len(self):,} vectors of {self.dim:,} dimensions"
-        return "\n".join([*self.notes, *self.update_notes, size])
+        lines = [*self.notes]
+        if lines and self.update_notes:
+            lines = ["As trained:", *lines, "Last update:"]
+        return "\n".join([*lines, *self.update_notes, size])
 
     def metadata_vectors(
         self,
@@ -271,7 +276,7 @@ class Embedding:
         """A model for today's graph in the same space, with a row for each node in its order.
 
         New nodes get rows, deleted ones lose them, and old rows follow their changed links. If the
-        model hides an attribute, few rows move, so that releases side by side do not reveal it.
+        model hides an attribute, few rows move, so that releases side by side say little of it.
 
         Args:
             graph: The whole graph as it is now, or anything that `Graph` takes.
@@ -286,13 +291,18 @@ class Embedding:
     def _update(self, graph: Any, sensitive: Any, kinds: Kinds, threads: int | None) -> "Update":
         from fastfair.embedding.updating import Update  # loads the erasers
 
-        removed: int | None = 0
-        if self.attribute_columns:  # the notes alone tell sensitive attributes from covariates
-            listed = sum(note.startswith("sensitive ") for note in self.notes)
-            listed = len(self.attribute_columns) if self.transforms is None else listed
-            removed = max(listed, 1) if self.settings.get("strength", 1) else None
         rows = Rows(self.index, self.vectors, self.isolated, self.turnover, self.update_notes)
-        return Update(rows, self.settings, removed, graph, sensitive, kinds, threads)
+        return Update(rows, self.settings, self._removed(), graph, sensitive, kinds, threads)
+
+    def _removed(self) -> Sequence[str] | None:
+        """The names of the attributes that were removed; None if they were modelled and left in."""
+        if self.attribute_columns and not self.settings.get("strength", 1):
+            return None
+        if self.transforms is None:  # plain, or from `erase`
+            return self.attribute_columns
+        # The notes alone tell sensitive attributes from covariates.
+        listed = [re.match("sensitive (.*?): ", note) for note in self.notes]
+        return [match[1] for match in listed if match] or [UNNAMED]
 
     def _with(self, rows: Rows) -> "Embedding":
         model = copy(self)
@@ -307,7 +317,10 @@ class Embedding:
         """This model with the vectors that `erase` made of it, so that `extend` erases too."""
         model = copy(self)
         model.vectors, model.importance, model.transforms = vectors, None, None
-        model.attribute_columns = tuple(attribute.name for attribute in attributes)
+        names, earlier = [attribute.name for attribute in attributes], self._removed() or ()
+        if not any(name.startswith(UNNAMED) for name in (*names, *earlier)):  # or they may be one
+            names += [name for name in earlier if name not in names]
+        model.attribute_columns = tuple(names)
         model.settings = self.settings | {"erase": "distribution", "strength": strength}
         model.notes = (*(note for note in self.notes if "nothing was removed" not in note), *notes)
         if all(

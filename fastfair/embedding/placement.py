@@ -15,6 +15,12 @@ from fastfair.graph import Graph, undirected_adjacency
 from fastfair.spectral import SparseProduct
 
 _SURVEYED = 2048  # rows, for their centre and usual length
+_POOR_FIT = (
+    0.75  # of the usual fit; a tenth of dealt rows fit worse, and a better one gains nothing
+)
+_LEAST_FALL = (
+    0.1  # of the usual fit; what a node loses when about a tenth of its links go elsewhere
+)
 ROUNDING = 1e-5  # a share of a node's links that float32 cannot tell from none
 
 
@@ -75,12 +81,13 @@ class Placement:
         means *= (shares.sum(axis=1)[:, None] > 0) / lengths(means)
         return means
 
-    def fit(self, nodes: np.ndarray) -> np.ndarray:
-        """The cosine between each of some old nodes and the mean of its neighbours."""
+    def fit(self, nodes: np.ndarray, links: sparse.csr_array | None = None) -> np.ndarray:
+        """The cosine between each of some old nodes and its `directions`."""
         cosines = np.empty(len(nodes), np.float32)
 
         def fill(at: slice) -> None:
-            own, towards = self.vectors[nodes[at]] - self.centre, self.directions(nodes[at])
+            own = self.vectors[nodes[at]] - self.centre
+            towards = self.directions(nodes[at], None if links is None else links[at])
             cosines[at] = np.einsum("ij,ij->i", own, towards) / lengths(own)[:, 0]
 
         for_chunks(fill, len(nodes), self._threads)
@@ -117,8 +124,8 @@ class Placement:
         links.data *= turned % np.repeat(degrees, degrees) < np.repeat(most, degrees)
         return self.at_length(self.directions(nodes, links))
 
-    def gains_since(self, previous: object) -> sparse.csr_array:
-        """How much each link's share of its node's weight has grown. Rows add up to 1 at most."""
+    def shares_in(self, previous: object) -> sparse.csr_array:
+        """Each link's share of its node's weight in an earlier graph."""
         earlier, now = graph_rows(self.graph.index, previous, "`previous`")
         old, before = _shares(_links(earlier)), np.full(len(self.graph) + 1, -1)
         before[now] = np.arange(len(now))
@@ -127,7 +134,35 @@ class Placement:
         parts = (old.data * (columns >= 0), columns.clip(0), np.append(old.indptr, old.indptr[-1]))
         old = sparse.csr_array(parts, (len(now) + 1, len(self.graph)))
         old.eliminate_zeros()
-        return (_shares(self.links) - old[before[:-1]]).maximum(0)
+        return old[before[:-1]]
+
+    def gains_since(self, shares: sparse.csr_array) -> sparse.csr_array:
+        """How much each link's share of its node's weight has grown. Rows add up to 1 at most."""
+        return (_shares(self.links) - shares).maximum(0)
+
+    def left_behind(self, change: np.ndarray, before: sparse.csr_array | None) -> np.ndarray:
+        """The old nodes whose `change` has taken their neighbours far from their rows.
+
+        Rows that fitted as badly `before` are not among them: where those lie shows their class.
+        """
+        nodes, settled = np.flatnonzero(change > _LEAST_FALL / 2), np.flatnonzero(self.settled)
+        if not len(nodes):
+            return nodes
+        usual = np.median(self.fit(settled[:: 1 + len(settled) // _SURVEYED]))
+        fit = self.fit(nodes)
+        nodes, fit = nodes[fit < _POOR_FIT * usual], fit[fit < _POOR_FIT * usual]
+        if before is not None:
+            fallen = self.fit(nodes, before[nodes]) - fit > _LEAST_FALL * usual
+            nodes = nodes[fallen | (change[nodes] > 1 - ROUNDING)]
+        # A node that only looks far because its new neighbour's row is out of date should stay.
+        fit = self.fit(nodes, self.steady_links(nodes))
+        return nodes[(fit != 0) & (fit < _POOR_FIT * usual)]
+
+    def steady_links(self, nodes: np.ndarray) -> sparse.csr_array:
+        """The links of some nodes, without those to each other."""
+        links = self.links[nodes]
+        links.data *= ~np.isin(links.indices, nodes)
+        return links
 
 
 def _links(graph: Graph) -> sparse.csr_array:

@@ -4,7 +4,7 @@ A new node goes to the mean of its neighbours. An old row moves towards the link
 their share of its weight, or else stays. `later_removal` keeps both from revealing an attribute.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,24 @@ from fastfair.attributes import Kinds, read_attributes
 from fastfair.embedding.alignment import Rows, graph_rows, graph_sides
 from fastfair.embedding.later_removal import STAND_INS, LaterRemoval, Moves
 from fastfair.embedding.placement import ROUNDING, Placement
+from fastfair.io.values import UNNAMED
 
 _FRESH_RUN_AT = 0.5  # turnover; docs/results/updates.md shows the gap that has opened by then
 _MOST_STRANDED = 0.01  # of the nodes, with links but no path to a row
 _MISFIT = 0.5  # of the median cosine to one's neighbours; hardly any trained row is that far off
 _MOST_MISFITS = 0.02  # of the rows, where many fit badly from the start, as dealt ones do
+
+
+def _require_all(removed: Sequence[str], given: Sequence[str]) -> None:
+    """An array has no name, and may stand for any attribute."""
+    named = [name for name in removed if not name.startswith(UNNAMED)]
+    missing = [name for name in named if not any(f"{n}: ".startswith(f"{name}: ") for n in given)]
+    if len(given) < len(removed) or len(missing) > sum(n.startswith(UNNAMED) for n in given):
+        names = f" ({', '.join(named)})" if named else ""
+        raise ValueError(
+            f"this model had {counted(len(removed), 'attribute')} removed{names}, which new rows "
+            "would reveal again: give `sensitive` as you did to embed. New values may be unknown"
+        )
 
 
 class Update:
@@ -30,21 +43,17 @@ class Update:
         self,
         old: Rows,
         settings: Mapping[str, Any],
-        removed: int | None,
+        removed: Sequence[str] | None,
         source: Any,
         sensitive: Any,
         kinds: Kinds,
         threads: int | None,
     ) -> None:
-        """`removed` counts the attributes that the model hides; None if it is to leave them in."""
+        """`removed` names the attributes that the model hides; None if it is to leave them in."""
         self.old, self.settings, self.threads = old, settings, thread_count(threads)
         self.graph, self.rows = graph_rows(old.index, source)
         self.attributes = read_attributes(sensitive, self.graph, kinds=kinds)
-        if removed and len(self.attributes) < removed:
-            raise ValueError(
-                f"this model had {counted(removed, 'attribute')} removed, which new rows would "
-                "reveal again: give `sensitive` as you did to embed. New values may be unknown"
-            )
+        _require_all(removed or (), [attribute.name for attribute in self.attributes])
         if old.isolated.all():
             raise ValueError("all of this model's nodes are isolated: embed the graph instead")
         self.hides = bool(self.attributes) and removed is not None
@@ -59,7 +68,7 @@ class Update:
         old, new = self.old, np.flatnonzero(self.wanted & (self.rows < 0))
         with serial_blas():
             today = Placement(old, self.graph, self.rows, self.rows < 0, self.threads)
-            moves = self._moves(today, np.zeros(len(self.graph), np.float32), None)
+            moves = self._moves(today, np.zeros(len(self.graph), np.float32), None, None)
         vectors = np.concatenate([old.vectors, np.zeros((len(new), old.vectors.shape[1]), "f")])
         vectors[len(old.vectors) + np.searchsorted(new, moves.nodes)] = moves.rows
         sides = None if old.index.sides is None else np.append(old.index.sides, self.sides[new])
@@ -76,12 +85,13 @@ class Update:
         old, graph, rows, wanted = self.old, self.graph, self.rows, self.wanted
         with serial_blas():
             today = Placement(old, graph, rows, (rows < 0) | old.isolated[rows], self.threads)
-            gains = None if previous is None else today.gains_since(previous)
+            before = None if previous is None else today.shares_in(previous)
+            gains = None if before is None else today.gains_since(before)
             change = self._misfits(today) if gains is None else gains.sum(axis=1).clip(max=1)
             change *= today.settled & (change > ROUNDING)
             isolated = ~today.placed | (graph.isolated & (not self.settings.get("features")))
             today.vectors[isolated] = 0
-            moves = self._moves(today, change, gains)
+            moves = self._moves(today, change, before, gains)
         vectors = today.vectors
         vectors[moves.nodes] = moves.rows
 
@@ -95,7 +105,8 @@ class Update:
             *moves.notes,
         ]
         if previous is None:
-            notes.append("without the previous graph, only rows far from their neighbours can move")
+            risk = ", and which those are can show their groups: give it" * self.deals
+            notes.append(f"without the previous graph only rows far from their links move{risk}")
         if (stranded := np.sum(wanted & isolated & ~graph.isolated)) > _MOST_STRANDED * count:
             notes.append(f"a fresh run would be better: {stranded:,} nodes have no path to a row")
         chosen = slice(None) if wanted.all() else wanted
@@ -129,7 +140,7 @@ class Update:
             change[nodes] = fit < min(_MISFIT * usual, lowest if loose else 1)
         return change
 
-    def _moves(self, today: Placement, change: np.ndarray, gains: Any) -> Moves:
+    def _moves(self, today: Placement, change: np.ndarray, before: Any, gains: Any) -> Moves:
         """The rows of new nodes, and of old ones that move, given their share of changed links."""
         settings, new = self.settings, np.flatnonzero(self.wanted & today.placed & ~today.anchors)
         if settings.get("features") and change.any():  # links may have had little say in the rows
@@ -151,7 +162,8 @@ class Update:
         if not self.deals:
             weights = np.where(today.anchors, change, 1)[moves.nodes]
             return removal.projected(moves, weights, settings["strength"] or 1, settings["center"])
-        busy = np.union1d(self.sides[new], self.sides[change > 0])
-        dealt = [removal.dealt(self.sides == side, moves, change) for side in busy]
+        due = today.left_behind(change, before)
+        busy = np.union1d(self.sides[new], self.sides[due])
+        dealt = [removal.dealt(self.sides == side, moves, due) for side in busy]
         nodes, rows, notes = zip(*dealt or [moves], strict=True)
         return Moves(np.concatenate(nodes), np.concatenate(rows), sum(notes, ()))

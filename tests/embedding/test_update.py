@@ -110,39 +110,49 @@ def test_six_fair_releases_say_little_where_small_steps_give_the_groups_away(fai
         return leakage(np.hstack([rows[:, 0], turn]), PLANTED.groups[ids]), whole.any(axis=1).mean()
 
     auc, moved = read(fair)
-    assert auc < 0.56 and 0.05 < moved < 0.2
+    assert auc < 0.56 and 0.03 < moved < 0.08
     assert read(ff.Embedding(fair.ids, fair.vectors))[0] > 0.6
 
 
-def test_which_rows_moved_does_not_show_that_one_group_alone_changed(fair):
+def test_rows_are_held_back_where_moving_would_mark_the_one_group_that_changed(fair, monkeypatch):
     nights = list(islice(replay(PLANTED.adjacency, PLANTED.groups, "one group moves"), 6))
 
-    def gap(model, least):
-        ids, rows = side_by_side(releases(model, nights))
-        moved = np.linalg.norm(np.diff(rows, axis=1), axis=2).max(axis=1) > least
-        return abs(PLANTED.groups[ids[moved]].mean() - PLANTED.groups.mean())
+    def surplus():
+        """How many more rows moved in one group than in the other, which is about as large."""
+        models = releases(fair, nights)
+        ids, rows = side_by_side(models)
+        moved = PLANTED.groups[ids[np.diff(rows, axis=1).any(axis=(1, 2))]]
+        return abs(np.sum(2 * moved - 1)), "held back" in models[-1].summary()
 
-    assert gap(fair, 0) < 0.08
-    assert gap(ff.Embedding(fair.ids, fair.vectors), 0.5) > 0.25
+    count, said = surplus()
+    assert count < 25 and said
+    monkeypatch.setattr(LaterRemoval, "_in_proportion", lambda _, due, old: due)
+    assert surplus()[0] > 90
 
 
-def test_the_way_from_an_old_row_to_its_new_one_does_not_show_the_group(monkeypatch):
-    """One group links to rows like its own and the other to their opposites."""
-    rng = np.random.default_rng(0)
-    rows, groups = rng.standard_normal((2000, 8)), np.arange(2000) % 2
-    scores = (rows @ rows.T + rng.gumbel(size=(2000, 2000))) * (2 * groups[:, None] - 1)
-    best = np.argsort(-np.where(groups[:, None] == groups, scores, -np.inf), axis=1)[:, :6]
-    edges = np.column_stack([np.repeat(np.arange(2000), 6), best.ravel()])
+def test_rows_that_fitted_badly_all_along_stay_where_they_are(fair, nights):
+    """The deal leaves such rows in different places for each class, so moving would mark them."""
+    graph, groups = nights[0].graph, nights[0].groups
+    edges = graph.ids[np.transpose(sparse.triu(graph.adjacency).nonzero())]
+    before = edges[np.random.default_rng(0).random(len(edges)) > 0.1]
+    model, lost = fair.update(graph, groups, previous=graph), np.arange(40)
+    model.vectors[lost] = model.vectors[lost + 40]
 
-    def read():
-        model = ff.Embedding(range(2000), rows)
-        new = model.update(edges, groups, previous=edges[np.arange(len(edges)) % 6 > 0]).vectors
-        moved = (new != model.vectors).any(axis=1)
-        return roc_auc_score(groups[moved], (new * rows).sum(axis=1)[moved])
+    def moved(previous):
+        new = model.update(graph, groups, previous=previous)
+        return (new.vectors != model.vectors).any(axis=1)[lost].mean()
 
-    assert abs(read() - 0.5) < 0.2
-    monkeypatch.setattr(LaterRemoval, "_align_drifts", lambda *_: None)
-    assert read() > 0.95
+    assert moved(before) < 0.2 and moved(None) > 0.5
+
+
+def test_a_leaf_does_not_follow_the_stale_row_of_a_hub_that_has_just_come_to_it(fair, nights):
+    edges = nights[0].graph.ids[np.transpose(sparse.triu(nights[0].graph.adjacency).nonzero())]
+    hub = edges[0, 0]
+    far = fair.ids[np.argsort(fair.vectors @ fair[hub])[:9]]
+    leaf, rest = far[0], edges[~np.isin(edges, [hub, far[0]]).any(axis=1)]
+    groups = dict(enumerate(PLANTED.groups))
+    new = fair.update(np.vstack([rest, [(hub, node) for node in far]]), groups, previous=edges)
+    assert (new[leaf] == fair[leaf]).all() and (new[hub] != fair[hub]).any()
 
 
 def test_a_linear_model_stays_exact_and_rows_with_the_same_links_stay(nights):
@@ -191,9 +201,12 @@ def test_the_bytes_do_not_depend_on_threads_or_on_a_save(fair, nights, tmp_path)
 def test_every_removed_attribute_must_be_given_again(nights):
     graph, groups = nights[0].graph, nights[0].groups
     model = ff.embed(graph, {"a": groups, "b": np.arange(len(graph)) % 2}, dim=4)
-    for too_few in None, groups:
-        with pytest.raises(ValueError, match="2 attributes removed"):
-            model.update(graph, too_few)
+    for wrong in None, groups, {"a": groups, "c": groups}:
+        with pytest.raises(ValueError, match=r"2 attributes removed \(a, b\)"):
+            model.update(graph, wrong)
+    assert len(model.update(graph, np.column_stack([groups, groups]))) == len(graph)
+    with pytest.raises(ValueError, match=r"\(c, a, b\)"):
+        ff.erase(model, {"c": groups}).update(graph, {"c": groups})
 
 
 def test_a_directed_edge_counts_both_ways(plain, nights):
