@@ -93,7 +93,7 @@ def surface(known: np.ndarray, members: np.ndarray, test: np.ndarray) -> np.ndar
     on one has next to no spread across it, so a row off it is at a huge Mahalanobis distance.
     """
     lifted = (np.c_[x, np.einsum("ij,ij->i", x, x, dtype=float)] for x in (known, test))
-    return _by_own_spread(*lifted, members)
+    return _by_own_spread(members, *lifted)
 
 
 def any_surface(known: np.ndarray, members: np.ndarray, test: np.ndarray) -> np.ndarray:
@@ -106,10 +106,10 @@ def any_surface(known: np.ndarray, members: np.ndarray, test: np.ndarray) -> np.
     if len(known) < _ROWS_FOR_SQUARES * known.shape[1]:
         return scores
     lifted = (np.c_[x, np.square(x)] for x in _standardised(known, test))
-    return scores + _by_own_spread(*lifted, members)
+    return scores + _by_own_spread(members, *lifted)
 
 
-def _by_own_spread(known: np.ndarray, test: np.ndarray, members: np.ndarray) -> np.ndarray:
+def _by_own_spread(members: np.ndarray, known: np.ndarray, test: np.ndarray) -> np.ndarray:
     known, test = _standardised(known, test)
     centre = known.mean(axis=0)
     known, test = known - centre, test - centre

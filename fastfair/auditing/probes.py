@@ -88,6 +88,8 @@ class Task:
         # Small groups need more splits, and many groups make each split costly.
         repeats = 1 if len(rows) > 12_000 and smallest > 2_000 else 2
         repeats = 4 if smallest < 600 and len(rows) * len(spans) < 100_000 else repeats
+        # With about 150 members, the last of the variance decides whether blind vectors can pass.
+        repeats = 8 if 100 < smallest < 200 and len(rows) * len(spans) < 20_000 else repeats
         rng = np.random.default_rng(seed)
         orders = [shuffled_groups(strata, rng) for _ in range(repeats)]
         self.halves = [Fold(order, 0, 2) for order in orders]

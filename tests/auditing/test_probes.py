@@ -81,6 +81,29 @@ def test_only_nonlinear_probes_see_unequal_spread():
     assert all(found.probes[name].overall.low > 0.62 for name in nonlinear)
 
 
+def test_raw_columns_show_a_ring_that_standardising_drowns():
+    codes, vectors = np.arange(800) % 2, noise(800, 200)
+    vectors[:, :2] *= 100 + 200 * codes[:, None]
+    probes = audit(vectors, codes).attributes[0].probes
+    assert probes["rbf unscaled"].overall.auc > 0.8 > 0.65 > probes["rbf"].overall.auc
+
+
+def test_a_count_of_zeros_is_seen_wherever_they_are():
+    codes, vectors = np.arange(600) % 2, noise(600, 60)
+    vectors[np.arange(600), np.arange(600) // 2 % 60] *= codes
+    probes = audit(vectors, codes).attributes[0].probes
+    assert min(probes[name].overall.auc for name in ("trees", "columns")) > 0.95
+
+
+def test_least_squares_inverts_exactly_equal_means():
+    codes, vectors = np.arange(600) % 2, noise(600, 60)
+    vectors[:, 1:] = vectors[:, :1] + 1e-2 * vectors[:, 1:]  # a penalty would hide all but one
+    for code in 0, 1:
+        vectors[codes == code] -= vectors[codes == code].mean(axis=0)
+    report = audit(vectors, codes)
+    assert report.attributes[0].probes["linear, 90% known"].overall.auc < 0.15
+
+
 def test_the_neighbor_vote_is_scikit_learns():
     codes = np.arange(400) % 2
     vectors = noise(400) + 0.4 * codes[:, None]

@@ -14,6 +14,7 @@ def test_protection_rises_and_links_fall_with_the_strength():
     assert plain.attack > half.attack > 0.6 > full.attack and curve.lowest_passing == 1
     assert plain.overall["link_auc"] > full.overall["link_auc"] > 0.7
     assert 0.9 < full.worst["f1"] <= full.overall["f1"] + 0.01
+    assert plain.worst["recall"] == min(g.recall for g in plain.report.attributes[0].groups)
     assert str(curve).startswith("The lowest strength that passes the audit is 1")
     assert json.loads(curve.to_json(), parse_constant=pytest.fail)["lowest_passing"] == 1
     assert curve.to_html().count("<svg") == 4
@@ -26,6 +27,11 @@ def test_a_point_is_what_erase_gives_at_that_strength():
     alone = ff.audit(ff.erase(vectors, groups, strength=0.2), groups)
     assert curve.points[0].report.attributes[0].probes == alone.attributes[0].probes
     assert curve.lowest_passing is None and "No strength passes" in curve.conclusion
+
+
+def test_if_even_the_full_strength_does_not_pass_the_advice_is_the_audits():
+    curve = ff.tradeoff(np.random.default_rng(0).normal(size=(60, 4)), [0, 1] * 30, strengths=[1])
+    assert any("more people" in line for line in curve.advice)
 
 
 @pytest.mark.parametrize(

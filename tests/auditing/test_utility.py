@@ -6,6 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from bench.quality import node_f1, recall_at_k
 from fastfair.auditing.scores import auc
+from fastfair.auditing.service import shortfalls
 from fastfair.auditing.utility import hold_out_edges, link_auc
 from fastfair.synthetic import planted_graph
 
@@ -47,6 +48,12 @@ def test_community_vectors_are_useful_and_noise_is_not():
 def test_f1_gives_each_node_as_many_labels_as_it_has():
     truth = np.random.default_rng(0).random((600, 6)) < 0.3
     assert node_f1(truth.astype(float), sparse.csr_array(truth)) > 0.99
+
+
+@pytest.mark.parametrize(("measure", "warned"), [("link_auc", True), ("f1", False)])
+def test_link_aucs_are_compared_by_their_gain_over_guessing(measure, warned):
+    figures = {measure: np.array([[0.9, 0.78], [0.001, 0.001]])}
+    assert len(list(shortfalls(figures, ["a", "b"]))) == warned
 
 
 def test_recall_skips_known_links():

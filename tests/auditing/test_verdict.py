@@ -44,6 +44,26 @@ def test_verdicts_at_the_precision_of_a_thousand_nodes(blind, probe, auc, expect
     assert judge([replace(found, probes=probes)], 0.1, "all", "vectors")[0] == expected
 
 
+@pytest.mark.parametrize(("auc", "expected"), [(0.59, "pass"), (0.62, "inconclusive")])
+def test_an_attack_that_need_not_be_precise_objects_if_it_stands_out(blind, auc, expected):
+    (found,) = blind.attributes
+    moved = Estimate(auc, auc - 0.05, auc + 0.05, 0.03)
+    probes = {"linear": replace(found.probes["linear, 90% known"], overall=moved)}
+    assert judge([replace(found, probes=probes)], 0.1, "all", "vectors")[0] == expected
+
+
+def test_groups_that_were_not_examined_prevent_a_pass(blind):
+    many = replace(blind.attributes[0], group_count=1001)
+    assert judge([many], 0.1, "all", "vectors")[0] == "inconclusive"
+
+
+def test_a_pass_says_that_people_without_a_value_are_not_covered():
+    groups = np.where(np.arange(4000) < 70, np.nan, np.arange(4000) % 2)
+    report = audit(None, groups, predictions=np.ones(4000, int))
+    assert report.verdict == "pass" and "not covered" in report.limits[-1]
+    assert "for 70" in report.limits[-1]
+
+
 @pytest.mark.parametrize("name", KNOWN)
 def test_each_known_kind_of_leak_fails(name):
     assert audit(*make(KNOWN[name], 2000, 8)).verdict == "fail"
