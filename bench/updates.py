@@ -79,7 +79,7 @@ def quality(name, adjacency, groups):
             fresh = releases((nights[5], nights[20]), "fresh runs", fair)
             aucs = [link_auc(model.vectors, night.hidden) for night, model in fresh]
             print_row(*label, "fresh run", "", *(f"{auc:.3f}" for auc in aucs), "")
-            for method in "update", "no `previous`", "frozen":
+            for method in ("update", "frozen") if fair else ("update", "no `previous`", "frozen"):
                 stays, gaps = [], []
                 steps = enumerate(pairwise(releases(nights, method, fair)), 1)
                 for number, ((_, before), (night, model)) in steps:
@@ -143,10 +143,7 @@ def moved_only(first, last, turn, groups):
 def attacks(name, adjacency, groups):
     for scenario in SCENARIOS:
         nights = list(islice(replay(adjacency, groups, scenario), 6))
-        others = {
-            "growth": ["no `previous`", "fresh runs", "small steps"],
-            "moves": ["no `previous`"],
-        }
+        others = {"growth": ["fresh runs", "small steps"]}
         for method in "update", *others.get(scenario, ()):
             if method == "small steps":
                 models = small_steps(nights)
@@ -183,8 +180,10 @@ def speed(count):
             lambda new=new, model=model: model.update(today.graph, new, previous=before.graph),
             lambda new=new, model=model: model.update(today.graph, new),
         ]
-        fresh, *updates = (best_seconds(call, 1 if count > 300_000 else 3) for call in calls)
-        cells = (f"{seconds:.2f} ({seconds / fresh:.2f})" for seconds in updates)
+        fresh, *updates = (
+            best_seconds(call, 1 if count > 300_000 else 3) for call in calls[: 3 - fair]
+        )
+        cells = [f"{seconds:.2f} ({seconds / fresh:.2f})" for seconds in updates] + [""] * fair
         print_row(f"{count:,}", "fair" if fair else "plain", f"{fresh:.2f}", *cells)
 
 

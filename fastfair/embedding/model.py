@@ -282,7 +282,7 @@ class Embedding:
             graph: The whole graph as it is now, or anything that `Graph` takes.
             sensitive: As for `extend`.
             previous: The graph for which this model was made or last updated. Without it, only
-                rows that have come to lie far from their neighbours can move.
+                rows that have come to lie far from their neighbours can move, and no dealt row.
             kinds: As for `embed`.
             threads: By default, every core. The result does not depend on it.
         """

@@ -146,14 +146,13 @@ class Placement:
         Rows that fitted as badly `before` are not among them: where those lie shows their class.
         """
         nodes, settled = np.flatnonzero(change > _LEAST_FALL / 2), np.flatnonzero(self.settled)
-        if not len(nodes):
-            return nodes
+        if before is None or not len(nodes):
+            return nodes[:0]
         usual = np.median(self.fit(settled[:: 1 + len(settled) // _SURVEYED]))
         fit = self.fit(nodes)
         nodes, fit = nodes[fit < _POOR_FIT * usual], fit[fit < _POOR_FIT * usual]
-        if before is not None:
-            fallen = self.fit(nodes, before[nodes]) - fit > _LEAST_FALL * usual
-            nodes = nodes[fallen | (change[nodes] > 1 - ROUNDING)]
+        fallen = self.fit(nodes, before[nodes]) - fit > _LEAST_FALL * usual
+        nodes = nodes[fallen | (change[nodes] > 1 - ROUNDING)]
         # A node that only looks far because its new neighbour's row is out of date should stay.
         fit = self.fit(nodes, self.steady_links(nodes))
         return nodes[(fit != 0) & (fit < _POOR_FIT * usual)]

@@ -21,7 +21,7 @@ from fastfair.io.values import UNNAMED
 _FRESH_RUN_AT = 0.5  # turnover; docs/results/updates.md shows the gap that has opened by then
 _MOST_STRANDED = 0.01  # of the nodes, with links but no path to a row
 _MISFIT = 0.5  # of the median cosine to one's neighbours; hardly any trained row is that far off
-_MOST_MISFITS = 0.02  # of the rows, where many fit badly from the start, as dealt ones do
+_MOST_MISFITS = 0.02  # of the rows, where many fit badly from the start
 
 
 def _require_all(removed: Sequence[str], given: Sequence[str]) -> None:
@@ -105,8 +105,8 @@ class Update:
             *moves.notes,
         ]
         if previous is None:
-            risk = ", and which those are can show their groups: give it" * self.deals
-            notes.append(f"without the previous graph only rows far from their links move{risk}")
+            which = "no old row can move safely" if self.deals else "only rows that fit badly move"
+            notes.append(f"without the previous graph {which}: give it to follow changed links")
         if (stranded := np.sum(wanted & isolated & ~graph.isolated)) > _MOST_STRANDED * count:
             notes.append(f"a fresh run would be better: {stranded:,} nodes have no path to a row")
         chosen = slice(None) if wanted.all() else wanted
@@ -133,11 +133,11 @@ class Update:
     def _misfits(self, today: Placement) -> np.ndarray:
         """1 for the rows so far from their neighbours that their links must have changed."""
         change, nodes = np.zeros(len(self.graph), np.float32), np.flatnonzero(today.settled)
-        if len(nodes) and not self.settings.get("features"):  # which may be why a row is far
+        # Features may be why a row is far. So may the deal, and then moving it shows its class.
+        if len(nodes) and not (self.settings.get("features") or self.deals):
             fit = today.fit(nodes)
             lowest, usual = np.quantile(fit, [_MOST_MISFITS, 0.5])
-            loose = self.deals or usual < _MISFIT
-            change[nodes] = fit < min(_MISFIT * usual, lowest if loose else 1)
+            change[nodes] = fit < min(_MISFIT * usual, lowest if usual < _MISFIT else 1)
         return change
 
     def _moves(self, today: Placement, change: np.ndarray, before: Any, gains: Any) -> Moves:

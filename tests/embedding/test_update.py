@@ -36,11 +36,13 @@ def fair(nights):
     return embed(nights[0])
 
 
-def releases(model, nights, told=True):
+def releases(model, nights, with_previous=True):
     models = [model]
     for before, night in pairwise(nights):
         groups, previous = night.groups if model.attribute_columns else None, before.graph
-        models.append(models[-1].update(night.graph, groups, previous=previous if told else None))
+        models.append(
+            models[-1].update(night.graph, groups, previous=previous if with_previous else None)
+        )
     return models
 
 
@@ -82,12 +84,20 @@ def test_the_same_graph_changes_nothing(plain, fair, nights):
         assert same.vectors.tobytes() == model.vectors.tobytes() and same.turnover == 0
 
 
-@pytest.mark.parametrize("told", [True, False])
-@pytest.mark.parametrize("kind", ["plain", "fair"])
-def test_rows_keep_up_with_the_graph_where_frozen_ones_do_not(request, nights, kind, told):
+def test_no_dealt_row_moves_without_the_previous_graph(fair, nights):
+    models = releases(fair, nights, with_previous=False)
+    rows = side_by_side(models)[1]
+    linked = rows.any(axis=2).all(axis=1)
+    assert (rows[linked] == rows[linked, :1]).all() and "no old row" in models[-1].summary()
+
+
+@pytest.mark.parametrize(
+    ("kind", "with_previous"), [("plain", True), ("plain", False), ("fair", True)]
+)
+def test_rows_keep_up_with_the_graph_where_frozen_ones_do_not(request, nights, kind, with_previous):
     """Judged on the links of the nodes that traded places, where a lag shows most."""
     first, last = request.getfixturevalue(kind), nights[-1]
-    frozen, updated = releases(first, [last, last])[1], releases(first, nights, told)
+    frozen, updated = releases(first, [last, last])[1], releases(first, nights, with_previous)
     cosines = (last.graph.adjacency @ frozen.vectors * frozen.vectors).sum(axis=1)
     edges = np.transpose(last.graph.adjacency.nonzero())
     worst = np.argsort(cosines / np.diff(last.graph.adjacency.indptr).clip(1))[:100]
