@@ -40,7 +40,7 @@ lint: .venv/has-dev build/stub
 	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
 	diff -u fastfair/_core.pyi build/stub/fastfair/_core.pyi || { echo "Run: make stub"; exit 1; }
 	$(BIN)/mypy
-	$(BIN)/lint-imports --no-cache
+	$(BIN)/lint-imports --no-cache --no-logo
 
 pytest: .venv/has-dev build
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal

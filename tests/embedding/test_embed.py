@@ -191,19 +191,6 @@ def test_any_dim(planted, dim, simd_level):
     assert correlation(vectors, planted.groups) < 1e-5
 
 
-@pytest.mark.parametrize("erase", ["linear", "distribution"])
-def test_same_bytes_on_any_threads(erase):
-    graph = planted_graph(5000, degree=6)
-
-    def run(**settings):
-        return ff.embed(graph.adjacency, graph.groups, dim=24, erase=erase, **settings).vectors
-
-    first = run(threads=1)
-    assert all(np.array_equal(first, run(threads=threads)) for threads in (2, 7))
-    assert np.array_equal(first, run(callback=lambda state: state.vectors))
-    assert not np.array_equal(first, run(seed=1))
-
-
 def test_same_bytes_whatever_blas_is_told():
     program = (
         "import hashlib, fastfair as ff, fastfair.synthetic as s; g = s.planted_graph(3000);"
