@@ -5,7 +5,6 @@ import pytest
 from scipy import sparse
 
 import fastfair as ff
-from bench.quality import node_f1
 from fastfair import _core
 from fastfair._base import native
 from fastfair.embedding import smoothing
@@ -93,7 +92,9 @@ def test_chebyshev_rounds_find_weak_communities_sooner_than_smoothing_does():
         for _ in range(2):
             rows = rounds(rows)
             orthogonalize(rows, rows.copy(), 1)
-        return node_f1(widened(rows), graph.communities)
+        rows, labels = widened(rows), graph.communities
+        weights = np.linalg.lstsq(rows[::2], np.eye(10)[labels[::2]])[0]
+        return np.mean((rows[1::2] @ weights).argmax(axis=1) == labels[1::2])
 
     damped = f1(lambda rows: smoother.damp_noise(rows, 4, 45, NO_ROOM))
     assert damped > f1(lambda rows: smoother.smooth(rows, 4, NO_ROOM)) + 0.05
