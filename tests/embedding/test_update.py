@@ -151,7 +151,8 @@ def test_rows_that_fitted_badly_all_along_stay_where_they_are(fair, nights):
         new = model.update(graph, groups, previous=previous)
         return (new.vectors != model.vectors).any(axis=1)[lost].mean()
 
-    assert moved(before) < 0.2 and moved(None) > 0.5
+    all_their_links_are_new = edges[~np.isin(edges, graph.ids[lost]).any(axis=1)]
+    assert moved(before) < 0.2 and moved(all_their_links_are_new) > 0.5
 
 
 def test_a_leaf_does_not_follow_the_stale_row_of_a_hub_that_has_just_come_to_it(fair, nights):

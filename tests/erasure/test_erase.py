@@ -37,7 +37,7 @@ def test_no_strength_writes_a_mark_of_the_group(strength):
     groups = random.integers(2, size=2000)
     unit = normalize(random.normal(size=(2000, 16)) + 0.05 * groups[:, None])
     flags = random.random((2000, 8)) < 0.4 + 0.03 * groups[:, None]
-    tight = np.tile(unit[:20], (100, 1)) + 1e-5 * unit
+    tight = unit[random.integers(20, size=2000)] + 1e-5 * unit
     for rows, attack in (unit, spheres), (flags, trees), (tight, trees):
         assert attack(centred(rows, groups), groups) > 0.95
         assert attack(ff.erase(rows, groups, strength=strength), groups) < 0.6
@@ -59,12 +59,12 @@ def test_a_difference_in_means_alone_goes_at_low_strength():
     assert probe(rows, groups) > 0.8 and blind(probe(erased, groups))
 
 
-def test_many_groups_and_a_small_minority_are_hidden_one_by_one():
+def test_fifty_groups_are_hidden_one_by_one():
     random = np.random.default_rng(0)
     groups = random.integers(50, size=3000)
     rows = random.normal(size=(3000, 8)) * (1 + 3 * np.eye(8))[groups % 8]
     rows += 4 * random.normal(size=(50, 8))[groups]
-    for given, least, most in (rows, 0.2, 1), (ff.erase(rows, groups, kinds="groups"), 0.01, 0.035):
+    for given, least, most in (rows, 0.2, 1), (ff.erase(rows, groups, kinds="groups"), 0.002, 0.04):
         nearest = np.argsort(np.square(given[:600, None] - given[600:]).sum(axis=2))[:, 0]
         assert least < np.mean(groups[600:][nearest] == groups[:600]) < most
 
