@@ -243,5 +243,7 @@ def table_edges(source: Any, options: ReadOptions, kind: str | None) -> EdgeList
     if all(kinds):
         edges.side_names = names  # `recommend` refuses to mix the two
     if edges.ids.dtype != object and (any(kinds) or (len(places) > 2 and not any(names))):
-        edges.notes.append("An id in both columns is one node, unless the graph is bipartite.")
+        edges.notes.append(
+            "An id in both columns is one node, unless you set bipartite=True (--bipartite)."
+        )
     return edges
