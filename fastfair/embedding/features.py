@@ -18,6 +18,7 @@ from fastfair.embedding.job import Job
 from fastfair.embedding.removal import Removal
 from fastfair.features import Features
 from fastfair.graph import undirected_adjacency
+from fastfair.linalg.lengths import norms
 from fastfair.spectral import SparseProduct, normalized_adjacency
 from fastfair.spectral.spectrum import orthonormalizer
 
@@ -213,4 +214,4 @@ def _leading_components(
 
 
 def _to_unit_rows(rows: np.ndarray) -> None:
-    rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-30)[:, None]
+    rows /= np.maximum(norms(rows), 1e-30)[:, None]

@@ -17,7 +17,7 @@ from fastfair.erasure.classes import by_class, classes_of, combined
 from fastfair.erasure.deal import secret_random
 from fastfair.erasure.guesses import graph_evidence, with_guesses
 from fastfair.erasure.later import PROVED_BATCH, Classed, fresh_rows, later_picks, pooled_picks
-from fastfair.erasure.matching import lengths
+from fastfair.linalg.lengths import lengths
 from fastfair.linalg.lowrank import LowRank
 from fastfair.spectral import SparseProduct
 

@@ -9,9 +9,9 @@ from scipy.sparse import csgraph
 from fastfair._base.parallel import for_chunks
 from fastfair._base.runtime import require_memory
 from fastfair.embedding.alignment import Rows, graph_rows
-from fastfair.erasure.matching import lengths
 from fastfair.erasure.protection import have_unit_length
 from fastfair.graph import Graph, undirected_adjacency
+from fastfair.linalg.lengths import lengths
 from fastfair.spectral import SparseProduct
 
 _SURVEYED = 2048  # rows, for their centre and usual length

@@ -17,7 +17,7 @@ from fastfair.erasure.protection import LINEAR_LEAD
 from fastfair.erasure.scores import deal_scores, follow_scores, nearest_scores
 
 _MOST_KEPT = 32_768  # rows to pool later ones with, which bounds the time for each batch
-_RARELY = 0.05
+_RARELY = 0.05  # above this, too many strangers would get a released row of their own class
 
 
 def _fingerprints(rows: np.ndarray) -> np.ndarray:

@@ -14,11 +14,6 @@ class Listed(NamedTuple):
     rows: np.ndarray
 
 
-def lengths(rows: np.ndarray) -> np.ndarray:
-    """The rows' lengths as a column, kept above zero so that one can divide by them."""
-    return np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None].clip(1e-18)
-
-
 def cell_size(count: int) -> int:
     """Rows in one assignment problem. Time for each row grows with it, and so does closeness.
 

@@ -1,6 +1,6 @@
 """The whole erasure of a set of rows: classes, seats, the deal, and what to tell the user."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,10 @@ from fastfair.attributes import Attributes
 from fastfair.erasure.classes import FEWEST_USEFUL, binned, combined, refuse_ids
 from fastfair.erasure.deal import deal, secret_random
 from fastfair.erasure.directions import Directions
-from fastfair.erasure.guesses import graph_evidence, vector_evidence, with_guesses
-from fastfair.erasure.matching import lengths
+from fastfair.erasure.guesses import vector_evidence, with_guesses
 from fastfair.erasure.price import Neighbourhoods
 from fastfair.erasure.seats import blended, detrended, level
+from fastfair.linalg.lengths import lengths
 
 # Below full strength, the linear removal reaches rows this many times as fast as the deal does. It
 # costs far less, and is all that a weakly tied attribute may need.
@@ -36,7 +36,6 @@ def protect(
     vectors: np.ndarray,
     attributes: Attributes,
     *,
-    adjacency: Any = None,
     sides: np.ndarray | None = None,
     guessed: Attributes | None = None,
     emphasis: float = 0.0,
@@ -47,16 +46,14 @@ def protect(
 ) -> tuple[np.ndarray, list[str]]:
     """Erase attributes from float32 vectors, which may be overwritten. Returns them, and notes.
 
-    Unknown values are guessed from `adjacency` or else from the vectors, unless `guessed` holds
-    them already. The sides of a bipartite graph are public, so each is dealt on its own. Rows of
-    length 1 come out with length 1. `emphasis` and `least_blend` are as for `deal_points`.
+    Unknown values are guessed from the vectors, unless `guessed` holds them already. The sides of
+    a bipartite graph are public, so each is dealt on its own. Rows of length 1 come out with
+    length 1. `emphasis` and `least_blend` are as for `deal_points`.
     """
     if not (len(attributes) and len(vectors) and strength):
         return vectors, []
     threads = thread_count(threads)
     refuse_ids(attributes)
-    if guessed is None and adjacency is not None:
-        guessed = with_guesses(attributes, graph_evidence(adjacency, threads))
     notes = claims(attributes, strength)
     for rows in parts(attributes, sides):
         points = vectors[rows]

@@ -11,8 +11,8 @@ from fastfair import _core
 from fastfair._base import native
 from fastfair._base.parallel import for_chunks
 from fastfair.attributes import Attributes
-from fastfair.erasure.matching import lengths
 from fastfair.erasure.teams import make_teams
+from fastfair.linalg.lengths import lengths
 from fastfair.linalg.lowrank import LowRank
 from fastfair.spectral import SparseProduct
 

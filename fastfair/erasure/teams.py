@@ -12,7 +12,8 @@ from scipy import sparse
 
 from fastfair._base.parallel import for_chunks
 from fastfair.erasure.classes import by_class
-from fastfair.erasure.matching import Listed, cell_size, leading_columns, lengths, pair
+from fastfair.erasure.matching import Listed, cell_size, leading_columns, pair
+from fastfair.linalg.lengths import lengths
 from fastfair.linalg.neighbors import nearest
 from fastfair.spectral import SparseProduct
 

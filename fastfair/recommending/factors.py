@@ -16,6 +16,7 @@ from fastfair._base import native
 from fastfair._base.runtime import require_memory, serial_blas
 from fastfair.attributes import Attributes
 from fastfair.erasure.protection import protect
+from fastfair.linalg.lengths import norms
 from fastfair.linalg.products import Candidates, Ranked
 from fastfair.recommending.holdout import TRIAL_LENGTH, Split
 from fastfair.spectral import SparseProduct
@@ -77,7 +78,7 @@ class FactorScorer:
     def erase(self, attributes: Attributes, seed: int) -> None:
         """Erase the users' attributes from their vectors."""
         # A user may get another's vector, so distances should be those between their scores.
-        spreads = _lengths(self._item_vectors.T).clip(1e-30)
+        spreads = norms(self._item_vectors.T).clip(1e-30)
         users = _unit(self._user_vectors * spreads)
         users, _ = protect(
             users,
@@ -115,17 +116,13 @@ class FactorScorer:
         return self._split.gain(self._best(search, users, askers, TRIAL_LENGTH).rows)
 
 
-def _lengths(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-
-
 def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / _lengths(vectors).clip(1e-30)[:, None]
+    return vectors / norms(vectors).clip(1e-30)[:, None]
 
 
 def _longest_first(vectors: np.ndarray, groups: np.ndarray, count: int) -> list[Candidates]:
     """Each group's items, in an order that lets a search stop before the rare ones."""
-    lengths, ones = _lengths(vectors), np.ones(len(vectors), np.float32)
+    lengths, ones = norms(vectors), np.ones(len(vectors), np.float32)
     order = np.lexsort([-lengths, groups])
     parts = np.split(order, np.searchsorted(groups[order], np.arange(count)))[1:]
     return [Candidates(vectors, ones, rows, lengths=lengths[rows]) for rows in parts]
