@@ -1,5 +1,6 @@
 #include "embedding/transitions.hpp"
 
+#include <limits>
 #include <vector>
 
 namespace fastfair {
@@ -20,7 +21,9 @@ void balance_groups(const Csr<float>& graph, std::span<const Node> groups, std::
       const Offset first = graph.starts[node], last = graph.starts[node + 1];
       for (Offset edge = first; edge < last; ++edge) total(edge) += graph.values[edge];
       for (Offset edge = first; edge < last; ++edge) {
-        weights[edge] = static_cast<float>(graph.values[edge] / total(edge));
+        // A share that rounded to zero would take its edge out of the graph.
+        weights[edge] =
+            std::max<float>(graph.values[edge] / total(edge), std::numeric_limits<float>::min());
       }
       for (Offset edge = first; edge < last; ++edge) total(edge) = 0;
     }

@@ -1,9 +1,10 @@
-"""The training kernels against NumPy, at every SIMD level."""
+"""The embedding's kernels against NumPy, at every SIMD level."""
 
 import numpy as np
 import pytest
 from scipy import sparse, special
 
+import fastfair as ff
 from fastfair import _core
 from fastfair._base import native
 from fastfair.embedding.smoothing import widened
@@ -154,3 +155,9 @@ def test_random_columns_are_uniform_and_can_be_made_apart():
     _core.fill_random(part, 6, seed=1, threads=3)
     assert np.array_equal(part, whole[:, 6:13])
     np.testing.assert_allclose(widened(whole).T @ widened(whole) / 3000, np.eye(20) / 3, atol=0.03)
+
+
+def test_balancing_keeps_an_edge_whose_share_is_too_small_for_a_float():
+    edges = ([0, 0, 1, 3], [1, 2, 3, 0])
+    graph = ff.Graph(sparse.csr_array(([1e30, 1e-30, 1, 1], edges), (4, 4)), directed=True)
+    assert np.isfinite(ff.embed(graph, fairwalk=np.array([0, 0, 0, 1])).vectors).all()
