@@ -175,9 +175,42 @@ void Walker::step_second_order(int count, const Node* previous, const Node* curr
   }
   for (int slot = 0; slot < count; ++slot) {
     const int walk = pending[slot];
-    next[walk] =
-        scan_second_order(previous[walk], current[walk], random_bits(bits[walk], patience));
+    const Node back = previous[walk], here = current[walk];
+    next[walk] = degree(back) < degree(here)
+                     ? try_from_hub(back, here, random_bits(bits[walk], patience + 1))
+                     : dead_end;
+    if (next[walk] != dead_end) continue;
+    next[walk] = scan_second_order(back, here, random_bits(bits[walk], patience));
   }
+}
+
+double Walker::bias(Node previous, Node next) const {
+  return next == previous ? return_bias_ : find_edge(previous, next) >= 0 ? 1 : outward_bias_;
+}
+
+// One more dart, in a time that depends on the degree of `previous` and not on that of `current`.
+// The proposal has the height max(bias, 1/q): a first-order draw of height 1/q, which the edges
+// that rise above it may replace, as in the scan. Returns dead_end if the dart is rejected.
+Node Walker::try_from_hub(Node previous, Node current, std::uint64_t bits) const {
+  const std::uint64_t draw = random_bits(bits, 0), key = random_bits(bits, 1);
+  Node chosen;
+  propose(1, &current, &draw, &chosen);
+  double total = outward_bias_ * (cells_ ? double{row_weights_[current].largest} /
+                                               row_weights_[current].largest_share
+                                         : double{graph_.values[0]} * degree(current));
+  const auto offer = [&](Node node, double height) {
+    const Offset edge = height > outward_bias_ ? find_edge(current, node) : -1;
+    if (edge < 0) return;
+    const double weight = (height - outward_bias_) * graph_.values[edge];
+    total += weight;
+    if (random_double(random_bits(key, edge)) * total <= weight) chosen = node;
+  };
+  offer(previous, return_bias_);
+  for (const Node node : graph_.columns.subspan(graph_.starts[previous], degree(previous))) {
+    if (node != previous) offer(node, 1);
+  }
+  const double dart = random_double(random_bits(bits, 2)) * outward_bias_;
+  return dart < bias(previous, chosen) ? chosen : dead_end;
 }
 
 Node Walker::scan_second_order(Node previous, Node current, std::uint64_t bits) const {
@@ -186,10 +219,7 @@ Node Walker::scan_second_order(Node previous, Node current, std::uint64_t bits) 
   double total = 0;
   for (Offset edge = graph_.starts[current]; edge < graph_.starts[current + 1]; ++edge) {
     const Node neighbor = graph_.columns[edge];
-    const double bias = neighbor == previous                 ? return_bias_
-                        : find_edge(previous, neighbor) >= 0 ? 1
-                                                             : outward_bias_;
-    const double weight = bias * graph_.values[edge];
+    const double weight = bias(previous, neighbor) * graph_.values[edge];
     total += weight;
     if (random_double(random_bits(bits, edge)) * total <= weight) chosen = neighbor;
   }

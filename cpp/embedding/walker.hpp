@@ -41,6 +41,8 @@ class Walker {
   void propose(int count, const Node* current, const std::uint64_t* bits, Node* next) const;
   void step_second_order(int count, const Node* previous, const Node* current,
                          const std::uint64_t* bits, Node* next) const;
+  double bias(Node previous, Node next) const;
+  Node try_from_hub(Node previous, Node current, std::uint64_t bits) const;
   Node scan_second_order(Node previous, Node current, std::uint64_t bits) const;
   void build_filter(const Team& team);
   struct Probe {

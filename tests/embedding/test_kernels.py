@@ -161,3 +161,32 @@ def test_balancing_keeps_an_edge_whose_share_is_too_small_for_a_float():
     edges = ([0, 0, 1, 3], [1, 2, 3, 0])
     graph = ff.Graph(sparse.csr_array(([1e30, 1e-30, 1, 1], edges), (4, 4)), directed=True)
     assert np.isfinite(ff.embed(graph, fairwalk=np.array([0, 0, 0, 1])).vectors).all()
+
+
+@pytest.mark.parametrize(("p", "q"), [(1, 100), (3e3, 1e3), (30, 1e3), (1e-3, 1), (1e-3, 0.5)])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_steps_out_of_a_hub_are_exact_when_most_darts_miss(p, q, weighted):
+    rng, size = np.random.default_rng(0), 150
+    dense = np.triu(rng.random((size, size)) < 0.005, 1).astype(np.float32)
+    dense[0, 1:] = 1
+    if weighted:
+        dense *= rng.uniform(0.5, 4, dense.shape)
+        dense[0, 1] = 500
+    dense += dense.T
+    walks = ff.random_walks(sparse.csr_array(dense), 4000, 3, p, q)
+    seen = np.zeros((size, size))
+    np.add.at(seen, tuple(walks[walks[:, 1] == 0][:, [0, 2]].T), 1)
+    kinds = np.where(np.eye(size, dtype=bool), 0, np.where(dense > 0, 1, 2))  # back, near, far
+    weights = np.array([1 / p, 1, 1 / q])[kinds] * dense[0]
+    expected = seen.sum(axis=1, keepdims=True) * weights / weights.sum(axis=1, keepdims=True)
+    assert np.all(np.abs(seen - expected) <= 5 * np.sqrt(expected) + 3)
+    found, wanted = (np.bincount(kinds.ravel(), table.ravel()) for table in (seen, expected))
+    assert np.all(np.abs(found - wanted) <= 5 * np.sqrt(wanted) + 3)
+
+
+def test_a_large_q_does_not_scan_a_hub_at_every_step():
+    """That would be 300,000 scans of 300,000 edges."""
+    leaves = np.arange(1, 300_001)
+    star = sparse.csr_array((np.ones(len(leaves)), (0 * leaves, leaves)), (len(leaves) + 1,) * 2)
+    walks = ff.random_walks(star + star.T, 1, 3, q=1e9)[1:]
+    assert np.sum(walks[:, 2] != leaves) == pytest.approx(len(leaves) ** 2 / 1e9, abs=40)
