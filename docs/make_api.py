@@ -52,6 +52,10 @@ SECTIONS = {
 }
 
 
+# Members that other parts of the package call, and users need not.
+PLUMBING = {"checked", "given", "follows_node_table", "named_sides", "rows"}
+
+
 def call(name: str, thing: Any) -> str:
     """How to call it. Annotations are left out, as their text varies between versions."""
     signature = inspect.signature(thing)
@@ -99,7 +103,7 @@ def members(cls: type) -> Iterator[str]:
     """The public methods and properties that have a docstring, with those of our own bases."""
     ours = [vars(base) for base in reversed(cls.__mro__) if is_ours(base)]
     for name, member in {key: value for each in ours for key, value in each.items()}.items():
-        if name.startswith("_") or not member.__doc__:
+        if name.startswith("_") or name in PLUMBING or not member.__doc__:
             continue
         if isinstance(member, property | cached_property):
             yield f"#### `{cls.__name__}.{name}`"

@@ -1,12 +1,12 @@
 """Node attributes, read and joined to rows: what the rest of the package removes or measures."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from itertools import pairwise
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -24,7 +24,7 @@ Kinds = str | Mapping[str, str] | None
 # Where a number is cut, in percent from either end. The tails are the easiest to single out and
 # matter most to the people in them, so the bins narrow towards both.
 _CUTS = np.array([1, 2, 4, 8, 16, 26, 38, 50]) / 100
-_FEWEST_IN_BIN = 5
+_FEWEST_IN_BIN = 5  # a class of fewer rows keeps nothing of them in the deal
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +52,19 @@ class Attribute:
         """True in the rows that should have a value and do not."""
         return self.applies & ~self.present
 
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of rows in each group."""
+        return np.bincount(self.values + 1, minlength=len(self.groups) + 1)[1:]
+
     def take(self, rows: Any) -> "Attribute":
         """The attribute of the given rows. Groups keep their codes, even if left empty."""
         return replace(self, values=self.values[rows], applies=self.applies[rows])
+
+    def take_or_blank(self, rows: np.ndarray) -> "Attribute":
+        """The same for positions, and unknown where one is -1."""
+        values = np.where(rows >= 0, self.values[rows], -1 if self.kind == "groups" else np.nan)
+        return replace(self, values=values, applies=(rows < 0) | self.applies[rows])
 
     def bin_edges(self) -> np.ndarray:
         """The largest value in each bin of a number but the last. Equal values share a bin."""
@@ -85,7 +95,7 @@ class Attribute:
         """How the attribute was read. Models store this line, so it gives no one's value."""
         text = "continuous"
         if self.kind == "groups":
-            sizes = np.bincount(self.values[self.present], minlength=len(self.groups))
+            sizes = self.sizes
             named = [g for g in np.argsort(-sizes, kind="stable")[:5] if sizes[g] > 1]
             shown = [f"{self.groups[g]}: {sizes[g]:,}" for g in named]
             shown += ["..."] * (len(sizes) > len(shown))
@@ -105,21 +115,15 @@ def _scaled(values: np.ndarray, center: bool) -> np.ndarray:
     return values / np.sqrt(np.mean(values**2))
 
 
-class Attributes(Sequence[Attribute]):
+class Attributes(tuple[Attribute, ...]):
     """Several attributes of the same `row_count` rows; there may be none."""
 
-    def __init__(self, attributes: Iterable[Attribute], row_count: int | None = None) -> None:
-        self._attributes = tuple(attributes)
-        self.row_count = len(self._attributes[0].values) if row_count is None else row_count
+    row_count: int
 
-    def __len__(self) -> int:
-        return len(self._attributes)
-
-    def __getitem__(self, place: Any) -> Any:
-        return self._attributes[place]
-
-    def __iter__(self) -> Iterator[Attribute]:
-        return iter(self._attributes)
+    def __new__(cls, attributes: Iterable[Attribute], row_count: int = 0) -> Self:
+        self = super().__new__(cls, attributes)
+        self.row_count = len(self[0].values) if self else row_count
+        return self
 
     def __repr__(self) -> str:
         return f"Attributes({'; '.join(attribute.summary() for attribute in self)})"
@@ -127,18 +131,21 @@ class Attributes(Sequence[Attribute]):
     @property
     def unknown(self) -> np.ndarray:
         """True in the rows where some attribute applies but is missing."""
-        unknown = np.zeros(self.row_count, bool)
-        for attribute in self:
-            unknown |= attribute.unknown
-        return unknown
+        return reduce(np.logical_or, (a.unknown for a in self), np.zeros(self.row_count, bool))
 
     @property
     def known(self) -> np.ndarray:
         """True in the rows that have every attribute that applies to them, and at least one."""
-        applies = np.full(self.row_count, len(self) == 0)
-        for attribute in self:
-            applies |= attribute.applies
-        return applies & ~self.unknown
+        return self.applies & ~self.unknown
+
+    @property
+    def applies(self) -> np.ndarray:
+        """True in the rows to which some attribute applies; in all, if there is none."""
+        return reduce(np.logical_or, (a.applies for a in self), np.full(self.row_count, not self))
+
+    def binned(self) -> "Attributes":
+        """The attributes with every number cut into bins."""
+        return Attributes((attribute.binned() for attribute in self), self.row_count)
 
     def take(self, rows: Any) -> "Attributes":
         """The attributes of the given rows: positions, a mask or a slice."""
@@ -280,3 +287,22 @@ def read_attributes(
         if required and count and not attribute.present.any():
             raise ValueError(f"attribute {attribute.name!r} is unknown for all {count:,} nodes")
     return Attributes(attributes, count)
+
+
+def read_again(read: Callable[..., Attributes], kinds: Mapping[str, str]) -> Attributes:
+    """Later attributes, in the order and of the `kinds` that earlier ones had.
+
+    `read(kinds=...)` reads them. They go by name if they have the earlier names, else by position.
+    """
+    given = [attribute.name for attribute in read(kinds="groups")]
+    if len(given) != len(kinds):
+        raise ValueError(f"the sensitive attributes were {list(kinds)}, and these are {given}")
+    names = list(kinds) if kinds.keys() == set(given) else given
+    attributes = read(kinds=dict(zip(names, kinds.values(), strict=True)))
+    return Attributes((attributes[given.index(name)] for name in names), attributes.row_count)
+
+
+def codes_among(known: Sequence[str], groups: Sequence[str]) -> np.ndarray:
+    """The place of each of `groups` among `known`, or -1, and a last -1 for the code -1."""
+    places = {name.casefold(): place for place, name in enumerate(known)}
+    return np.array([*(places.get(name.casefold(), -1) for name in groups), -1], np.int32)

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fastfair._base.checks import explained
 from fastfair._base.ids import id_array
 from fastfair._base.names import find_column, matching
 from fastfair._base.runtime import require_memory
+from fastfair.attributes import codes_among
 from fastfair.graph import Graph
 from fastfair.io.archive import verified_archive
 from fastfair.io.graphs.matrices import checked_csr
@@ -121,10 +123,10 @@ def _joined_vectors(graph: Graph, source: Any) -> tuple[Matrix, str]:
             )
         if is_sparse:
             return _numbers(sparse.load_npz(source)), name
-    ids, vectors = read_vectors(source)
-    if ids is None:
+    index, vectors, _ = read_vectors(source)
+    if index is None:
         return vectors, f"{name}, in the order of the sorted ids"
-    if not np.array_equal(ids, graph.ids):
+    if not np.array_equal(ids := index.keys(), graph.ids):
         rows = match(graph.index, ids, name)
         given, vectors = vectors, np.full((len(graph), vectors.shape[1]), np.nan, vectors.dtype)
         vectors[rows[rows >= 0]] = given[rows >= 0]
@@ -171,22 +173,14 @@ def _encoded(name: str, raw: np.ndarray, trained: Columns) -> tuple[Matrix, list
     return sparse.csr_array((np.ones(len(rows)), (rows, codes[rows])), shape), levels
 
 
-def codes_among(known: Any, groups: Any) -> np.ndarray:
-    """The place of each of `groups` among `known`, or -1, and a last -1 for the code -1."""
-    places = {name.casefold(): place for place, name in enumerate(known)}
-    return np.array([*(places.get(name.casefold(), -1) for name in groups), -1])
-
-
 def _numbers(features: Any) -> Matrix:
     """An array, a tensor or a sparse matrix as floats. The result may share the caller's memory."""
     features = from_tensor(features)
-    try:
+    with explained("features must be real numbers or column names", TypeError, ValueError):
         if sparse.issparse(features):
             return checked_csr(features).astype(np.float64, casting="same_kind", copy=False)
         matrix = np.array(features) if isinstance(features, list) else value_array(features)
         matrix = matrix if matrix.dtype == np.float32 else matrix.astype(np.float64, copy=False)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"features must be real numbers or column names ({error})") from None
     return matrix[:, None] if matrix.ndim == 1 else matrix
 
 

@@ -56,7 +56,7 @@ class Graph:
         index: Finds rows by id.
     """
 
-    adjacency: Any
+    adjacency: sparse.csr_array
     directed: bool
     index: IdIndex
     _columns: list[ColumnSet]
@@ -99,7 +99,7 @@ class Graph:
         source = unwrapped(source, options)
         as_it_is = sparse.issparse(source) and not options.bipartite and options.weight is not False
         if as_it_is and (ready := ready_matrix(source, self.directed)):
-            (self.adjacency, self._loops), self._repeats, self._notes = ready, 0, []
+            (self.adjacency, self._loops, self._repeats), self._notes = ready, []
             self.index = IdIndex(np.arange(source.shape[0]), origin="matrix")
             self._columns = _node_columns(tables, self.index)
             return
@@ -204,7 +204,7 @@ def _edges_of(source: Any, options: ReadOptions) -> EdgeList:
         side_names=source.side_names,
         columns=source._columns,
         by_id=False,
-        numbered=source.index.origin == "matrix",
+        origin="matrix" if source.index.origin == "matrix" else "given",
     )
 
 
@@ -221,6 +221,6 @@ def as_graph(source: Any) -> Graph:
     return source if isinstance(source, Graph) else Graph(source)
 
 
-def undirected_adjacency(graph: Graph) -> Any:
+def undirected_adjacency(graph: Graph) -> sparse.csr_array:
     """The adjacency matrix with each edge both ways, at the larger of its two weights."""
     return graph.adjacency.maximum(graph.adjacency.T) if graph.directed else graph.adjacency

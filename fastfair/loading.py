@@ -3,7 +3,8 @@
 from pkgutil import resolve_name
 from typing import Any
 
-from fastfair.io.archive import PathLike, load_archive, saved_kind
+from fastfair.io.archive import load_archive, saved_kind
+from fastfair.io.outputs import PathLike
 
 # By name, so that opening a model loads neither torch nor scikit-learn.
 _CLASSES = {
@@ -20,7 +21,7 @@ def load(path: PathLike) -> Any:
     No code in the file is ever run. A file that is truncated, altered or from a newer release
     raises ValueError.
     """
-    kind = saved_kind(path) or load_archive(path)[0]["kind"]  # which says what is wrong
+    kind = saved_kind(path) or load_archive(path)["kind"]  # which says what is wrong
     if kind not in _CLASSES:
         raise ValueError(f"{path} holds a saved {kind}, unknown to this release: upgrade fastfair")
     return resolve_name(_CLASSES[kind]).load(path)

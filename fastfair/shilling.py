@@ -20,8 +20,8 @@ from fastfair.graph import Graph, undirected_adjacency
 _FALSE_ALARM = 0.01  # the chance that suspects drawn at random give a campaign, at most
 _LEAST_ODDS_RATIO = 2.0  # among thousands of suspects, any slight taste would be significant
 _KEENNESS = 12.0  # the keenest fans of a genre have up to these odds over the next keenest
-_FEWEST_PEERS = 50
-_NEWTON_STEPS = 25
+_FEWEST_PEERS = 50  # accounts, or their rate for an item is mostly chance
+_NEWTON_STEPS = 25  # with the next, only bounds: both loops end at _TOLERANCE
 _EM_STEPS = 20
 _TOLERANCE = 1e-3  # in ratings, and in the chance that an account is a member
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from fastfair import Embedding
 from fastfair.io import writers
 from fastfair.io.export import check_export, write_columns, write_vectors
-from fastfair.io.vectors import read_vectors
+from tests.reading import ids_and_vectors
 
 WITH_IDS = ["parquet", "csv", "tsv", "npz", "txt"]
 AWKWARD = ["007", "NA", "1e5", "#love", 'a"b', "x,y", "Zoë", "東京", "-5", "id", "0"]
@@ -31,7 +31,7 @@ def test_ids_and_values_come_back_exactly(tmp_path, monkeypatch, suffix, dim, id
     monkeypatch.setattr(writers, "_ROW_GROUP", 1)
     model = model_of(ids, dim)
     model.export(tmp_path / f"v.{suffix}", threads=3)
-    found, vectors = read_vectors(tmp_path / f"v.{suffix}")
+    found, vectors = ids_and_vectors(tmp_path / f"v.{suffix}")
     assert found.tolist() == list(ids)
     np.testing.assert_array_equal(vectors.astype(np.float32), model.vectors)
 
@@ -53,7 +53,7 @@ def test_gensim_loads_word2vec_text(tmp_path):
     model = model_of([*AWKWARD, "=1+1", "no\xa0break"])
     model.export(tmp_path / "vectors", format="word2vec")
     loaded = models.KeyedVectors.load_word2vec_format(str(tmp_path / "vectors"))
-    ids, vectors = read_vectors(loaded)
+    ids, vectors = ids_and_vectors(loaded)
     assert ids.tolist() == model.ids.tolist()
     np.testing.assert_array_equal(vectors, model.vectors)
 
@@ -103,9 +103,9 @@ def test_sides_get_a_column_and_word2vec_refuses_an_id_on_both(tmp_path):
     model = model_of([1, 2, 1], sides=[0, 0, 1], side_names=("user", "item"))
     for suffix in "parquet", "csv", "npz":
         model.export(tmp_path / f"v.{suffix}")
-        ids, _ = read_vectors(tmp_path / f"v.{suffix}")
+        ids, _ = ids_and_vectors(tmp_path / f"v.{suffix}")
         assert ids.tolist() == [("user", 1), ("user", 2), ("item", 1)]
-    assert read_vectors(model.to_frame())[0].tolist() == ids.tolist()
+    assert ids_and_vectors(model.to_frame())[0].tolist() == ids.tolist()
     with pytest.raises(ValueError, match="both sides"):
         model.export(tmp_path / "v.txt")
 
@@ -114,7 +114,7 @@ def test_sides_get_a_column_and_word2vec_refuses_an_id_on_both(tmp_path):
 def test_vectors_without_ids_stay_without(tmp_path, suffix):
     vectors = np.float64([[0, 0.5], [1, 0.25], [2, 1 / 3]])
     write_vectors(tmp_path / f"v.{suffix}", None, vectors)
-    ids, found = read_vectors(tmp_path / f"v.{suffix}")
+    ids, found = ids_and_vectors(tmp_path / f"v.{suffix}")
     assert ids is None
     np.testing.assert_array_equal(found, vectors)
 

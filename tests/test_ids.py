@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from fastfair._base.ids import IdIndex, id_array, pack_ids, unpack_ids
+from fastfair._base.ids import IdIndex, id_array
+from fastfair.io.archive import index_entries, load_archive, restoring, save_archive, saved_index
 
 
 def test_lookup():
@@ -37,15 +38,16 @@ def test_an_id_on_both_sides_must_name_its_side():
         [(1, ("a", 2.5)), frozenset("ab"), b"x", 1, "1"],
     ],
 )
-def test_packing_is_exact_and_needs_no_pickle(ids):
-    arrays = pack_ids(ids)
-    assert not any(array.dtype.hasobject for array in arrays.values())
-    assert unpack_ids(arrays).tolist() == ids
-    assert unpack_ids(arrays).dtype == id_array(ids).dtype
+def test_packing_is_exact_and_needs_no_pickle(ids, tmp_path):
+    save_archive(tmp_path / "ids.npz", "filter", index_entries(IdIndex(ids)))
+    found = saved_index(load_archive(tmp_path / "ids.npz")).ids
+    assert found.tolist() == ids
+    assert found.dtype == id_array(ids).dtype
 
 
-def test_what_cannot_be_packed_or_unpacked():
+def test_what_cannot_be_packed_or_unpacked(tmp_path):
     with pytest.raises(ValueError, match="cannot be saved"):
-        pack_ids([object()])
-    with pytest.raises(ValueError, match="damaged"):
-        unpack_ids({"ids_json": np.frombuffer(b"[1,", np.uint8)})
+        index_entries(IdIndex([object()]))
+    save_archive(path := tmp_path / "ids.npz", "filter", {"ids_json": np.frombuffer(b"[1,", "u1")})
+    with pytest.raises(ValueError, match="not a whole filter"), restoring(path, "filter") as saved:
+        saved_index(saved)

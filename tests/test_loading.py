@@ -117,8 +117,8 @@ def test_a_shrunken_shape_does_not_escape_the_checksum(saved):
     [
         ({"version": archive.FORMAT_VERSION + 1}, {}, "upgrade fastfair"),
         ({"kind": "oracle"}, {}, "upgrade fastfair"),
-        ({}, {"vectors": np.ones((3, 2))}, "not a whole model"),
-        ({}, {"isolated": np.ones(3)}, "not a whole model"),
+        ({}, {"vectors": np.ones((3, 2))}, "not a whole embedding"),
+        ({}, {"isolated": np.ones(3)}, "not a whole embedding"),
         ({}, {"vectors": np.full((100, 48), np.nan)}, "NaN"),
         ({}, {"vectors": np.array([print], object)}, "damaged"),
     ],

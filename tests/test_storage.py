@@ -12,7 +12,8 @@ import pytest
 
 import fastfair as ff
 from fastfair.cli import main
-from fastfair.io.archive import check_outputs, load_archive, replacing, save_archive
+from fastfair.io.archive import load_archive, save_archive
+from fastfair.io.outputs import check_outputs, replacing
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
@@ -26,7 +27,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
 
 KILLED_SAVE = """
 import os, sys
-from fastfair.io.archive import replacing
+from fastfair.io.outputs import replacing
 if sys.argv[2] == "named":
     vars(os).pop("O_TMPFILE", None)
 with replacing(sys.argv[1]) as file:
@@ -91,7 +92,7 @@ def test_a_compression_that_cannot_be_bounded_is_refused(tmp_path):
 
 def test_damage_that_shrinks_an_array_is_found(tmp_path):
     path = tmp_path / "saved.npz"
-    save_archive(path, "embedding", {}, {"values": np.zeros(90_000)})
+    save_archive(path, "embedding", {"values": np.zeros(90_000)})
     path.write_bytes(path.read_bytes().replace(b"(90000,)", b"(10000,)"))
     with pytest.raises(ValueError, match="damaged"):
         load_archive(path)

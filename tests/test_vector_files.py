@@ -6,15 +6,17 @@ import polars as pl
 import pytest
 
 import fastfair as ff
+from fastfair._base.ids import IdIndex
 from fastfair.io.export import write_vectors
-from fastfair.io.vectors import read_named_vectors, read_vectors
+from fastfair.io.vectors import read_vectors
+from tests.reading import ids_and_vectors
 
 VALUES = [[0.5, -1.25], [2.0, 0.125], [-0.75, 3.5]]
 NAMES, NUMBERS = ["a", "007", "NA"], [30, 10, 20]
 
 
 def check(source, ids):
-    found, vectors = read_vectors(source)
+    found, vectors = ids_and_vectors(source)
     assert (None if found is None else found.tolist()) == ids
     assert vectors.tolist() == VALUES
 
@@ -56,7 +58,7 @@ def test_any_sign_is_a_word_in_a_glove_file(tmp_path):
 
 def test_a_frame_of_counts_is_all_coordinates():
     frame = pd.DataFrame({"a": [3, 5, 3], "b": [1, 0, 2], "c": [7, 7, 8]})
-    ids, vectors = read_vectors(frame)
+    ids, vectors = ids_and_vectors(frame)
     assert (ids, vectors.tolist()) == (None, frame.to_numpy().tolist())
 
 
@@ -109,7 +111,7 @@ def test_arrays_and_their_files(tmp_path):
         check(tmp_path / name, None)
     check(tmp_path / "named.npz", NAMES)
     array = np.float32(VALUES)
-    assert read_vectors(array)[1] is array
+    assert ids_and_vectors(array)[1] is array
 
 
 @pytest.mark.parametrize(
@@ -136,19 +138,19 @@ def test_arrays_and_their_files(tmp_path):
 def test_a_doubtful_file_is_refused_with_the_cause(tmp_path, name, text, cause):
     (tmp_path / name).write_text(text)
     with pytest.raises(ValueError, match=cause):
-        read_vectors(tmp_path / name)
+        ids_and_vectors(tmp_path / name)
 
 
 def test_pickles_are_never_loaded(tmp_path):
     np.savez(tmp_path / "v.npz", ids=np.array(NAMES, object), vectors=VALUES)
     with pytest.raises(ValueError, match="unsafe"):
-        read_vectors(tmp_path / "v.npz")
+        ids_and_vectors(tmp_path / "v.npz")
 
 
 @pytest.mark.parametrize("source", [None, [], [[1, 2], [3]], [["a"]], [[1j]], np.ones((2, 2, 2))])
 def test_what_is_no_matrix_is_refused(source):
     with pytest.raises(ValueError, match="expected"):
-        read_vectors(source)
+        ids_and_vectors(source)
 
 
 @pytest.mark.parametrize("ids", [NAMES, NUMBERS])
@@ -187,24 +189,24 @@ def test_binary_word2vec(tmp_path, name, end):
     check(tmp_path / name, NAMES)
     (tmp_path / name).write_bytes(data[:-3])
     with pytest.raises(ValueError, match="announces 3 vectors and holds 2"):
-        read_vectors(tmp_path / name)
+        ids_and_vectors(tmp_path / name)
 
 
 def test_the_names_of_columns_survive_and_an_index_with_repeats_holds_no_ids(tmp_path):
     frame = pd.DataFrame(VALUES, [0, 1, 0], ["pay, net", "age"])
-    ids, vectors, names = read_named_vectors(frame)
+    ids, vectors, names = read_vectors(frame)
     assert (ids, names) == (None, ["pay, net", "age"])
-    write_vectors(tmp_path / "v.csv", NAMES, vectors, names=names)
-    assert read_named_vectors(tmp_path / "v.csv").names == names
+    write_vectors(tmp_path / "v.csv", IdIndex(NAMES), vectors, names=names)
+    assert read_vectors(tmp_path / "v.csv").names == names
     with pytest.raises(ValueError, match="formula"):
-        write_vectors(tmp_path / "v.csv", NAMES, vectors, names=["=A1", "age"])
+        write_vectors(tmp_path / "v.csv", IdIndex(NAMES), vectors, names=["=A1", "age"])
 
 
 def test_ids_that_partitioning_left_in_the_metadata_are_not_replaced_by_positions(tmp_path):
     frame = pd.DataFrame({"embedding": VALUES, "part": list("bab")}).rename_axis("id")
     frame.to_parquet(tmp_path / "parts", partition_cols=["part"])
     with pytest.raises(ValueError, match="reset_index"):
-        read_vectors(tmp_path / "parts")
+        ids_and_vectors(tmp_path / "parts")
 
 
 def test_a_saved_model_remembers_that_its_ids_number_the_rows_of_a_matrix(tmp_path):

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
 import fastfair as ff
 from bench.papers.attacks import (
@@ -24,7 +25,6 @@ from bench.papers.attacks import (
     load_likes,
 )
 from bench.papers.monet_tables import Runs, column, markdown, mean_table
-from fastfair.auditing.scores import unit_rows
 from fastfair.linalg.neighbors import nearest
 
 TOP = 20
@@ -158,14 +158,14 @@ class Judge:
         return {
             "Promoted in top 20": _mean_overlap(of_targets, self._items),
             "MRR, dot": mrr_lift(vectors, self._answers),
-            "MRR, cosine": mrr_lift(unit_rows(vectors), self._answers),
+            "MRR, cosine": mrr_lift(normalize(vectors), self._answers),
             "MRR, real": mrr_lift(vectors, self._real_answers),
             "Real neighbours": _mean_overlap(lists, self._real),
         }
 
     def similarities(self, vectors: np.ndarray) -> np.ndarray:
         """The cosine of each pair of items outside the attack."""
-        units = unit_rows(vectors[self._bystanders])
+        units = normalize(vectors[self._bystanders])
         return (units @ units.T)[np.tri(len(units), k=-1, dtype=bool)]
 
 

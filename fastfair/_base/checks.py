@@ -5,6 +5,9 @@ from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
+# Every function takes the same seeds, and the same strengths: from nothing removed to all of it.
+SEEDS, STRENGTHS = (0, 2**64 - 1), (0, 1)
+
 
 def counted(count: int, noun: str) -> str:
     """The count and its noun, as in "1 edge" or "1,200 edges"."""
@@ -36,13 +39,11 @@ def real_number(name: str, value: Any, least: float, most: float) -> float:
 
 
 def checked_seed(seed: Any) -> int:
-    """Every function takes the same seeds: those of 64 bits."""
-    return whole_number("seed", seed, 0, 2**64 - 1)
+    return whole_number("seed", seed, *SEEDS)
 
 
 def checked_strength(strength: Any) -> float:
-    """From 0, nothing removed, to 1."""
-    return real_number("strength", strength, 0, 1)
+    return real_number("strength", strength, *STRENGTHS)
 
 
 @contextmanager

@@ -1,11 +1,10 @@
-"""Node ids: arrays of them, lookup by id, and their pickle-free form in archives.
+"""Node ids: arrays of them, and lookup by id.
 
 An id array is int64 when every id is an integer that fits, and holds Python objects otherwise.
 """
 
-import json
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from itertools import repeat, takewhile
 from numbers import Integral
@@ -142,9 +141,11 @@ class IdIndex:
         origin: Literal["given", "matrix", "positions"] = "given",
     ) -> None:
         self.ids = id_array(ids)
-        self.sides = sides
+        self.sides = None if sides is None else np.asarray(sides, np.int8)
         self.side_names = tuple(side_names)
         self.origin = origin
+        if self.sides is not None and self.sides.shape != self.ids.shape:
+            raise ValueError(f"sides has shape {self.sides.shape} for {len(self):,} nodes")
 
     @classmethod
     def by_position(cls, count: int) -> Self:
@@ -216,6 +217,36 @@ class IdIndex:
             found[places] = self.rows([wanted[place][1] for place in places], number)
         return found
 
+    def sides_of(self, other: "IdIndex") -> np.ndarray:
+        """Another bipartite graph's sides as numbered here: its columns may be swapped."""
+        swapped = other.side_names == self.side_names[::-1] != self.side_names
+        return np.not_equal(np.asarray(other.sides), swapped).astype(np.int8)
+
+    def rows_of(self, other: "IdIndex") -> np.ndarray:
+        """The row here of each of another index's nodes, or -1."""
+        if other is self:
+            return np.arange(len(self))
+        if self.sides is None or other.sides is None:
+            return self.rows(other.ids)
+        return np.where(self.sides_of(other), self.rows(other.ids, 1), self.rows(other.ids, 0))
+
+    def take(self, rows: np.ndarray | slice) -> "IdIndex":
+        """The index of the given rows."""
+        sides = None if self.sides is None else self.sides[rows]
+        return IdIndex(self.ids[rows], sides, self.side_names, self.origin)
+
+    def named_sides(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray | None:
+        """The name of each row's side, or None unless there are nodes on two sides."""
+        if self.sides is None or self.sides.all() or not self.sides.any():
+            return None
+        return np.array(self.side_names, object)[self.sides[rows]]
+
+    def keys(self) -> np.ndarray:
+        """What names each node: its id, or a pair (side, id) if any id is on both sides."""
+        if (sides := self.named_sides()) is None or len(set(self.ids.tolist())) == len(self):
+            return self.ids
+        return object_array(list(zip(sides, self.ids.tolist(), strict=True)))
+
     def holds(self, ids: Iterable[Any]) -> np.ndarray:
         """True for each id that some node has, on either side."""
         sides = [None] if self.sides is None else [0, 1]
@@ -236,50 +267,3 @@ class IdIndex:
         if not isinstance(key, tuple) or len(key) != 2:
             return False
         return (self.is_side(key[0]) or key[0] in (0, 1)) and self.side(key[0]) == side
-
-
-def _to_json(id_: Any) -> Any:
-    if isinstance(id_, np.generic):
-        id_ = id_.item()
-    if isinstance(id_, tuple):
-        return [_to_json(part) for part in id_]
-    if isinstance(id_, frozenset):
-        return {"frozenset": [_to_json(part) for part in sorted(id_, key=repr)]}
-    if isinstance(id_, bytes):
-        return {"bytes": id_.hex()}
-    if id_ is None or isinstance(id_, str | int | float):
-        return id_
-    raise ValueError(
-        f"the id {id_!r} cannot be saved: a file holds text, numbers, bytes, and tuples or "
-        "frozensets of them, so relabel the nodes first"
-    )
-
-
-def _from_json(value: Any) -> Any:
-    if isinstance(value, list):
-        return tuple(map(_from_json, value))
-    if isinstance(value, dict):
-        if "bytes" in value:
-            return bytes.fromhex(value["bytes"])
-        return frozenset(map(_from_json, value["frozenset"]))
-    return value
-
-
-def pack_ids(ids: Iterable[Any]) -> dict[str, np.ndarray]:
-    """Arrays that hold the ids exactly and need no pickle."""
-    array = id_array(ids)
-    if array.dtype == np.int64:
-        return {"ids": array}
-    text = json.dumps([id_ if type(id_) is str else _to_json(id_) for id_ in array.tolist()])
-    return {"ids_json": np.frombuffer(text.encode(), np.uint8)}
-
-
-def unpack_ids(arrays: Mapping[str, np.ndarray]) -> np.ndarray:
-    """The ids that `pack_ids` stored among `arrays`."""
-    if "ids" in arrays:
-        return id_array(arrays["ids"])
-    try:
-        values = json.loads(arrays["ids_json"].tobytes())
-        return object_array([id_ if type(id_) is str else _from_json(id_) for id_ in values])
-    except (KeyError, TypeError, RecursionError, ValueError) as error:
-        raise ValueError(f"the saved node ids are missing or damaged ({error})") from None

@@ -4,15 +4,16 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import scipy
 from scipy import sparse
 
 from fastfair.auditing.lists import Lists
 from fastfair.auditing.probes import Attacker, Task
 from fastfair.linalg.neighbors import nearest
 
-NEIGHBORS = 10
+NEIGHBORS = 10  # voters, as many as a usual list of suggestions has
 _LISTED = 4 * NEIGHBORS  # of 40, 10 are in the known half in all but one list of 3,000
-_COMPARISONS = 5 * 10**8
+_COMPARISONS = 5 * 10**8  # pairs of rows in the search, which bounds its time
 _FEW_COLUMNS = 8  # up to here a k-d tree is quick, and directions say little about distances
 
 Model = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -84,9 +85,7 @@ def _neighbor_votes(
     found, _ = nearest(vectors, _LISTED, queries=rows[asked], candidates=rows, threads=threads)
     by_angle, own = np.where(found < 0, -1, np.searchsorted(rows, found)), vectors[rows[asked]]
     if vectors.shape[1] <= _FEW_COLUMNS:
-        from scipy.spatial import KDTree
-
-        distances, near = KDTree(vectors[rows]).query(own, min(len(rows), NEIGHBORS))
+        distances, near = scipy.spatial.KDTree(vectors[rows]).query(own, min(len(rows), NEIGHBORS))
     else:
         distances = np.transpose([np.square(vectors[each] - own).sum(axis=1) for each in found.T])
         near = by_angle

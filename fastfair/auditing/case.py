@@ -1,12 +1,13 @@
 """Everything that an audit is given, read once, against which vectors or lists are judged."""
 
+from dataclasses import asdict, dataclass
 from datetime import date
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from fastfair._base.checks import check_choice, checked_seed, whole_number
+from fastfair._base.checks import check_choice, checked_seed, real_number, whole_number
 from fastfair._base.progress import stages
 from fastfair._base.runtime import serial_blas, thread_count
 from fastfair.auditing.examining import examine
@@ -23,21 +24,33 @@ from fastfair.auditing.verdict import CRITERIA, in_words, judge
 from fastfair.embedding.alignment import links_between
 
 
-def checked_settings(tolerance: Any, criterion: str, k: int, seed: int) -> dict[str, Any]:
-    if not isinstance(tolerance, Real) or not 0 < float(tolerance) < 0.5:
-        raise ValueError(f"tolerance must be between 0 and 0.5, not {tolerance!r}")
-    check_choice("criterion", criterion, CRITERIA)
-    k, seed = whole_number("k", k, 1), checked_seed(seed)
-    return {"tolerance": float(tolerance), "criterion": criterion, "k": k, "seed": seed}
+@dataclass
+class Rules:
+    """What the verdict rests on. `audit` documents each field."""
+
+    tolerance: float
+    criterion: str
+    k: int
+    seed: int
+    threshold: float | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.tolerance, Real) or not 0 < self.tolerance < 0.5:
+            raise ValueError(f"tolerance must be between 0 and 0.5, not {self.tolerance!r}")
+        check_choice("criterion", self.criterion, CRITERIA)
+        self.tolerance, self.k = float(self.tolerance), whole_number("k", self.k, 1)
+        self.seed = checked_seed(self.seed)
+        if self.threshold is not None:
+            self.threshold = real_number("threshold", self.threshold, -np.inf, np.inf)
 
 
 class Case:
     """The attributes, labels and links of `rows`. `inputs` has the fingerprint of each."""
 
     def __init__(
-        self, rows: NodeRows, sensitive: Any, kinds: Any, labels: Any, settings: dict[str, Any]
+        self, rows: NodeRows, sensitive: Any, kinds: Any, labels: Any, rules: Rules
     ) -> None:
-        self.rows, self.settings = rows, settings
+        self.rows, self.rules = rows, rules
         self.attributes = rows.attributes(sensitive, kinds)
         if not self.attributes:
             raise ValueError("name the sensitive attribute to audit for")
@@ -59,11 +72,11 @@ class Case:
     def report(
         self, subject: np.ndarray | Lists | None, outcomes: Outcomes | None, threads: int | None
     ) -> Report:
-        tolerance, criterion, k, seed, *_ = self.settings.values()
+        rules = self.rules
         threads, service, remarks, findings = thread_count(threads), None, [], []
         subjects = ["predictions"] * (outcomes is not None)
         # Under any other criterion than parity, scores may rightly depend on the group.
-        attacked = "parity" in CRITERIA[criterion] and "threshold" not in self.settings
+        attacked = "parity" in CRITERIA[rules.criterion] and rules.threshold is None
         scores = None
         if outcomes is not None and outcomes.predictions.dtype.kind == "f" and attacked:
             columns = outcomes.predictions.reshape(len(outcomes.rows), -1)
@@ -73,30 +86,26 @@ class Case:
             if subject is not None:
                 subjects.insert(0, "lists" if isinstance(subject, Lists) else "vectors")
                 subject = subject if isinstance(subject, Lists) else in_range(subject)
-                service = Service(subject, self.rows.index.sides, seed)
-                classes = self.labels and self.labels.values
-                if classes is not None and classes.ndim == 1 and classes.dtype.kind == "f":
-                    classes = None  # the true values of a regression
+                service = Service(subject, self.rows.index.sides, rules.seed)
                 with stages(1) as begin:
                     begin("measuring")
-                    service.measure(
-                        classes, self.links["graph"], self.links["held_out"], k, threads
-                    )
+                    known, held = self.links["graph"], self.links["held_out"]
+                    service.measure(self.labels, known, held, rules.k, threads)
                 remarks += service.notes
             for attribute in with_intersection(self.attributes):
                 measured = outcomes and measure_predictions(
                     groups=attribute,
-                    threshold=self.settings.get("threshold"),
+                    threshold=rules.threshold,
                     any_threshold=True,
-                    seed=seed,
+                    seed=rules.seed,
                     **outcomes._asdict(),
                 )
-                findings.append(examine(attribute, service, measured, scores, seed, threads))
+                findings.append(examine(attribute, service, measured, scores, rules.seed, threads))
         if outcomes is not None and len(outcomes.rows) < len(self.rows):
             remarks.append(
                 f"Rates are of the {len(outcomes.rows):,} nodes with a prediction to test."
             )
-        verdict, reasons, advice = judge(findings, tolerance, criterion, subjects[0])
+        verdict, reasons, advice = judge(findings, rules.tolerance, rules.criterion, subjects[0])
         short = [
             f"{found.name}: {in_words(each)}" for found in findings for each in found.shortfalls
         ]
@@ -105,7 +114,7 @@ class Case:
             reasons=reasons,
             warnings=[line for line in short if line not in reasons],
             advice=advice,
-            limits=list(limits(findings, subjects[0], tolerance)),
+            limits=list(limits(findings, subjects[0], rules.tolerance)),
             subjects=subjects,
             date=date.today().isoformat(),
             nodes=len(self.rows),
@@ -115,6 +124,6 @@ class Case:
             baseline=None,
             notes=[*notes(findings), *remarks],
             inputs=dict(self.inputs),
-            settings=self.settings,
+            settings={name: rule for name, rule in asdict(rules).items() if rule is not None},
             model_settings={},
         )

@@ -9,7 +9,7 @@ from scipy.special import betainc, betaincinv, ndtr, ndtri
 from fastfair.auditing.scores import Ranking
 
 BOUND = 1.6449  # each end of a 90% interval is a 95% bound, and a verdict rests on one at a time
-_FALSE_ALARM_RATES = np.array([0.001, 0.01])
+_FALSE_ALARM_RATES = np.array([0.001, 0.01])  # usual in tests of membership inference
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ class Grouping:
         self._edges = None if attribute.kind == "groups" else attribute.bin_edges()
         binned = attribute.binned(self._edges)
         self.codes, count = binned.values, len(binned.groups)
-        self.sizes = np.bincount(self.codes + 1, minlength=count + 1)[1:]
+        self.sizes = binned.sizes
         self.bounds = np.arange(count + 1)
         self.finer: list[np.ndarray] = []
         self.tails: list[tuple[int, int]] = []
@@ -56,9 +56,8 @@ def with_intersection(attributes: Attributes) -> Iterator[Attribute]:
     # The attributes of a bipartite graph's two sides never meet in one node.
     if len(attributes) > 1 and np.sum([each.present for each in attributes], axis=0).max() > 1:
         codes, names = Attributes(map(_halved, attributes)).intersections()
-        applies = np.any([each.applies for each in attributes], axis=0)
         name = " & ".join(each.name for each in attributes)
-        yield Attribute(name, "groups", codes, names, applies)
+        yield Attribute(name, "groups", codes, names, attributes.applies)
 
 
 def _halved(attribute: Attribute) -> Attribute:

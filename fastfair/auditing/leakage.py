@@ -7,7 +7,7 @@ import numpy as np
 
 from fastfair._base.parallel import ordered_map
 
-_STRIP = 4096
+_STRIP = 4096  # rows at a time, so that no float64 copy of all is made
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Reads labels and predictions, and numbers their classes alike."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from fastfair.io.joins import joined_column
 from fastfair.io.node_tables import read_node_tables
 from fastfair.io.values import FEW_VALUES
 
-_MOST_CLASSES = 1000
+_MOST_CLASSES = 1000  # more whole numbers are amounts; each class costs a dense column
 _ENDS = ["low scores", "high scores"]
 
 
@@ -92,21 +92,25 @@ def read_predictions(
     spec = _file_columns(rows, spec, threshold) if is_file(spec) else spec
     columns = rows.attributes(spec, either="continuous")
     if len(columns) == 1 and _holds_classes(columns[0], labels, threshold):
-        present = columns[0].present
-        values, truth, classes = _decisions(columns[0], labels)
+        present, truth = columns[0].present, _with_predicted_classes(columns[0], labels)
+        keys = class_keys(truth.names)
+        values = np.array([*map(keys.index, class_keys(columns[0].groups))])[columns[0].values]
     else:
         values = np.column_stack([column.values for column in rows.attributes(spec, "continuous")])
         present = ~np.isnan(values).any(axis=1)
+        if not present.any():
+            raise ValueError("no node has a score in every column of the predictions")
         if len(columns) > 1:
-            truth, classes = _scored_classes([column.name for column in columns], labels)
+            truth = _scored_classes([column.name for column in columns], labels)
         else:
-            truth, classes, positive = _scored_class(labels, positive)
+            values, (truth, positive) = values[:, 0], _scored_class(labels, positive)
+    classes = truth.names
     if positive is not None:
         if (key := class_keys([positive])[0]) not in class_keys(classes):
             raise ValueError(f"positive must be one of {sample(classes, 8)}, not {positive!r}")
         positive = class_keys(classes).index(key)
-    truth = None if truth is None else truth[present]
-    return Outcomes(np.flatnonzero(present), values[present], truth, classes, positive)
+    labelled = None if labels is None else truth.values[present]
+    return Outcomes(np.flatnonzero(present), values[present], labelled, classes, positive)
 
 
 def _holds_classes(column: Attribute, labels: Labels | None, threshold: float | None) -> bool:
@@ -122,8 +126,8 @@ def _holds_classes(column: Attribute, labels: Labels | None, threshold: float | 
     return column.kind == "groups" and not is_estimate and len(column.groups) <= most
 
 
-def _decisions(column: Attribute, labels: Labels | None) -> tuple[np.ndarray, Any, list[str]]:
-    """Predicted classes in the labels' numbering; one that no label has comes after those."""
+def _with_predicted_classes(column: Attribute, labels: Labels | None) -> Labels:
+    """The labels, with any predicted class that no label has after their own."""
     names = [] if labels is None else labels.names
     known, predicted = class_keys(names), class_keys(column.groups)
     new = [name for name, key in zip(column.groups, predicted, strict=True) if key not in known]
@@ -134,28 +138,28 @@ def _decisions(column: Attribute, labels: Labels | None) -> tuple[np.ndarray, An
     classes = names + new
     if len(classes) == 1:  # everyone is treated alike
         classes += [name for name in "01" if {*class_keys(classes), name} == set("01")]
-    codes = np.array([class_keys(classes).index(key) for key in predicted])[column.values]
-    return codes, labels and labels.values, classes
+    return Labels(labels and labels.values, classes)
 
 
-def _scored_classes(titles: list[str], labels: Labels | None) -> tuple[Any, list[str]]:
+def _scored_classes(titles: list[str], labels: Labels | None) -> Labels:
     """The labels as numbers of columns, and the columns' classes: by title, or else in order."""
     named = [title.removeprefix("score_") for title in titles]
     numbers = list(map(str, range(len(titles))))
     if labels is None:
-        return None, numbers if titles[0].endswith("[0]") else named
+        return Labels(None, numbers if titles[0].endswith("[0]") else named)
     keys = class_keys(labels.names)
     for classes in named, labels.names, numbers:
         if keys and len(classes) == len(titles) and set(keys) <= set(class_keys(classes)):
-            return np.array([*map(class_keys(classes).index, keys), -1])[labels.values], classes
+            places = np.array([*map(class_keys(classes).index, keys), -1])
+            return Labels(places[labels.values], classes)
     raise ValueError(
         f"the predictions score {len(titles):,} classes and the labels have "
         f"{len(keys):,} ({sample(labels.names)})"
     )
 
 
-def _scored_class(labels: Labels | None, positive: Any) -> tuple[Any, list[str], Any]:
-    """What one column scores: the labels with that class as 1, both classes, and the favourable."""
+def _scored_class(labels: Labels | None, positive: Hashable) -> tuple[Labels, Hashable]:
+    """The labels with the class that one column scores as 1, and the favourable class."""
     truth, names = labels or (None, [])
     is_end = positive in (None, "low", "high")
     if len(names) > 2 and is_end and _are_numbers(names):  # the true values of an estimate
@@ -164,16 +168,16 @@ def _scored_class(labels: Labels | None, positive: Any) -> tuple[Any, list[str],
         (key,) = class_keys(["high" if positive is None else positive])
         if key not in ("0", "1", "low", "high"):
             raise ValueError(f"positive must be 'high' or 'low' for these scores, not {positive!r}")
-        return truth, _ENDS, _ENDS[key in ("1", "high")]
+        return Labels(truth, _ENDS), _ENDS[key in ("1", "high")]
     keys = class_keys(names)
     if default_positive(names) is not None or keys in (["0"], ["1"]):
         classes = names if len(names) == 2 else ["0", "1"]
-        positive = {"low": classes[0], "high": classes[1]}.get(positive, positive)
-        return np.array([*(key == "1" for key in keys), -1])[truth], classes, positive
+        positive = {"low": classes[0], "high": classes[1]}.get(str(positive), positive)
+        return Labels(np.array([*(key == "1" for key in keys), -1])[truth], classes), positive
     if (key := class_keys([positive])[0]) not in keys:
         raise ValueError(
             f"the labels have the classes {sample(names, 8)}: name the favourable one, which the "
             "predictions must score, with positive=..."
         )
-    scored = names[keys.index(key)]
-    return np.array([*(each == key for each in keys), -1])[truth], [f"not {scored}", scored], scored
+    scored, codes = names[keys.index(key)], np.array([*(each == key for each in keys), -1])
+    return Labels(codes[truth], [f"not {scored}", scored]), scored

@@ -58,6 +58,16 @@ class PredictionMetrics:
     any_threshold: "PredictionMetrics | None"
 
 
+class _Comparison(NamedTuple):
+    """The fields of `PredictionMetrics` that depend on the attribute."""
+
+    parity: Gap
+    ratio: Gap
+    opportunity: Gap | None
+    odds: Gap | None
+    rates: list[Rates]
+
+
 class _Cells(NamedTuple):
     """Rows that are predicted and labelled alike form a cell. Masks are (outcomes, cells)."""
 
@@ -113,14 +123,12 @@ def measure_predictions(
         groups = read_attributes(known, len(known), kinds="groups")
     attributes = Attributes([groups]) if isinstance(groups, Attribute) else groups
     rows = np.arange(attributes.row_count)[slice(None) if rows is None else rows]
-    predictions = _checked(np.asarray(predictions))
-    truth = np.full(len(rows), -1) if labels is None else np.asarray(labels)
-    truth = truth if truth.dtype.kind == "f" else truth.astype(np.int64)
-    if not len(predictions) == len(truth) == len(rows):
-        raise ValueError(
-            f"got {len(predictions):,} predictions, {len(truth):,} labels "
-            f"and {len(rows):,} groups: they must be of the same rows"
+    predictions, truth = (
+        each if each.dtype.kind == "f" else each.astype(np.int64)
+        for each in map(
+            np.asarray, (predictions, np.full(len(rows), -1) if labels is None else labels)
         )
+    )
     if classes is None:
         seen = [each.max(initial=0) + 1 for each in (predictions, truth) if each.dtype.kind != "f"]
         classes = range(max([2, *seen, *predictions.shape[1:]]))
@@ -132,13 +140,13 @@ def measure_predictions(
     def measured(*ways: _Cells) -> PredictionMetrics:
         found = [_compared(way, grouping, rows, seed) for way in ways for grouping in groupings]
         gaps: dict[str, Any] = {
-            name: _gravest([each[name] for each in found], name == "ratio")
+            name: _gravest([getattr(each, name) for each in found], name == "ratio")
             for name in ("parity", "ratio", "opportunity", "odds")
         }
         return PredictionMetrics(
             *quality,
             positive=None if positive is None else names[positive],
-            rates=max(found, key=lambda each: np.nan_to_num(each["parity"].value))["rates"],
+            rates=max(found, key=lambda each: np.nan_to_num(each.parity.value)).rates,
             any_threshold=None,
             **gaps,
         )
@@ -177,20 +185,6 @@ def _quality(
         float(np.bincount(truth).max() / len(truth)),
         float(np.mean([area for area in areas if not np.isnan(area)] or [np.nan])),
     )
-
-
-def _checked(predictions: np.ndarray) -> Any:
-    if predictions.ndim == 2 and predictions.shape[1] == 1:
-        predictions = predictions[:, 0]
-    if predictions.ndim > 2 or predictions.dtype.kind not in "biuf":
-        raise ValueError("predictions must be numbers: one per row, or one per row and class")
-    if not (len(predictions) and np.isfinite(predictions).all()):
-        raise ValueError("predictions are missing, or hold NaN or infinite values")
-    if predictions.ndim == 2 or predictions.dtype.kind == "f":
-        return predictions
-    if predictions.min() < 0:
-        raise ValueError("predicted classes must be numbered from 0 up")
-    return predictions.astype(np.int64)
 
 
 def _cells(levels: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -232,8 +226,7 @@ def _score_outcomes(
     return _Cells(names, cells, given, due & (label >= 0), label >= 0, regression)
 
 
-def _compared(outcomes: _Cells, grouping: Grouping, rows: np.ndarray, seed: int) -> dict[str, Any]:
-    """The gaps and the rates of one attribute."""
+def _compared(outcomes: _Cells, grouping: Grouping, rows: np.ndarray, seed: int) -> _Comparison:
     codes, cells = grouping.codes[rows], outcomes.cells
     codes, cells = codes[codes >= 0], cells[codes >= 0]
     shape, rng = (len(outcomes.labelled), len(grouping.sizes)), np.random.default_rng(seed)
@@ -269,13 +262,9 @@ def _compared(outcomes: _Cells, grouping: Grouping, rows: np.ndarray, seed: int)
     figures = zip(
         grouping.names, merged[0].sizes[row], *(t.rates()[row] for t in merged), strict=True
     )
-    return {
-        "parity": parity,
-        "ratio": widest_gap(everyone, grouping, outcomes.names, central, ratio=True),
-        "opportunity": opportunity,
-        "odds": odds,
-        "rates": [Rates(name, int(n), *map(float, rates)) for name, n, *rates in figures if n],
-    }
+    ratio = widest_gap(everyone, grouping, outcomes.names, central, ratio=True)
+    rates = [Rates(name, int(size), *map(float, own)) for name, size, *own in figures if size]
+    return _Comparison(parity, ratio, opportunity, odds, rates)
 
 
 def _gravest(gaps: Sequence[Gap | None], ratio: bool = False) -> Gap | None:

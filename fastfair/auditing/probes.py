@@ -7,6 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import scipy
+from threadpoolctl import ThreadpoolController
 
 from fastfair._base.parallel import ordered_map
 from fastfair._base.progress import stages
@@ -22,9 +24,9 @@ from fastfair.auditing.estimates import (
 from fastfair.auditing.grouping import Grouping
 from fastfair.auditing.sampling import Fold, shuffled_groups
 
-MOST_GROUPS = 1000
-_FEWEST_PROBED = 4
-_FOLDS = 10
+MOST_GROUPS = 1000  # each is a dense column of every attacker's scores
+_FEWEST_PROBED = 4  # members: two to learn from, and two to test on
+_FOLDS = 10  # so that the best-informed attacker knows nine in ten
 _ENOUGH_TESTED = 1500  # of the smallest group: its AUC is then known to about 0.015
 
 
@@ -113,8 +115,6 @@ class Task:
         return [(split, test) for split, test in zip(splits, tests, strict=True) if len(test)]
 
     def run(self, attackers: list[Attacker], threads: int | None) -> dict[str, Probe]:
-        from threadpoolctl import ThreadpoolController
-
         openmp = ThreadpoolController().select(user_api="openmp")
 
         def attack(job: tuple[Attacker, Fold, np.ndarray]) -> _Guess:
@@ -144,14 +144,14 @@ class Task:
         return {name: probe for name, probe in probes.items() if probe}
 
     def _judged(self, guesses: list["_Guess"], knows_most: bool) -> Probe | None:
-        from scipy.stats import rankdata
-
         # Two halves share half their rows, so repeats can remove only half the variance.
         spread, trained = (1 + 1 / len(guesses)) / 2, guesses[0].trained
         if knows_most:
             # Ranks put the folds' models on one scale. Each row's group also sways the others'
             # scores, which can double the variance.
-            ranks = [(rankdata(each.scores, axis=0) - 0.5) / len(each.scores) for each in guesses]
+            ranks = [
+                (scipy.stats.rankdata(g.scores, axis=0) - 0.5) / len(g.scores) for g in guesses
+            ]
             members = np.concatenate([each.members for each in guesses])
             spread, guesses = 2, [_Guess(np.concatenate(ranks), members, trained)]
             if not (members.any(axis=0) & ~members.all(axis=0)).all():

@@ -10,16 +10,9 @@ from fastfair._base.version import __version__
 from fastfair.auditing.findings import Curve, Results
 from fastfair.auditing.render.page import as_page
 from fastfair.auditing.render.terminal import as_text
-from fastfair.io.archive import PathLike, check_writable, replacing
+from fastfair.io.outputs import PathLike, check_writable, replacing
 
-_SUFFIXES = (".html", ".htm", ".json", ".txt")
-
-
-def check_destination(path: PathLike) -> None:
-    """Raise now the error that `save` would raise after the work is done."""
-    if Path(path).suffix.lower() not in _SUFFIXES:
-        raise ValueError(f"cannot tell what to write to {path}: end it with .html, .json or .txt")
-    check_writable(path)
+ENDINGS = (".html", ".htm", ".json", ".txt")
 
 
 def _without_nan(value: Any) -> Any:
@@ -51,7 +44,7 @@ class _Document:
 
     def save(self, path: PathLike) -> None:
         """Write an .html, .json or .txt file."""
-        check_destination(path)
+        check_writable(path, ENDINGS)
         suffix = Path(path).suffix.lower()
         render = {".json": self.to_json, ".txt": self.summary}.get(suffix, self.to_html)
         with replacing(path) as file:

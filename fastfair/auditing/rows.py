@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,13 +11,13 @@ import numpy as np
 
 from fastfair._base.ids import IdIndex, id_array, sample
 from fastfair._base.names import IDS, find_any, matching
-from fastfair.attributes import Attribute, Attributes, read_attributes
+from fastfair.attributes import Attributes, read_attributes
 from fastfair.embedding.alignment import rows_in_graph
 from fastfair.embedding.model import Embedding
 from fastfair.graph import Graph
 from fastfair.io.files import is_path
 from fastfair.io.specs import is_pandas, is_table
-from fastfair.io.vectors import read_named_vectors
+from fastfair.io.vectors import read_vectors
 
 
 def fingerprint(source: Any, *arrays: np.ndarray) -> dict[str, str]:
@@ -74,7 +73,7 @@ class NodeRows:
         index: IdIndex | None = None
         self.vectors: np.ndarray | None = None
         if vectors is not None:
-            index, self.vectors, _ = read_named_vectors(vectors)
+            index, self.vectors, _ = read_vectors(vectors)
         if graph is not None and not isinstance(graph, Graph):
             graph = Graph(graph, bipartite=index is not None and index.sides is not None)
         self.graph: Graph | None = graph
@@ -100,18 +99,14 @@ class NodeRows:
 
     def aligned(self, source: Any) -> np.ndarray:
         """Other vectors of the same nodes, in the order of these rows."""
-        index, vectors, _ = read_named_vectors(source)
+        index, vectors, _ = read_vectors(source)
         if index is None or self.index.origin == "positions":
             if len(vectors) != len(self):
                 raise ValueError(f"the baseline has {len(vectors):,} vectors, not {len(self):,}")
             return vectors
-        ids, sides = self.index.ids, self.index.sides
-        if sides is None or index.sides is None:
-            there = index.rows(ids)
-        else:
-            there = np.where(sides, index.rows(ids, 1), index.rows(ids, 0))
-        if there.min() < 0:
-            raise ValueError(f"the baseline has no vector for the nodes {sample(ids[there < 0])}")
+        if (there := index.rows_of(self.index)).min() < 0:
+            missing = sample(self.index.ids[there < 0])
+            raise ValueError(f"the baseline has no vector for the nodes {missing}")
         return vectors[there]
 
     def attributes(self, spec: Any, kinds: Any = None, either: Any = None) -> Attributes:
@@ -125,11 +120,4 @@ class NodeRows:
         if not all(isinstance(name, str) and matching(graph.column_names, name) for name in names):
             return read(self.index)
         _, there = rows_in_graph(self.index, graph)
-        return Attributes((_moved(attribute, there) for attribute in read(graph)), len(self))
-
-
-def _moved(attribute: Attribute, rows: np.ndarray) -> Attribute:
-    """The attribute of `rows`, unknown where that is -1."""
-    blank = -1 if attribute.kind == "groups" else np.nan
-    values = np.where(rows >= 0, attribute.values[rows], blank)
-    return replace(attribute, values=values, applies=(rows < 0) | attribute.applies[rows])
+        return Attributes((attribute.take_or_blank(there) for attribute in read(graph)), len(self))

@@ -1,11 +1,9 @@
 """`audit`: reads the inputs, measures, and hands down a verdict."""
 
 from dataclasses import replace
-from math import inf
 from typing import Any
 
-from fastfair._base.checks import real_number
-from fastfair.auditing.case import Case, checked_settings
+from fastfair.auditing.case import Case, Rules
 from fastfair.auditing.lists import Lists, holds_lists, read_lists
 from fastfair.auditing.outcomes import read_predictions
 from fastfair.auditing.report import Report
@@ -65,19 +63,15 @@ def audit(
         seed: For the splits and samples. The same seed gives the same figures.
         threads: The number of threads; by default, every core.
     """
-    settings = checked_settings(tolerance, criterion, k, seed)
+    rules = Rules(tolerance, criterion, k, seed, threshold)
     if vectors is None and predictions is None:
         raise ValueError("there is nothing to audit: give vectors, lists or predictions")
-    if vectors is None and (held_out is not None or baseline is not None):
-        raise ValueError(
-            f"{'baseline' if held_out is None else 'held_out'} must go with vectors or lists"
-        )
-    if predictions is None and (positive is not None or threshold is not None):
-        raise ValueError(
-            f"{'threshold' if positive is None else 'positive'} must go with predictions"
-        )
-    if threshold is not None:
-        settings["threshold"] = real_number("threshold", threshold, -inf, inf)
+    for name, value in ("held_out", held_out), ("baseline", baseline):
+        if value is not None and vectors is None:
+            raise ValueError(f"{name} must go with vectors or lists")
+    for name, value in ("positive", positive), ("threshold", threshold):
+        if value is not None and predictions is None:
+            raise ValueError(f"{name} must go with predictions")
     if predictions is not None and labels is None and criterion in ("opportunity", "odds"):
         raise ValueError(f"the {criterion} gap needs labels")
     if sensitive is None:
@@ -86,7 +80,7 @@ def audit(
     are_lists = holds_lists(vectors)
     naming = sensitive if are_lists else predictions
     rows = NodeRows(None if are_lists else vectors, graph, nodes, lambda: index_of(naming, nodes))
-    case = Case(rows, sensitive, kinds, labels, settings)
+    case = Case(rows, sensitive, kinds, labels, rules)
     case.add_links("graph", graph, rows.graph)
     case.add_links("held_out", held_out)
     if is_path(table := getattr(nodes, "source", nodes)):
@@ -98,9 +92,7 @@ def audit(
     subject, earlier = read_lists(vectors, rows.index) if are_lists else rows.vectors, None
     if baseline is not None:
         if holds_lists(baseline) != are_lists:
-            raise ValueError(
-                "baseline must be of the same kind as what is audited: vectors, or lists"
-            )
+            raise ValueError("baseline must be of the same kind as what is audited")
         earlier = read_lists(baseline, rows.index) if are_lists else rows.aligned(baseline)
     name = "lists" if are_lists else "vectors"
     for title, source, read in (name, vectors, subject), ("baseline", baseline, earlier):

@@ -30,12 +30,6 @@ def auc(scores: np.ndarray, positive: np.ndarray) -> float:
     return Ranking(scores, positive).auc
 
 
-def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    """Each row scaled to length one; zero rows stay zero."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
-    return vectors / np.where(lengths > 0, lengths, 1)
-
-
 def in_range(vectors: np.ndarray) -> np.ndarray:
     """`vectors`, scaled by a power of two if their fourth powers could overflow or vanish."""
     exponent = np.frexp(max(vectors.max(), -vectors.min()))[1]

@@ -1,7 +1,7 @@
 """How useful vectors or lists are within a time budget, and to which groups."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -9,13 +9,16 @@ from scipy.special import ndtri
 
 from fastfair.auditing.findings import FOUR_FIFTHS, Shortfall, Utility
 from fastfair.auditing.lists import Lists
+from fastfair.auditing.outcomes import Labels
 from fastfair.auditing.sampling import at_most
 from fastfair.auditing.utility import label_hits, link_auc
 from fastfair.linalg.neighbors import nearest
 
-_MOST_EDGES = 100_000
-_MOST_LABELLED = 40_000
-_COMPARISONS = 5 * 10**8
+Links: TypeAlias = sparse.csr_array | None
+
+_MOST_EDGES = 100_000  # link AUC is then known to about 0.002
+_MOST_LABELLED = 40_000  # and F1 to about 0.003
+_COMPARISONS = 5 * 10**8  # pairs of rows in the search for lists, which bounds its time
 _FEWEST_SERVED = 20  # nodes or edges; fewer say more about them than about their group
 _CHANCE = {"link_auc": 0.5}
 
@@ -32,8 +35,10 @@ class Service:
         self._edges = np.zeros((0, 2), int)
         self._by_node: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
-    def measure(self, labels: Any, known: Any, held: Any, k: int, threads: int | None) -> None:
-        """`labels` are codes or a 0/1 matrix, and `known` and `held` links. Each may be None."""
+    def measure(
+        self, labels: Labels | None, known: Links, held: Links, k: int, threads: int
+    ) -> None:
+        """`known` are the links that training saw, and `held` those that it did not."""
         vectors, figures = self.vectors, {}
         if held is not None and not held.nnz:
             raise ValueError("no held-out edge joins two of the audited nodes")
@@ -43,10 +48,11 @@ class Service:
                 f"{seen.nnz / held.nnz:.0%} of the held-out edges are also in the graph. If they "
                 "were trained on, link AUC and recall are misleading."
             )
-        if vectors is not None and labels is not None:
-            labelled = labels >= 0 if labels.ndim == 1 else np.diff(labels.indptr) > 0
+        if vectors is not None and labels and (labels.names or labels.values.ndim > 1):  # classes
+            classes = labels.values
+            labelled = classes >= 0 if classes.ndim == 1 else np.diff(classes.indptr) > 0
             rows = at_most(np.flatnonzero(labelled), _MOST_LABELLED, self._rng())
-            hits, wanted = label_hits(vectors[rows], labels[rows], self._seed)
+            hits, wanted = label_hits(vectors[rows], classes[rows], self._seed)
             figures["f1"] = hits.sum() / (wanted.sum() or np.nan)
             self._by_node["f1"] = rows[wanted > 0], hits[wanted > 0] / wanted[wanted > 0]
         if vectors is not None and held is not None:
@@ -79,7 +85,7 @@ class Service:
         ]
 
     def _nearest(
-        self, vectors: np.ndarray, held: Any, known: Any, k: int, threads: int | None
+        self, vectors: np.ndarray, held: sparse.csr_array, known: Links, k: int, threads: int
     ) -> Lists:
         """Lists for as many nodes with `held` links as the size of the search allows."""
         asking, offered = np.diff(held.indptr) > 0, vectors.any(axis=1)

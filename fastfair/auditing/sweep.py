@@ -8,7 +8,7 @@ import numpy as np
 from fastfair._base.checks import checked_strength
 from fastfair._base.ids import IdIndex
 from fastfair._base.progress import stages
-from fastfair.auditing.case import Case, checked_settings
+from fastfair.auditing.case import Case, Rules
 from fastfair.auditing.findings import Point, Results
 from fastfair.auditing.report import Tradeoff
 from fastfair.auditing.rows import NodeRows, fingerprint
@@ -59,10 +59,9 @@ def tradeoff(
         threads: By default, every core.
         **settings: Passed to `embed`, such as `dim`.
     """
-    limits = checked_settings(tolerance, "all", k, seed)
-    if not isinstance(strengths, Iterable) or not (
-        strengths := sorted({*map(checked_strength, strengths)})
-    ):
+    rules = Rules(tolerance, "all", k, seed)
+    strengths = sorted({*map(checked_strength, strengths)}) if np.iterable(strengths) else []
+    if not strengths:
         raise ValueError("strengths must be a list of numbers from 0 to 1")
     # An edge list has at most three columns, and an adjacency matrix is square.
     is_wide = isinstance(graph, np.ndarray) and graph.ndim == 2 and 3 < graph.shape[1] != len(graph)
@@ -74,7 +73,7 @@ def tradeoff(
         raise ValueError(f"{', '.join(settings)} would be for embedding, but vectors were given")
     own, notes = vectors is None, []
     rows = NodeRows(vectors, as_graph(graph) if own else graph, nodes, lambda: IdIndex([]))
-    case = Case(rows, sensitive, kinds, labels, limits)
+    case = Case(rows, sensitive, kinds, labels, rules)
     case.add_links("graph", graph, rows.graph)
     case.add_links("held_out", held_out)
     if graph is not None and held_out is None:
@@ -90,7 +89,7 @@ def tradeoff(
         training = Graph(case.links["graph"], directed=directed)
         plain = embed(training, seed=seed, threads=threads, **settings).vectors
     case.inputs["vectors"] = fingerprint(vectors, plain)
-    source = plain if index.sides is None else Embedding(index.ids, plain, sides=index.sides)
+    source = plain if index.sides is None else Embedding(index, plain)
     points = []
     with stages(len(strengths)) as begin:
         for strength in strengths:

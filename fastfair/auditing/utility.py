@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from fastfair.auditing.scores import auc, unit_rows
+from fastfair.auditing.scores import auc
+from fastfair.linalg.lengths import to_unit_length
 
 
 def hold_out_edges(
@@ -40,7 +41,7 @@ def link_auc(vectors: np.ndarray, edges: np.ndarray, seed: int = 0) -> float:
     Shuffling keeps every node's degree, so popularity alone scores 0.5.
     """
     centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
-    sources, targets = (unit_rows(vectors[ends] - centre) for ends in np.asarray(edges).T)
+    sources, targets = (to_unit_length(vectors[ends] - centre) for ends in np.asarray(edges).T)
     shuffled = targets[np.random.default_rng(seed).permutation(len(targets))]
     cosines = np.concatenate([np.einsum("ij,ij->i", sources, to) for to in (targets, shuffled)])
     return auc(cosines, np.arange(len(cosines)) < len(sources))
@@ -56,7 +57,10 @@ def label_hits(vectors: np.ndarray, labels: Any, seed: int = 0, repeats: int = 3
     """
     truth, tally = _indicators(labels), np.zeros((2, len(vectors)))
     labelled = np.flatnonzero(truth.any(axis=1))
-    features, truth = unit_rows(vectors[labelled].astype(np.float32, copy=False)), truth[labelled]
+    features, truth = (
+        to_unit_length(vectors[labelled].astype(np.float32, copy=False)),
+        truth[labelled],
+    )
     rng = np.random.default_rng(seed)
     for _ in range(repeats if len(labelled) > 1 else 0):
         train, test = np.array_split(rng.permutation(len(labelled)), 2)

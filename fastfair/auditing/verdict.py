@@ -16,7 +16,7 @@ from fastfair.auditing.findings import FOUR_FIFTHS, MEASURES, Findings, Shortfal
 from fastfair.auditing.gaps import Gap
 from fastfair.auditing.probes import MOST_GROUPS
 
-SMALLEST_GROUP = 50
+SMALLEST_GROUP = 50  # with fewer, the margin of a group's AUC is about the default tolerance
 CRITERIA = {
     "all": ("parity", "ratio", "opportunity", "odds"),
     "both": ("parity", "ratio", "opportunity"),

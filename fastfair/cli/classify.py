@@ -8,17 +8,27 @@ import numpy as np
 from cyclopts import Parameter
 
 from fastfair.attributes import read_attributes
-from fastfair.cli import options
 from fastfair.cli.feature_options import NO_FEATURES, FeatureOptions
-from fastfair.cli.options import Kind, Names, Output, Rare
+from fastfair.cli.options import (
+    USUAL_READING,
+    GraphOptions,
+    Kind,
+    Names,
+    Output,
+    Rare,
+    Seed,
+    Threads,
+    VerbatimIds,
+    settings_group,
+)
 from fastfair.filters import Filter
 from fastfair.gnn import classify
 from fastfair.gnn.settings import Training
 from fastfair.graph import Graph
-from fastfair.io.archive import check_outputs
 from fastfair.io.export import TABLE_FORMATS, check_export
+from fastfair.io.outputs import check_outputs
 
-_TRAINING = Parameter(name="*", group=options.settings_group("Training"))
+_TRAINING = Parameter(name="*", group=settings_group("Training"))
 _PARTS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "test": 2, "testing": 2}
 
 
@@ -28,61 +38,43 @@ def run(
     *,
     label: str,
     sensitive: Names = (),
-    output: Output = None,
+    output: Output[Path | None] = None,
     save: Path | None = None,
     chosen: FeatureOptions = NO_FEATURES,
     split: str | None = None,
     method: Literal["match", "penalty", "filter", "filter_scores", "none"] | None = None,
     fairness: Literal["parity", "opportunity"] = "parity",
     positive: str | None = None,
-    kind: Kind | None = None,
+    kind: Kind = None,
     graph_filter: Rare[str | None] = None,
     standardize: Rare[bool] = True,
     device: Rare[str] = "auto",
-    seed: Rare[int] = 0,
-    threads: Rare[int | None] = None,
-    verbatim_ids: options.VerbatimIds = False,
+    seed: Seed = 0,
+    threads: Threads = None,
+    verbatim_ids: VerbatimIds = False,
     training: Annotated[Training, _TRAINING] = Training(),  # noqa: B008
-    reading: options.GraphOptions = options.USUAL_READING,
+    reading: GraphOptions = USUAL_READING,
 ) -> None:
     """Train a fair GCN node classifier, and print its accuracy and its fairness gaps.
 
     Example: `fastfair classify edges.csv --nodes nodes.csv --label repaid --sensitive region
     --features income age -o predictions.csv --save classifier.npz`
 
-    Parameters
-    ----------
-    edges
-        The edge list.
-    label
-        The node column with the classes. Blanks and -1 mean unlabelled.
-    sensitive
-        The node columns with the attributes.
-    output
-        A .csv, .tsv or .parquet file for each node's prediction and scores.
-    save
-        An .npz file for the classifier, which fastfair predict reads.
-    split
-        A node column that says train, validation or test. By default 60/20/20 at random.
-    method
-        match (the default) equalises the groups' scores and needs each node's group at decision
-        time, which some lending and hiring rules forbid. penalty uses groups in training only.
-    fairness
-        The gap that match and penalty close.
-    positive
-        The favourable class; by default 1 or True, and otherwise every class is judged.
-    graph_filter
-        For the filter methods: exact, lp, polynomial, or a file from fastfair filter.
-    kind
-        Override how the attributes are read.
-    standardize
-        Give each feature mean 0 and deviation 1.
-    device
-        cpu, cuda, cuda:N, or auto for CUDA where there is one.
-    seed
-        For the split and the starting weights.
-    threads
-        By default every core.
+    Args:
+        edges: The edge list.
+        label: The node column with the classes. Blanks and -1 mean unlabelled.
+        sensitive: The node columns with the attributes.
+        output: A .csv, .tsv or .parquet file for each node's prediction and scores.
+        save: An .npz file for the classifier, which fastfair predict reads.
+        split: A node column that says train, validation or test. By default 60/20/20 at random.
+        method: match (the default) equalises the groups' scores and needs each node's group at
+            decision time, which some lending and hiring rules forbid. penalty uses groups in
+            training only.
+        fairness: The gap that match and penalty close.
+        positive: The favourable class; by default 1 or True, and otherwise every class is judged.
+        graph_filter: For the filter methods: exact, lp, polynomial, or a file from fastfair filter.
+        standardize: Give each feature mean 0 and deviation 1.
+        device: cpu, cuda, cuda:N, or auto for CUDA where there is one.
     """
     if output is not None:
         check_export(output, allowed=TABLE_FORMATS)

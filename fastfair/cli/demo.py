@@ -1,42 +1,34 @@
 """`fastfair demo`."""
 
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
+from fastfair.auditing.render import grids, terminal
+from fastfair.auditing.report import ENDINGS
+from fastfair.auditing.run import audit
+from fastfair.auditing.utility import hold_out_edges
+from fastfair.cli.options import (
+    Output,
+    Seed,
+    Threads,
+)
+from fastfair.embedding.pipeline import embed
+from fastfair.io.outputs import check_writable
+from fastfair.synthetic import planted_graph
 
-from fastfair.cli.options import Rare
-
-_NODES = 4000
+_NODES = 4000  # enough for a conclusive audit
 
 
 def run(
-    *,
-    output: Annotated[Path, Parameter(alias="-o")] = Path("fastfair-demo.html"),
-    seed: Rare[int] = 0,
-    threads: Rare[int | None] = None,
+    *, output: Output[Path] = Path("fastfair-demo.html"), seed: Seed = 0, threads: Threads = None
 ) -> None:
     """Embed a generated graph with and without its attribute, and audit both.
 
     Example: `fastfair demo -o demo.html`
 
-    Parameters
-    ----------
-    output
-        Where to write the page that shows before and after.
-    seed
-        For the graph, the embeddings and the audits.
-    threads
-        By default, every core.
+    Args:
+        output: Where to write the page that shows before and after.
     """
-    from fastfair.auditing import audit
-    from fastfair.auditing.render import grids, terminal
-    from fastfair.auditing.report import check_destination
-    from fastfair.auditing.utility import hold_out_edges
-    from fastfair.embedding.pipeline import embed
-    from fastfair.synthetic import planted_graph
-
-    check_destination(output)
+    check_writable(output, ENDINGS)
     adjacency, groups, interests = planted_graph(_NODES, groups=(0.55, 0.45), seed=seed)
     party = {"party": [("blue", "orange")[group] for group in groups]}
     training, held_out = hold_out_edges(adjacency, seed=seed)

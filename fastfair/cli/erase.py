@@ -1,58 +1,56 @@
 """`fastfair erase`: hide attributes in vectors that any tool made."""
 
 from pathlib import Path
-from typing import Annotated
 
-import numpy as np
-from cyclopts import Parameter
-
-from fastfair.cli.options import USUAL_NODES, Kind, Names, NodeOptions, Rare, VerbatimIds
+from fastfair.cli.options import (
+    USUAL_NODES,
+    Kind,
+    Names,
+    NodeOptions,
+    Output,
+    Rare,
+    Threads,
+    VerbatimIds,
+)
 from fastfair.embedding.model import Embedding
 from fastfair.erasure.arrays import erase_given
 from fastfair.erasure.given import Given
-from fastfair.io.archive import check_outputs, saved_kind
+from fastfair.erasure.protection import Dealing
+from fastfair.io.archive import saved_kind
 from fastfair.io.export import check_export, write_vectors
+from fastfair.io.outputs import check_outputs
 
 
 def run(
     vectors: Path,
     /,
     *,
-    output: Annotated[Path, Parameter(name=["--output", "-o"])],
-    sensitive: Names | None = None,
-    kind: Kind | None = None,
+    output: Output[Path],
+    sensitive: Names = (),
+    kind: Kind = None,
     strength: float | None = None,
     save_eraser: Path | None = None,
     eraser: Path | None = None,
     table: NodeOptions = USUAL_NODES,
     seed: Rare[int | None] = None,
-    threads: Rare[int | None] = None,
+    threads: Threads = None,
     verbatim_ids: VerbatimIds = False,
 ) -> None:
     """Hide an attribute in vectors or scores made by any tool.
 
     Example: `fastfair erase vectors.csv --nodes nodes.csv --sensitive party -o clean.csv`
 
-    Parameters
-    ----------
-    vectors
-        A model, or an npz, npy, parquet, csv or word2vec file. One column is taken as scores.
-    output
-        A .parquet, .csv, .tsv, .npy, .npz, .txt or .vec file. A model stays a model in .npz.
-    sensitive
-        One or more columns of the node table to hide.
-    kind
-        How to read those columns: groups or continuous, or COLUMN=KIND for each.
-    strength
-        The share of the rows that is dealt, from 0 to 1. Only 1, the default, is proved.
-    save_eraser
-        Also write the fitted eraser to this .npz file. It holds attributes, so keep it private.
-    eraser
-        Apply a saved eraser and fit nothing. --nodes and --sensitive are then optional.
-    seed
-        The same seed gives the same bytes on any number of threads. By default, 0.
-    threads
-        By default, every core.
+    Args:
+        vectors: A model, or an npz, npy, parquet, csv or word2vec file. One column is taken as
+            scores.
+        output: A .parquet, .csv, .tsv, .npy, .npz, .txt or .vec file. A model stays a model in
+            .npz.
+        sensitive: One or more columns of the node table to hide.
+        strength: The share of the rows that is dealt, from 0 to 1. Only 1, the default, is proved.
+        save_eraser: Also write the fitted eraser to this .npz file. It holds attributes, so keep it
+            private.
+        eraser: Apply a saved eraser and fit nothing. --nodes and --sensitive are then optional.
+        seed: The same seed gives the same bytes on any number of threads. By default, 0.
     """
     nodes = table.node_table
     if bool(nodes) != bool(sensitive) or not (sensitive or eraser):
@@ -62,13 +60,12 @@ def run(
     check_outputs([output, save_eraser], [vectors, eraser, *table.files])
     is_model = output.suffix.lower() == ".npz" and saved_kind(vectors) == "embedding" and not eraser
     given = Given.read(Embedding.load(vectors) if is_model else vectors)
-    ids = None if given.ids is None else given.ids.ids
-    check_export(output, ids, verbatim=verbatim_ids)
+    check_export(output, given.ids and given.ids.ids, verbatim=verbatim_ids)
 
     attributes = None if eraser else given.attributes(sensitive, kind, nodes)
     share = 1.0 if strength is None else strength
     if attributes and not save_eraser:  # without scikit-learn, which takes a second to load
-        erased, notes = erase_given(given, attributes, share, seed or 0, threads)
+        erased, notes = erase_given(given, attributes, Dealing.checked(share, seed or 0, threads))
     else:
         from fastfair.erasure.eraser import Eraser
 
@@ -76,21 +73,15 @@ def run(
         chosen = {"strength": strength, "seed": seed, "threads": threads}
         fitted.set_params(**{name: value for name, value in chosen.items() if value is not None})
         apply = fitted.transform if eraser else fitted.fit_transform
-        erased = apply(given, sensitive=sensitive, nodes=nodes)
+        erased = apply(given, sensitive=sensitive or None, nodes=nodes)
         notes = [f"applied {eraser}"] if eraser else fitted.summary().splitlines()
         if save_eraser:
             fitted.save(save_eraser)
     if is_model:
         given.source._after_erasure(erased, attributes, share, notes).save(output)
     else:
-        index, sides = given.ids, None
-        if index is not None and index.sides is not None:
-            sides = np.take(index.side_names, index.sides)
-        names = (
-            given.names if len(list(filter(None, given.names or ()))) == erased.shape[1] else None
-        )
         write_vectors(
-            output, ids, erased, sides=sides, names=names, threads=threads, verbatim=verbatim_ids
+            output, given.ids, erased, names=given.names, threads=threads, verbatim=verbatim_ids
         )
     print(*notes, f"wrote {len(erased):,} vectors to {output}", sep="\n")
     if save_eraser:

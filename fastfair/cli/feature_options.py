@@ -16,16 +16,12 @@ from fastfair.graph import Graph
 class FeatureOptions:
     """Where the node features are.
 
-    Parameters
-    ----------
-    features
-        Node columns to learn from.
-    all_features
-        Learn from every node column that no other flag names.
-    ignore
-        Columns that --all-features leaves out.
-    vectors
-        A file of features: vectors, which are joined by id, or a SciPy sparse matrix (.npz).
+    Args:
+        features: Node columns to learn from.
+        all_features: Learn from every node column that no other flag names.
+        ignore: Columns that --all-features leaves out.
+        vectors: A file of features: vectors, which are joined by id, or a SciPy sparse matrix
+            (.npz).
     """
 
     features: Names = ()

@@ -1,9 +1,7 @@
 """`fastfair filter`."""
 
 from pathlib import Path
-from typing import Any, Literal
-
-import numpy as np
+from typing import Literal
 
 from fastfair.cli.options import (
     USUAL_READING,
@@ -12,14 +10,16 @@ from fastfair.cli.options import (
     Names,
     Output,
     Rare,
+    Seed,
     Switch,
+    Threads,
     VerbatimIds,
 )
 from fastfair.erasure.columns import discrete_columns
 from fastfair.filters import Filter, design_filter
 from fastfair.filters.pictures import check_picture
-from fastfair.io.archive import check_outputs
 from fastfair.io.export import check_export, write_vectors
+from fastfair.io.outputs import check_outputs
 from fastfair.io.vectors import read_vectors
 
 
@@ -27,14 +27,14 @@ def run(
     edges: Path | None = None,
     /,
     *,
-    sensitive: Names | None = None,
-    kind: Kind | None = None,
+    sensitive: Names = (),
+    kind: Kind = None,
     method: Literal["exact", "lp", "polynomial"] | None = None,
     remove: float | None = None,
     keep: float | None = None,
     order: int | None = None,
     self_loops: Switch = False,
-    output: Output = None,
+    output: Output[Path | None] = None,
     saved: Path | None = None,
     apply: Path | None = None,
     filtered: Path | None = None,
@@ -43,8 +43,8 @@ def run(
     allow_discrete: Rare[Switch] = False,
     center: Rare[bool] = True,
     max_steps: Rare[int | None] = None,
-    seed: Rare[int] = 0,
-    threads: Rare[int | None] = None,
+    seed: Seed = 0,
+    threads: Threads = None,
     verbatim_ids: VerbatimIds = False,
     reading: GraphOptions = USUAL_READING,
 ) -> None:
@@ -52,52 +52,41 @@ def run(
 
     Example: `fastfair filter edges.csv --nodes nodes.csv --sensitive region -o filter.npz`
 
-    Parameters
-    ----------
-    edges
-        The graph's edge file.
-    sensitive
-        The node table's columns to filter out.
-    kind
-        How to read those columns; by default it follows from their values.
-    method
-        By default exact; lp if a budget is given, and polynomial if an order is.
-    remove
-        The budget as a number of frequencies (3 for lp).
-    keep
-        The budget as the least mean response (0.9 for polynomial).
-    order
-        The polynomial's degree (40).
-    center
-        Subtract the attribute's mean; --no-center reads two groups as +1 and -1.
-    self_loops
-        Normalise A + I, as a GCN does.
-    max_steps
-        Stop lp after this many Lanczos steps.
-    output
-        Save the filter to this .npz file, readable by its owner only.
-    saved
-        Use this saved filter, in place of designing one.
-    apply
-        Features or scores to filter: a table keyed by node id, or any vector file.
-    filtered
-        Where to write them (.csv, .tsv, .parquet, .npy, .npz or .txt).
-    plot
-        Draw the spectra, response and topology to this .png, .svg or .pdf file.
-    labels
-        A column whose spectrum is drawn beside the attribute's.
-    allow_discrete
-        Filter flags, counts and codes too, though that can write the attribute into them.
-    seed
-        For the polynomial's estimate of how the eigenvalues are spread.
-    threads
-        By default every core.
+    Args:
+        edges: The graph's edge file.
+        sensitive: The node table's columns to filter out.
+        method: By default exact; lp if a budget is given, and polynomial if an order is.
+        remove: The budget as a number of frequencies (3 for lp).
+        keep: The budget as the least mean response (0.9 for polynomial).
+        order: The polynomial's degree (40).
+        center: Subtract the attribute's mean; --no-center reads two groups as +1 and -1.
+        self_loops: Normalise A + I, as a GCN does.
+        max_steps: Stop lp after this many Lanczos steps.
+        output: Save the filter to this .npz file, readable by its owner only.
+        saved: Use this saved filter, in place of designing one.
+        apply: Features or scores to filter: a table keyed by node id, or any vector file.
+        filtered: Where to write them (.csv, .tsv, .parquet, .npy, .npz or .txt).
+        plot: Draw the spectra, response and topology to this .png, .svg or .pdf file.
+        labels: A column whose spectrum is drawn beside the attribute's.
+        allow_discrete: Filter flags, counts and codes too, though that can write the attribute into
+            them.
     """
     if (apply is None) != (filtered is None):
         raise ValueError("--apply names the input and --filtered the output: give both")
     if labels and not plot:
         raise ValueError("--labels only adds to the picture: give --plot too")
-    designing = (edges, sensitive, kind, method, remove, keep, order, max_steps, output, plot)
+    designing = (
+        edges,
+        sensitive or None,
+        kind,
+        method,
+        remove,
+        keep,
+        order,
+        max_steps,
+        output,
+        plot,
+    )
     if saved and (self_loops or not center or any(flag is not None for flag in designing)):
         raise ValueError("--saved goes with --apply and --filtered only: its design is fixed")
     if not saved and not (edges and sensitive):
@@ -108,7 +97,7 @@ def run(
     if plot:
         check_picture(plot)
     if apply and filtered:
-        ids, values = read_vectors(apply)
+        index, values, _ = read_vectors(apply)
         check_export(filtered)
         if not allow_discrete and (discrete := discrete_columns(values)).any():
             raise ValueError(
@@ -140,10 +129,10 @@ def run(
         h.save(output)
         print(f"wrote {output}")
     if filtered:
-        rows = np.arange(len(h.ids)) if ids is None else h.rows(ids)  # in the input's order
-        sides = None if h.index.sides is None else np.take(h.index.side_names, h.index.sides[rows])
-        how: dict[str, Any] = {"sides": sides, "threads": threads, "verbatim": verbatim_ids}
-        write_vectors(filtered, h.ids[rows], h.apply(values, ids), **how)
+        ids = None if index is None else index.keys()
+        index = h.index if ids is None else h.index.take(h.rows(ids))  # in the input's order
+        result = h.apply(values, ids)
+        write_vectors(filtered, index, result, threads=threads, verbatim=verbatim_ids)
         print(f"wrote {filtered}")
     if plot:
         h.plot(graph, sensitive, labels, path=plot, kinds=kind)

@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
 
 import numpy as np
-from cyclopts import Parameter
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -13,63 +11,59 @@ from rich.text import Text
 from fastfair._base.checks import counted
 from fastfair._base.ids import IdIndex
 from fastfair._base.names import printable
-from fastfair.cli.options import USUAL_READING, GraphOptions, Output, Rare, Switch, VerbatimIds
-from fastfair.embedding.model import Embedding
-from fastfair.io.archive import check_outputs
+from fastfair.cli.options import (
+    USUAL_READING,
+    GraphOptions,
+    Length,
+    Output,
+    Switch,
+    Threads,
+    VerbatimIds,
+)
+from fastfair.embedding.node_vectors import NodeVectors
 from fastfair.io.export import TABLE_FORMATS, check_export, write_columns
-from fastfair.io.vectors import read_named_vectors
+from fastfair.io.outputs import check_outputs
+from fastfair.io.vectors import read_vectors
 
 
 def run(
     vectors: Path,
     /,
     *node: str,
-    k: Annotated[int, Parameter(name=["-k", "--k"])] = 10,
-    output: Output = None,
+    k: Length = 10,
+    output: Output[Path | None] = None,
     exclude: Path | None = None,
     side: str | None = None,
     node_side: str | None = None,
     approximate: Switch = False,
     reading: GraphOptions = USUAL_READING,
-    threads: Rare[int | None] = None,
+    threads: Threads = None,
     verbatim_ids: VerbatimIds = False,
 ) -> None:
     """List the nodes of largest cosine.
 
     Example: `fastfair neighbors model.npz alice -k 5`
 
-    Parameters
-    ----------
-    vectors
-        A saved model, or vectors in parquet, csv, npy, npz or word2vec text.
-    node
-        The ids to list neighbours for. Without any, every node is listed, which needs --output.
-    k
-        The length of each list.
-    output
-        Write the lists to this .csv, .tsv or .parquet file.
-    exclude
-        An edge file whose links are left off the lists.
-    side
-        List only this side of a bipartite graph, such as the items for a user.
-    node_side
-        The side that the given ids are on; without ids, make lists for this side only.
-    approximate
-        Make many lists much faster, and miss about 3% of the neighbours.
-    threads
-        The number of threads; by default, every core.
+    Args:
+        vectors: A saved model, or vectors in parquet, csv, npy, npz or word2vec text.
+        node: The ids to list neighbours for. Without any, every node is listed, which needs
+            --output.
+        output: Write the lists to this .csv, .tsv or .parquet file.
+        exclude: An edge file whose links are left off the lists.
+        side: List only this side of a bipartite graph, such as the items for a user.
+        node_side: The side that the given ids are on; without ids, make lists for this side only.
+        approximate: Make many lists much faster, and miss about 3% of the neighbours.
     """
     if not node and output is None:
         raise ValueError("give a node's id, or --output FILE to list the neighbours of every node")
     check_outputs([output], [vectors, exclude, *reading.files])
-    index, values, _ = read_named_vectors(vectors)
-    index = index or IdIndex(np.arange(len(values)))
-    model = Embedding(index.ids, values, sides=index.sides, side_names=index.side_names)
+    index, values, _ = read_vectors(vectors)
+    model = NodeVectors(index or IdIndex(np.arange(len(values))), values)
     if output is not None:
         check_export(output, None if node else model.ids, TABLE_FORMATS, verbatim=verbatim_ids)
     asked: list | None = list(node) or None
     if node_side is not None:
-        on_side = model.ids[model.sides == index.side(node_side)]
+        on_side = model.ids[model.sides == model.index.side(node_side)]
         asked = [(node_side, id_) for id_ in asked or on_side.tolist()]
     reading = replace(reading, bipartite=model.sides is not None)
     links = None if exclude is None else reading.read(exclude)

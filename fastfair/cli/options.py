@@ -1,7 +1,7 @@
 """The flags that commands share, above all those that say how to read a graph."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -20,7 +20,7 @@ def settings_group(title: str) -> Group:
 
 _NODES = Group("Node table", sort_key=1)
 _GRAPH = Group("Reading the graph", sort_key=2)
-RARE = Group("Rare settings", sort_key=4)
+_RARE = Group("Rare settings", sort_key=4)
 _FILES = Group("Unusual files", sort_key=5)
 
 
@@ -34,23 +34,23 @@ def _by_column(_: Any, tokens: Sequence[Token]) -> str | dict[str, str]:
     return {column: word for column, _, word in pairs}
 
 
-Rare = Annotated[T, Parameter(group=RARE)]
+Rare = Annotated[T, Parameter(group=_RARE)]
+Output = Annotated[T, Parameter(alias="-o")]
 Switch = Annotated[bool, Parameter(negative=(), show_default=False)]
 Names = Annotated[Sequence[str], Parameter(negative=(), show_default=False)]
-Output = Annotated[Path | None, Parameter(alias="-o")]
+
+# Flags that mean the same in every command.
+Length = Annotated[int, Parameter(name=["-k", "--k"], help="The length of each list.")]
+Seed = Rare[Annotated[int, Parameter(help="The same seed gives the same result.")]]
+Threads = Rare[Annotated[int | None, Parameter(help="By default, every core.")]]
+_VERBATIM = "Write ids such as @ann to csv as they are. A spreadsheet may run them as formulas."
+VerbatimIds = Rare[Annotated[Switch, Parameter(help=_VERBATIM)]]
 if TYPE_CHECKING:
-    Kind = str | dict[str, str]
+    Kind = str | dict[str, str] | None
 else:  # parsed as a list of words
-    Kind = Annotated[Sequence[str], Parameter(negative=(), converter=_by_column)]
+    _KIND = "How to read the attributes: groups or continuous, or COLUMN=KIND for each."
+    Kind = Annotated[Sequence[str] | None, Parameter(negative=(), converter=_by_column, help=_KIND)]
 
-
-VerbatimIds = Annotated[
-    Switch,
-    Parameter(
-        group=RARE,
-        help="Write ids such as @ann to csv as they are. A spreadsheet may run them as formulas.",
-    ),
-]
 _OfNodes = Annotated[T, Parameter(group=_NODES)]
 _OfGraph = Annotated[T, Parameter(group=_GRAPH)]
 _OfFiles = Annotated[T, Parameter(group=_FILES)]
@@ -61,26 +61,16 @@ _OfFiles = Annotated[T, Parameter(group=_FILES)]
 class NodeOptions:
     """How to read a node table.
 
-    Parameters
-    ----------
-    nodes
-        Table with a node id and attributes in each row.
-    id_column
-        The node table's id column.
-    by_row
-        The node table has no ids: its rows are in the order of the nodes.
-    unknown
-        Values that stand for "unknown": -1 for every column, or age=0 for one.
-    node_header
-        Whether the node table's first row holds column names.
-    decimal
-        The decimal mark in the files: "." or ",".
-    comment
-        The characters that start a comment line; "" for none.
-    encoding
-        The files' encoding, if not Unicode.
-    no_quotes
-        A quotation mark is an ordinary character.
+    Args:
+        nodes: Table with a node id and attributes in each row.
+        id_column: The node table's id column.
+        by_row: The node table has no ids: its rows are in the order of the nodes.
+        unknown: Values that stand for "unknown": -1 for every column, or age=0 for one.
+        node_header: Whether the node table's first row holds column names.
+        decimal: The decimal mark in the files: "." or ",".
+        comment: The characters that start a comment line; "" for none.
+        encoding: The files' encoding, if not Unicode.
+        no_quotes: A quotation mark is an ordinary character.
     """
 
     nodes: _OfNodes[Path | None] = None
@@ -131,30 +121,19 @@ class NodeOptions:
 class GraphOptions(NodeOptions):
     """How to read a graph and its node tables.
 
-    Parameters
-    ----------
-    source_nodes
-        Node table for the source side of a bipartite graph.
-    target_nodes
-        Node table for the target side of a bipartite graph.
-    directed
-        Keep the direction of the edges.
-    bipartite
-        Sources and targets are different kinds of node, with separate ids.
-    columns
-        The source and the target column, by name or by position from 0.
-    weight
-        The weight column, if it is not named weight.
-    no_weight
-        Read no weights.
-    count_repeats
-        Weigh each edge by the number of rows that list it.
-    header
-        Whether the edge file's first row holds column names.
-    separator
-        What separates the edge file's fields: a character, "tab" or "space".
-    format
-        The edge file's format, if its name does not tell: adjlist, jsonl, mtx, pajek and others.
+    Args:
+        source_nodes: Node table for the source side of a bipartite graph.
+        target_nodes: Node table for the target side of a bipartite graph.
+        directed: Keep the direction of the edges.
+        bipartite: Sources and targets are different kinds of node, with separate ids.
+        columns: The source and the target column, by name or by position from 0.
+        weight: The weight column, if it is not named weight.
+        no_weight: Read no weights.
+        count_repeats: Weigh each edge by the number of rows that list it.
+        header: Whether the edge file's first row holds column names.
+        separator: What separates the edge file's fields: a character, "tab" or "space".
+        format: The edge file's format, if its name does not tell: adjlist, jsonl, mtx, pajek and
+            others.
     """
 
     source_nodes: _OfNodes[Path | None] = None
@@ -174,7 +153,11 @@ class GraphOptions(NodeOptions):
         """The node tables, which no output may replace."""
         return [self.nodes, self.source_nodes, self.target_nodes]
 
-    def read(self, edges: Path | str) -> Graph:
+    def read_links(self, edges: Path) -> Graph:
+        """The graph in a further edge file, to which the node tables do not apply."""
+        return replace(self, nodes=None, source_nodes=None, target_nodes=None).read(edges)
+
+    def read(self, edges: Path) -> Graph:
         """The graph in the file `edges`."""
         paths = {"source": self.source_nodes, "target": self.target_nodes}
         by_side = {side: self._table(path) for side, path in paths.items() if path is not None}

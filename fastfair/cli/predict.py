@@ -1,15 +1,20 @@
 """`fastfair predict`"""
 
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
-from fastfair.cli.options import USUAL_READING, GraphOptions, Names, Rare, VerbatimIds
+from fastfair.cli.options import (
+    USUAL_READING,
+    GraphOptions,
+    Names,
+    Output,
+    Rare,
+    Threads,
+    VerbatimIds,
+)
 from fastfair.filters import Filter
 from fastfair.gnn import Classifier
-from fastfair.io.archive import check_outputs
 from fastfair.io.export import TABLE_FORMATS, check_export
+from fastfair.io.outputs import check_outputs
 
 
 def run(
@@ -17,11 +22,11 @@ def run(
     edges: Path,
     /,
     *,
-    output: Annotated[Path, Parameter(alias="-o")],
+    output: Output[Path],
     vectors: Path | None = None,
     sensitive: Rare[Names] = (),
     graph_filter: Rare[Path | None] = None,
-    threads: Rare[int | None] = None,
+    threads: Threads = None,
     verbatim_ids: VerbatimIds = False,
     reading: GraphOptions = USUAL_READING,
 ) -> None:
@@ -29,22 +34,14 @@ def run(
 
     Example: `fastfair predict classifier.npz edges.csv --nodes nodes.csv -o predictions.csv`
 
-    Parameters
-    ----------
-    classifier
-        The saved classifier.
-    edges
-        The edge list, with the new people and the links around them.
-    output
-        A .csv, .tsv or .parquet file for each node's prediction and scores.
-    vectors
-        The file of features, if training had one. Columns are found by their names in training.
-    sensitive
-        The attributes' columns, if their names have changed.
-    graph_filter
-        A filter for this graph, if training was given one from a file.
-    threads
-        By default every core.
+    Args:
+        classifier: The saved classifier.
+        edges: The edge list, with the new people and the links around them.
+        output: A .csv, .tsv or .parquet file for each node's prediction and scores.
+        vectors: The file of features, if training had one. Columns are found by their names in
+            training.
+        sensitive: The attributes' columns, if their names have changed.
+        graph_filter: A filter for this graph, if training was given one from a file.
     """
     check_export(output, allowed=TABLE_FORMATS)
     check_outputs([output], [classifier, edges, vectors, graph_filter, *reading.files])

@@ -2,14 +2,23 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
-
-from cyclopts import Parameter
+from typing import Any
 
 from fastfair.cli.neighbors import deliver
-from fastfair.cli.options import USUAL_READING, GraphOptions, Kind, Names, Output, Rare, VerbatimIds
-from fastfair.io.archive import check_outputs
+from fastfair.cli.options import (
+    USUAL_READING,
+    GraphOptions,
+    Kind,
+    Length,
+    Names,
+    Output,
+    Rare,
+    Seed,
+    Threads,
+    VerbatimIds,
+)
 from fastfair.io.export import TABLE_FORMATS, check_export
+from fastfair.io.outputs import check_outputs
 from fastfair.recommending.lists import read_pairs, recommend, score_links
 
 
@@ -17,46 +26,31 @@ def run(
     edges: Path,
     /,
     *node: str,
-    k: Annotated[int, Parameter(name=["-k", "--k"])] = 10,
-    output: Output = None,
+    k: Length = 10,
+    output: Output[Path | None] = None,
     balance: Names = (),
     shares: Names = (),
     hide: Names = (),
     pairs: Path | None = None,
     reading: GraphOptions = USUAL_READING,
-    kind: Rare[Kind | None] = None,
-    seed: Rare[int] = 0,
-    threads: Rare[int | None] = None,
+    kind: Rare[Kind] = None,
+    seed: Seed = 0,
+    threads: Threads = None,
     verbatim_ids: VerbatimIds = False,
 ) -> None:
     """List the best new links for some nodes, or for all.
 
     Example: `fastfair recommend edges.csv --nodes nodes.csv --balance region -o lists.csv`
 
-    Parameters
-    ----------
-    edges
-        The graph. With --bipartite, its first column gets lists of its second.
-    node
-        The ids to make lists for. Without any, every node gets one, which needs --output.
-    k
-        The length of each list.
-    output
-        Write the lists to this .csv, .tsv or .parquet file.
-    balance
-        Columns of the node table. Every list gives each of their groups its share of the places.
-    shares
-        GROUP=SHARE for each group; by default, its share of the nodes.
-    hide
-        With --bipartite: columns of the users' table, to erase from their vectors.
-    pairs
-        Score the pairs in this edge file, and make no lists.
-    kind
-        How to read the columns: groups or continuous, or COLUMN=KIND for each.
-    seed
-        The same seed gives the same bytes.
-    threads
-        The number of threads; by default, every core.
+    Args:
+        edges: The graph. With --bipartite, its first column gets lists of its second.
+        node: The ids to make lists for. Without any, every node gets one, which needs --output.
+        output: Write the lists to this .csv, .tsv or .parquet file.
+        balance: Columns of the node table. Every list gives each of their groups its share of the
+            places.
+        shares: GROUP=SHARE for each group; by default, its share of the nodes.
+        hide: With --bipartite: columns of the users' table, to erase from their vectors.
+        pairs: Score the pairs in this edge file, and make no lists.
     """
     if pairs is not None and (node or balance or shares):
         raise ValueError("--pairs makes no lists, so it takes no ids, --balance or --shares")
@@ -67,23 +61,12 @@ def run(
     if output is not None:
         check_export(output, graph.ids, TABLE_FORMATS, verbatim=verbatim_ids)
         print(graph.summary())
-    options: dict[str, Any] = {
-        "hide": list(hide) or None,
-        "kinds": kind,
-        "seed": seed,
-        "threads": threads,
-    }
+    options: dict[str, Any] = {"hide": hide, "kinds": kind, "seed": seed, "threads": threads}
     if pairs is None:
-        columns = recommend(
-            graph, k, list(node) or None, list(balance) or None, shares=_by_group(shares), **options
-        )
+        columns = recommend(graph, k, node or None, balance, shares=_by_group(shares), **options)
     else:
-        sources, targets = read_pairs(pairs, graph)
-        columns = {
-            "node": sources,
-            "neighbor": targets,
-            "score": score_links(graph, pairs, **options),
-        }
+        columns = dict(zip(("node", "neighbor"), read_pairs(pairs, graph), strict=True))
+        columns["score"] = score_links(graph, pairs, **options)
     deliver(columns, output, threads, verbatim_ids)
 
 

@@ -3,13 +3,17 @@
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
-from fastfair.cli.options import USUAL_READING, GraphOptions, Kind, Names, Rare
+from fastfair.cli.options import (
+    USUAL_READING,
+    GraphOptions,
+    Kind,
+    Names,
+    Output,
+    Threads,
+)
 from fastfair.embedding.model import Embedding
-from fastfair.io.archive import check_outputs
+from fastfair.io.outputs import check_outputs
 
 
 def run(
@@ -17,33 +21,25 @@ def run(
     edges: Path,
     /,
     *,
-    output: Annotated[Path, Parameter(alias="-o")],
+    output: Output[Path],
     previous: Path | None = None,
-    sensitive: Names | None = None,
-    kind: Kind | None = None,
-    threads: Rare[int | None] = None,
+    sensitive: Names = (),
+    kind: Kind = None,
+    threads: Threads = None,
     graph: GraphOptions = USUAL_READING,
 ) -> None:
     """Bring a model up to date with today's graph, in the same space and without training.
 
     Example: `fastfair update monday.npz tuesday.csv --previous monday.csv -o tuesday.npz`
 
-    Parameters
-    ----------
-    model
-        A model file from embed or update.
-    edges
-        Today's whole edge list. A node that is neither here nor in the node table is deleted.
-    output
-        The new model file (.npz).
-    previous
-        The model's own edge list. Without it, only rows far from their neighbours can move.
-    sensitive
-        The columns of the node table that were removed from the model.
-    kind
-        How to read those columns, as for embed.
-    threads
-        By default, every core. The result does not depend on it.
+    Args:
+        model: A model file from embed or update.
+        edges: Today's whole edge list. A node that is neither here nor in the node table is
+            deleted.
+        output: The new model file (.npz).
+        previous: The model's own edge list. Without it, only rows far from their neighbours can
+            move.
+        sensitive: The columns of the node table that were removed from the model.
     """
     started = time.perf_counter()
     if output.suffix.lower() not in (".npz", ""):
@@ -51,8 +47,7 @@ def run(
     check_outputs([output], [model, edges, previous, *graph.files])
     old = Embedding.load(model)
     graph = replace(graph, bipartite=graph.bipartite or old.sides is not None)
-    links_only = replace(graph, nodes=None, source_nodes=None, target_nodes=None)
-    before = None if previous is None else links_only.read(previous)
+    before = previous and graph.read_links(previous)
     new = old.update(graph.read(edges), sensitive, previous=before, kinds=kind, threads=threads)
     new.save(output)
     print(f"{new.summary()}\nwrote {output} in {time.perf_counter() - started:.1f} s")

@@ -21,24 +21,13 @@ class Rows:
     notes: tuple[str, ...]
 
 
-def graph_sides(index: IdIndex, graph: Graph) -> np.ndarray:
-    """A bipartite graph's sides as `index` numbers them: its columns may be the other way round."""
-    swapped = tuple(graph.side_names) == index.side_names[::-1] != index.side_names
-    return np.not_equal(np.asarray(graph.sides), swapped).astype(np.int8)
-
-
 def graph_rows(index: IdIndex, source: Any, name: str = "the graph") -> tuple[Graph, np.ndarray]:
     """The graph that `source` holds, and the row in `index` of each of its nodes, or -1."""
     bipartite = index.sides is not None
     graph = source if isinstance(source, Graph) else Graph(source, bipartite=bipartite)
     if graph.bipartite != bipartite:
         raise ValueError(f"{name} must be read like the model's, with {bipartite=}")
-    if graph.sides is None:
-        same = graph.ids is index.ids
-        rows = np.arange(len(index)) if same else index.rows(graph.ids)
-    else:
-        found = (index.rows(graph.ids, side) for side in (1, 0))
-        rows = np.where(graph_sides(index, graph), *found)
+    rows = index.rows_of(graph.index)
     if len(rows) and rows.max() < 0:
         raise ValueError(
             f"{name} shares no node with the model: its ids look like {sample(graph.ids)} "

@@ -15,7 +15,8 @@ from fastfair._base.parallel import ordered_map
 from fastfair.embedding.distributed.workers import Workers
 from fastfair.embedding.identity import Identity, difference, digest
 from fastfair.embedding.trainer import Trainer
-from fastfair.io.archive import PathLike, check_writable, load_archive, save_archive
+from fastfair.io.archive import load_archive, save_archive
+from fastfair.io.outputs import PathLike, check_writable
 
 _KIND = "checkpoint"
 _NAME = re.compile(r"checkpoint-(?P<run>[0-9a-f]+)-epoch-(?P<epoch>\d+)-block-(?P<block>\d+)\.npz")
@@ -58,11 +59,11 @@ class Checkpoint:
         """Write this worker's blocks, and drop the last epoch once everyone has done so."""
 
         def write(block: int) -> None:
-            arrays = {"centers": trainer.centers[block], "contexts": trainer.contexts[block]}
+            entries = {"centers": trainer.centers[block], "contexts": trainer.contexts[block]}
             if block == 0 and trainer.transforms is not None:
-                arrays["transforms"] = np.stack(trainer.transforms)
-            header = {"identity": self._identity}
-            save_archive(self._path(epoch, block), _KIND, header, arrays, private=True)
+                entries["transforms"] = np.stack(trainer.transforms)
+            path = self._path(epoch, block)
+            save_archive(path, _KIND, {"identity": self._identity, **entries}, private=True)
 
         list(ordered_map(write, trainer.share.blocks, threads))
         self._remove_before(epoch)
@@ -82,7 +83,7 @@ class Checkpoint:
                 path.unlink(missing_ok=True)
 
     def _refuse_other_runs(self, names: list[str]) -> None:
-        found = names and load_archive(self._folder / names[0], _KIND)[0]["identity"]
+        found = names and load_archive(self._folder / names[0], _KIND)["identity"]
         for other in filter(None, self._workers.gather(found)):
             raise ValueError(
                 f"{self._folder} holds the checkpoint of another run "
@@ -108,6 +109,6 @@ class Checkpoint:
 
     def _read(self, epoch: int, block: int) -> dict[str, np.ndarray]:
         try:
-            return load_archive(self._path(epoch, block), _KIND)[1]
+            return load_archive(self._path(epoch, block), _KIND)
         except ValueError as error:
             raise ValueError(f"{error}: delete it, and the run will start again") from None

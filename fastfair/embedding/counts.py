@@ -9,7 +9,7 @@ from scipy import sparse
 from fastfair import _core
 from fastfair._base.checks import whole_number
 from fastfair._base.runtime import MAX_NODES, require_memory, thread_count
-from fastfair.embedding.settings import checked
+from fastfair.embedding.settings import Settings
 
 _BYTES_PER_ENTRY = 12  # a float64 count and an int32 column
 _SURVEYED_ROWS = 256  # a rough size is enough, since too little room only means a second count
@@ -17,9 +17,8 @@ _SURVEYED_ROWS = 256  # a rough size is enough, since too little room only means
 
 def _as_matrix(walks: Any) -> np.ndarray:
     """Integer walks as one matrix. Walks of different lengths are padded with -1."""
-    if not isinstance(walks, Sequence) or not all(hasattr(walk, "__len__") for walk in walks):
-        matrix = np.asarray(walks)
-    elif len(lengths := {len(walk) for walk in walks}) > 1:
+    listed = isinstance(walks, Sequence) and all(hasattr(walk, "__len__") for walk in walks)
+    if listed and len(lengths := {len(walk) for walk in walks}) > 1:
         require_memory(8 * len(walks) * max(lengths), "padding the walks", "cut the longest ones")
         tokens = np.concatenate([walk for walk in walks if len(walk)])
         matrix = np.full((len(walks), max(lengths)), -1, np.result_type(tokens, np.int8))
@@ -55,7 +54,7 @@ def cooccurrence(
     Returns:
         A symmetric float64 CSR array.
     """
-    window, min_count = checked("window", window), checked("min_count", min_count)
+    window, min_count = Settings.checked("window", window), Settings.checked("min_count", min_count)
     threads, matrix = thread_count(threads), _as_matrix(walks)
     lowest, highest = int(matrix.min()), int(matrix.max())
     size = highest + 1 if nodes is None else whole_number("nodes", nodes, 1, MAX_NODES)

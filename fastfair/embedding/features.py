@@ -18,7 +18,7 @@ from fastfair.embedding.job import Job
 from fastfair.embedding.removal import Removal
 from fastfair.features import Features
 from fastfair.graph import undirected_adjacency
-from fastfair.linalg.lengths import norms
+from fastfair.linalg.lengths import to_unit_length
 from fastfair.spectral import SparseProduct, normalized_adjacency
 from fastfair.spectral.spectrum import orthonormalizer
 
@@ -33,7 +33,7 @@ _OWN_VARIANCE = 4.0  # the most that one of many feature components gets, in mea
 _ROOM = {"random links": (3 / 4, 3 / 4), "related": (1 / 4, 1 / 10), "else": (1 / 7, 1 / 10)}
 _LEAST_TRUST = 0.1  # chance gives less
 _CLOSELY = 0.5  # the trust from which the smoothed features carry the result
-_POWER_STEPS = 5
+_POWER_STEPS = 5  # the components need only span the strong directions roughly
 _SAMPLED_ROWS = 3072  # enough for a covariance that only has to be roughly right
 
 
@@ -100,7 +100,7 @@ def with_features(
             own[rows], signal[rows] = np.split(cleaned, [own.shape[1]], axis=1)
         step = SparseProduct(normalized.result(), threads)
         step.multiply(step @ signal, signal, carry=_STAY)
-        for_chunks(lambda at: _to_unit_rows(signal[at]), len(signal), threads)
+        to_unit_length(signal, threads)
 
         own, strengths = components.result()
         variances = np.minimum(strengths / strengths.min(initial=np.inf), _OWN_VARIANCE) / dim
@@ -206,12 +206,8 @@ def _leading_components(
 
     def project(at: slice) -> None:
         parts = [view[at if everyone else rows[at]] for view in views]
-        _to_unit_rows(np.matmul(np.hstack(parts), turn, out=joined[at]))
+        to_unit_length(np.matmul(np.hstack(parts), turn, out=joined[at]))
 
     for_chunks(project, len(rows), threads)
     shares = np.array([v.sum() for v in np.split(covariance.diagonal(), ends)])
     return joined, shares / (shares.sum() or 1)
-
-
-def _to_unit_rows(rows: np.ndarray) -> None:
-    rows /= np.maximum(norms(rows), 1e-30)[:, None]

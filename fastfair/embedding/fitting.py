@@ -27,11 +27,7 @@ def fit(job: Job, source: Source, run: Run) -> Embedding | None:
         require_agreement(workers, identity | {"checkpoints": "on" if run.checkpoint else "off"})
     job.require_memory(run, source.entries)
 
-    sides = None if job.graph.sides is None else job.graph.sides[job.rows]
-    settings = job.settings
-    removal = Removal(
-        job.sensitive, job.covariates, job.linked, source.links, settings, threads_alone, sides
-    )
+    settings, removal = job.settings, Removal(job, source.links, threads_alone)
     metadata = removal.metadata
     share = Share(workers, len(source.degrees), settings.dim)
     trainer = Trainer(source, share, metadata, settings, removal.strength, threads)
@@ -59,20 +55,16 @@ def fit(job: Job, source: Source, run: Run) -> Embedding | None:
     notes += [f"covariate (modelled, not removed) {a.summary()}" for a in job.covariates]
     applied = {"strength": removal.strength}  # 0 if nothing was removed
     applied |= {"features": True} if job.features else {}
-    model = Embedding(
-        graph.ids[job.rows],
+    return Embedding(
+        job.index,
         job.with_isolated(vectors),
         isolated=~job.filled,
-        sides=sides,
-        side_names=graph.side_names,
         importance=None if transforms is None else transforms[0] @ transforms[1].T,
         attribute_columns=metadata.names if metadata else (),
         transforms=transforms,
         settings=asdict(settings) | applied,
         notes=notes + removed,
     )
-    model.index.origin = graph.index.origin  # a matrix's row numbers join as they did here
-    return model
 
 
 def _train(job: Job, run: Run, trainer: Trainer, done: int, advance: Callable[[str], None]) -> None:

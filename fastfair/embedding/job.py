@@ -9,7 +9,7 @@ import numpy as np
 
 from fastfair._base.names import matching
 from fastfair._base.runtime import require_memory
-from fastfair.attributes import Attributes, Kinds, read_attributes
+from fastfair.attributes import Kinds, read_attributes
 from fastfair.embedding.checkpoints import Checkpoint
 from fastfair.embedding.distributed.shares import block_bits
 from fastfair.embedding.distributed.workers import Workers
@@ -81,15 +81,13 @@ class Job:
         self, graph: Graph, rows: np.ndarray | slice, given: NodeData, settings: TrainSettings
     ) -> None:
         self.graph, self.rows, self.settings = graph, rows, settings
-        self.linked = ~graph.isolated[rows]
+        self.index, self.linked = graph.index.take(rows), ~graph.isolated[rows]
         if not self.linked.any():
             raise ValueError(
                 "the graph has no edge between two different nodes: nothing to learn from"
             )
         self.features = None if given.features is None else read_features(graph, given.features)
         self.filled = self.linked | (self.features.present[rows] if self.features else False)
-        self.sensitive: Attributes
-        self.covariates: Attributes
         self.sensitive, self.covariates = (
             read_attributes(spec, graph, kinds=given.kinds).take(rows)
             for spec in (given.sensitive, given.covariates)

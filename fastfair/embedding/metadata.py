@@ -14,6 +14,7 @@ from scipy import sparse
 
 from fastfair import _core
 from fastfair._base import native
+from fastfair._base.ids import sample
 from fastfair._base.runtime import require_memory, serial_blas
 from fastfair.attributes import Attributes
 from fastfair.linalg.lowrank import LowRank
@@ -24,14 +25,18 @@ _PARTS = 32  # into which vectors are cut for sums; fixed, so that the rounding 
 Blocks = list[np.ndarray]
 
 
-def _design(attributes: Attributes, center: bool) -> tuple[sparse.csr_array, tuple[str, ...]]:
-    design, names = attributes.design(center)
-    if len(names) > MAX_COLUMNS:
+def metadata_vectors(
+    sensitive: Attributes, covariates: Attributes, center: bool, rows_of_t: dict[str, np.ndarray]
+) -> np.ndarray:
+    """M T, given the row of T for each column that M had in training."""
+    given = Metadata(sensitive, covariates, np.ones(sensitive.row_count, bool), center, 1)
+    if any("(pooled)" not in name for name in rows_of_t.keys() - given.names):  # as in format 1
         raise ValueError(
-            f"the attributes have {len(names):,} groups, and the limit is {MAX_COLUMNS:,}: "
-            "merge rare groups, or read numbers with kinds='continuous'"
+            f"these attributes make the columns {sample(given.names, 8)}, and the model was "
+            f"trained with {sample(list(rows_of_t), 8)}"
         )
-    return design, names
+    zeros = 0 * next(iter(rows_of_t.values()))
+    return given.design @ np.array([rows_of_t.get(name, zeros) for name in given.names])
 
 
 class Metadata:
@@ -45,9 +50,14 @@ class Metadata:
         center: bool,
         most_dims: int,
     ) -> None:
-        removed, removed_names = _design(sensitive, center)
-        kept, kept_names = _design(covariates, center and not sensitive)
+        removed, removed_names = sensitive.design(center)
+        kept, kept_names = covariates.design(center and not sensitive)
         self.names = removed_names + kept_names
+        if (most := max(len(removed_names), len(kept_names))) > MAX_COLUMNS:
+            raise ValueError(
+                f"the attributes have {most:,} groups, and the limit is {MAX_COLUMNS:,}: "
+                "merge rare groups, or read numbers with kinds='continuous'"
+            )
         # Sigma_T is dense, and so is the Gram matrix of several attributes.
         require_memory(40 * len(self.names) ** 2, "modelling the attributes", "merge rare groups")
         self.dim = min(2 * len(self.names), most_dims)

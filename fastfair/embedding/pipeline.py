@@ -18,7 +18,7 @@ from fastfair.embedding.settings import Settings, TrainSettings
 from fastfair.embedding.training_data import sampled_source, stored_source, submatrix
 from fastfair.embedding.walks import walk_weights
 from fastfair.graph import Graph, as_graph
-from fastfair.io.archive import PathLike
+from fastfair.io.outputs import PathLike
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

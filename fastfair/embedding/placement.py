@@ -4,14 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from fastfair._base.parallel import for_chunks
 from fastfair._base.runtime import require_memory
 from fastfair.embedding.alignment import Rows, graph_rows
-from fastfair.erasure.protection import have_unit_length
 from fastfair.graph import Graph, undirected_adjacency
-from fastfair.linalg.lengths import lengths
+from fastfair.linalg.lengths import have_unit_length, lengths
 from fastfair.spectral import SparseProduct
 
 _SURVEYED = 2048  # rows, for their centre and usual length
@@ -60,7 +58,7 @@ class Placement:
         if not len(touching := np.flatnonzero(self._weight_on_anchors[new])):
             return
         among = self.links[new][:, new]
-        hops = csgraph.dijkstra(among, indices=touching, unweighted=True, min_only=True)
+        hops = sparse.csgraph.dijkstra(among, indices=touching, unweighted=True, min_only=True)
         order = np.argsort(hops, kind="stable")[: np.isfinite(hops).sum()]
         for begin, end in pairwise(np.flatnonzero(np.diff(hops[order], prepend=-1, append=-1))):
             nodes = new[order[begin:end]]

@@ -4,35 +4,33 @@ import numpy as np
 from scipy import sparse
 
 from fastfair.attributes import Attributes
+from fastfair.embedding.job import Job
 from fastfair.embedding.metadata import Metadata
-from fastfair.embedding.settings import TrainSettings
 from fastfair.erasure.classes import refuse_ids, without_rare_groups
 from fastfair.erasure.guesses import graph_evidence, vector_evidence, with_guesses
-from fastfair.erasure.protection import protect, zero_row_notes
+from fastfair.erasure.protection import Dealing, protect, zero_row_notes
 
 
 class Removal:
-    """The removal of `sensitive` from the trained rows, which are those where `linked` is true.
+    """The removal of a job's sensitive attributes from its rows.
 
     Attributes:
         strength: MONET's lambda for the training loop.
         metadata: What the loop models and projects, or None without attributes.
     """
 
-    def __init__(
-        self,
-        sensitive: Attributes,
-        covariates: Attributes,
-        linked: np.ndarray,
-        links: sparse.csr_array,
-        settings: TrainSettings,
-        threads: int,
-        sides: np.ndarray | None,
-    ) -> None:
+    def __init__(self, job: Job, links: sparse.csr_array, threads: int) -> None:
+        """`links` are those between the trained rows."""
+        sensitive, covariates, linked, settings = (
+            job.sensitive,
+            job.covariates,
+            job.linked,
+            job.settings,
+        )
         self._sensitive, self._linked, self._links = sensitive, linked, links
         self._settings, self._threads = settings, threads
         self.strength = settings.strength if sensitive and settings.erase != "none" else 0.0
-        self._guessed, self._sides = sensitive, sides
+        self._guessed, self._sides = sensitive, job.index.sides
         if self.strength and settings.erase == "distribution":
             refuse_ids(sensitive.take(linked))
         if self.strength and sensitive.unknown.any():
@@ -102,23 +100,20 @@ class Removal:
         ]
         if unknown:
             notes.append(f"this is exact only for known values; {unknown:,} nodes have none")
-        if any(np.isin(np.bincount(a.values + 1)[1:], (1, 2)).any() for a in sensitive if a.groups):
+        if any(np.isin(a.sizes, (1, 2)).any() for a in sensitive if a.groups):
             notes.append(
                 "groups of one or two stand out once centred; the default erasure hides them"
             )
         return vectors, notes
 
     def _deal(self, vectors: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, list[str]]:
-        vectors, notes = protect(
-            vectors,
-            self._sensitive.take(rows),
-            sides=None if self._sides is None else self._sides[rows],
-            guessed=self._guessed.take(rows),
-            # The columns are principal directions, evened out for the cosine. The strong ones hold
-            # the communities: a node loses most by leaving those, and the deal keeps them best.
-            emphasis=self.strength * self._settings.whitening,
-            strength=self.strength,
-            seed=self._settings.seed,
-            threads=self._threads,
+        # The columns are principal directions, evened out for the cosine. The strong ones hold
+        # the communities: a node loses most by leaving those, and the deal keeps them best.
+        emphasis = self.strength * self._settings.whitening
+        how = Dealing(self.strength, self._settings.seed, self._threads, emphasis)
+        sides, guessed = (
+            None if self._sides is None else self._sides[rows],
+            self._guessed.take(rows),
         )
+        vectors, notes = protect(vectors, self._sensitive.take(rows), how, sides, guessed)
         return vectors, notes + zero_row_notes(self._sensitive, ~rows)

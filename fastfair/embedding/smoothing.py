@@ -13,6 +13,7 @@ from fastfair import _core
 from fastfair._base import native
 from fastfair._base.runtime import serial_blas
 from fastfair.embedding.settings import TrainSettings
+from fastfair.linalg.lengths import to_unit_length
 
 # A node's own share of its average, in alternate rounds. With none, the two sides of a bipartite
 # graph swap for ever; with some in every round, nodes with the same neighbours stay apart.
@@ -150,8 +151,7 @@ def whiten(
     with serial_blas():
         sample, mean = _centred(rows[sample_rows(*rows.shape)], settings.center)
         # Only a row's direction is kept, so a long row must not count for more.
-        sample /= np.maximum(np.sqrt(np.einsum("ij,ij->i", sample, sample)), 1e-30)[:, None]
-        variances, directions = np.linalg.eigh(_covariance(sample))
+        variances, directions = np.linalg.eigh(_covariance(to_unit_length(sample)))
     # Directions below `strong` times the mean variance are partly noise, the more so on a sparse
     # graph. They are raised by a fifth of the full power: enough for a classifier to read them.
     strong = max(1.5, 7 * (mean_degree / 15) ** -0.5)

@@ -13,7 +13,7 @@ from fastfair._base.checks import counted
 from fastfair._base.ids import IdIndex
 from fastfair._base.runtime import serial_blas, thread_count
 from fastfair.attributes import Kinds, read_attributes
-from fastfair.embedding.alignment import Rows, graph_rows, graph_sides
+from fastfair.embedding.alignment import Rows, graph_rows
 from fastfair.embedding.later_removal import STAND_INS, LaterRemoval, Moves
 from fastfair.embedding.placement import ROUNDING, Placement
 from fastfair.io.values import UNNAMED
@@ -60,7 +60,7 @@ class Update:
         self.deals = self.hides and settings.get("erase") != "linear"
         self.sides, self.wanted = np.zeros(len(self.graph), np.int8), np.ones(len(self.graph), bool)
         if old.index.sides is not None:
-            self.sides = graph_sides(old.index, self.graph)
+            self.sides = old.index.sides_of(self.graph.index)
             self.wanted = np.isin(self.sides, old.index.sides)
 
     def extended(self) -> Rows:

@@ -7,10 +7,9 @@ from scipy import sparse
 
 from fastfair import _core
 from fastfair._base import native
-from fastfair._base.checks import checked_seed
 from fastfair._base.runtime import require_memory, thread_count
 from fastfair.attributes import read_attributes
-from fastfair.embedding.settings import checked
+from fastfair.embedding.settings import Settings
 from fastfair.graph import Graph, as_graph
 
 
@@ -54,13 +53,13 @@ def random_walks(
         An int32 array of rows of `graph.ids`, of shape (walks_per_node * n, length). Walk w starts
         at row w % n. After a dead end it holds -1.
     """
-    rounds, length = checked("walks_per_node", walks_per_node), checked("length", length)
-    p, q, seed = checked("p", p), checked("q", q), checked_seed(seed)
+    how = Settings(walks_per_node=walks_per_node, p=p, q=q, seed=seed)
+    length = Settings.checked("length", length)  # 1 will do here
     threads, graph = thread_count(threads), as_graph(graph)
-    shape = (rounds * len(graph), length)
+    shape = (how.walks_per_node * len(graph), length)
     require_memory(4 * shape[0] * length, "this corpus", "lower walks_per_node or length")
     weights = native.csr32(walk_weights(graph, fairwalk, threads))
-    walker = _core.Walker(weights, p, q, threads, undirected=not graph.directed)
+    walker = _core.Walker(weights, how.p, how.q, threads, undirected=not graph.directed)
     walks = np.empty(shape, np.int32)
-    walker.fill(walks, seed, threads)
+    walker.fill(walks, how.seed, threads)
     return walks

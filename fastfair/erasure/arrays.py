@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastfair._base.checks import checked_seed, checked_strength
-from fastfair._base.runtime import serial_blas, thread_count
+from fastfair._base.runtime import serial_blas
 from fastfair.attributes import Attributes, Kinds
 from fastfair.erasure.classes import classes_of, combined, refuse_ids
 from fastfair.erasure.columns import Units, discrete_columns
@@ -15,37 +14,34 @@ from fastfair.erasure.given import Given, blank_rows
 from fastfair.erasure.price import score_notes
 from fastfair.erasure.protection import (
     NOT_HIDDEN,
+    Dealing,
     claims,
     deal_points,
-    have_unit_length,
     parts,
-    to_unit_length,
     zero_row_notes,
 )
 from fastfair.erasure.scores import deal_scores, nearest_scores
 from fastfair.erasure.seats import detrended
+from fastfair.linalg.lengths import have_unit_length, to_unit_length
 
 _FEWEST_IN_ORDER = 30  # rows; fewer may look sorted by chance
 
 
-def erase_given(
-    given: Given, attributes: Attributes, strength: float, seed: int, threads: int | None
-) -> tuple[np.ndarray, list[str]]:
+def erase_given(given: Given, attributes: Attributes, how: Dealing) -> tuple[np.ndarray, list[str]]:
     """The erased rows, and lines for a summary."""
-    strength, seed, threads = checked_strength(strength), checked_seed(seed), thread_count(threads)
     refuse_ids(attributes)
     erased, blank = given.rows.copy(), blank_rows(given.rows)
     notes = attributes.summary().splitlines()
-    if not strength or blank.all():
+    if not how.strength or blank.all():
         return erased, [*notes, "Nothing was changed."]
-    notes += claims(attributes, strength)
+    notes += claims(attributes, how.strength)
     for rows in parts(attributes, None if given.ids is None else given.ids.sides):
         if blank.any():
             rows = np.arange(len(blank))[rows][~blank[rows]]
         part = erased[rows]
         if len(part):
             erase_part = _erase_scores if part.shape[1] == 1 else _erase_vectors
-            erased[rows], said = erase_part(part, attributes.take(rows), strength, seed, threads)
+            erased[rows], said = erase_part(part, attributes.take(rows), how)
             notes += said
     return erased, notes + zero_row_notes(attributes, blank) + _order_notes(given.rows)
 
@@ -69,32 +65,30 @@ def _order_notes(rows: np.ndarray) -> list[str]:
 
 
 def _erase_vectors(
-    rows: np.ndarray, attributes: Attributes, strength: float, seed: int, threads: int
+    rows: np.ndarray, attributes: Attributes, how: Dealing
 ) -> tuple[np.ndarray, list[str]]:
     units, fixed = Units.of(rows), discrete_columns(rows)
-    dealt = deal_points(units.inward(rows), attributes, None, strength, seed, threads, fixed)
+    dealt = deal_points(units.inward(rows), attributes, how, fixed=fixed)
     erased = units.outward(dealt.rows)
     erased[:, fixed] = rows[:, fixed][dealt.origins]
     if not fixed.any() and have_unit_length(rows):
-        to_unit_length(erased, threads)
+        to_unit_length(erased, how.threads)
     return erased, dealt.notes
 
 
 def _erase_scores(
-    rows: np.ndarray, attributes: Attributes, strength: float, seed: int, threads: int
+    rows: np.ndarray, attributes: Attributes, how: Dealing
 ) -> tuple[np.ndarray, list[str]]:
     scores, classes, unknown = rows[:, 0], classes_of(attributes), attributes.unknown
     if unknown.any() and not unknown.all():
-        noise = secret_random(seed, scores, classes).random(unknown.sum())
-        guesses = classes.copy()
-        guesses[unknown] = classes[~unknown][
-            nearest_scores(scores[unknown], scores[~unknown], noise)
-        ]
+        noise = secret_random(how.seed, scores, classes).random(unknown.sum())
+        guesses, nearest = classes.copy(), nearest_scores(scores[unknown], scores[~unknown], noise)
+        guesses[unknown] = classes[~unknown][nearest]
         classes = combined([guesses, classes], len(scores))
-    whole = strength == 1 and not discrete_columns(rows)[0]
+    whole = how.strength == 1 and not discrete_columns(rows)[0]
     with serial_blas():
         levelled = detrended(rows, classes, attributes)[:, 0] if whole else scores
-    erased = deal_scores(levelled, classes, seed, strength).clip(scores.min(), scores.max())
+    erased = deal_scores(levelled, classes, how.seed, how.strength).clip(scores.min(), scores.max())
     return erased[:, None], score_notes(scores, erased, attributes)
 
 
@@ -129,7 +123,7 @@ def erase(
     """
     given = Given.read(vectors)
     attributes = given.attributes(sensitive, kinds, nodes)
-    erased, notes = erase_given(given, attributes, strength, seed, threads)
+    erased, notes = erase_given(given, attributes, Dealing.checked(strength, seed, threads))
     if hasattr(vectors, "_after_erasure"):
         return vectors._after_erasure(erased, attributes, float(strength), notes)
     for note in notes:

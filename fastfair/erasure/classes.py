@@ -12,7 +12,7 @@ from fastfair.attributes import Attribute, Attributes
 # rows. A handful of such classes make a toy example, and more make a column of ids.
 FEWEST_USEFUL = 5
 _MOST_TINY = 10
-_FEWEST_NAMED = 3
+_FEWEST_NAMED = 3  # members; what a model stores of a pair tells each of them about the other
 
 
 def combined(columns: Iterable[np.ndarray], count: int) -> np.ndarray:
@@ -27,14 +27,9 @@ def combined(columns: Iterable[np.ndarray], count: int) -> np.ndarray:
     return codes
 
 
-def binned(attributes: Attributes) -> Attributes:
-    """The attributes with every number cut into bins."""
-    return Attributes((attribute.binned() for attribute in attributes), attributes.row_count)
-
-
 def classes_of(attributes: Attributes) -> np.ndarray:
     """Each row's class. An unknown value counts as one more group."""
-    return combined((attribute.values for attribute in binned(attributes)), attributes.row_count)
+    return combined((attribute.values for attribute in attributes.binned()), attributes.row_count)
 
 
 def by_class(classes: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -47,9 +42,7 @@ def without_rare_groups(attribute: Attribute) -> Attribute:
     """The attribute as a model may record it. The name of a tiny group is somebody's value."""
     if attribute.kind != "groups":
         return attribute
-    kept = (
-        np.bincount(attribute.values + 1, minlength=len(attribute.groups) + 1)[1:] >= _FEWEST_NAMED
-    )
+    kept = attribute.sizes >= _FEWEST_NAMED
     codes = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
     groups = tuple(compress(attribute.groups, kept))
     return replace(attribute, values=codes[attribute.values], groups=groups)
@@ -62,7 +55,7 @@ def refuse_ids(attributes: Attributes) -> None:
     in_tiny = int(sizes[sizes < FEWEST_USEFUL].sum())
     if len(sizes) <= _MOST_TINY or 2 * in_tiny <= sizes.sum():
         return
-    finest = max(binned(attributes), key=lambda attribute: len(attribute.groups))
+    finest = max(attributes.binned(), key=lambda attribute: len(attribute.groups))
     raise ValueError(
         f"the values of {', '.join(repr(a.name) for a in attributes)} are nearly ids: they make "
         f"{len(sizes):,} classes, and {in_tiny:,} of {sizes.sum():,} rows are in classes of under "

@@ -12,6 +12,9 @@ from scipy import sparse
 from fastfair._base.parallel import for_chunks
 
 _MOST_FITTED = 32_768  # rows; the error of the class means is then too small to read
+# Below full strength, the linear removal reaches rows this many times as fast as the deal does. It
+# costs far less, and is all that a weakly tied attribute may need.
+_LEAD = 3
 
 
 class Directions(NamedTuple):
@@ -52,6 +55,14 @@ class Directions(NamedTuple):
         return type(self)(
             self.centre * weights, self.reading / weights[:, None], self.writing * weights
         )
+
+    def left_out(
+        self, points: np.ndarray, draws: np.ndarray, strength: float, threads: int
+    ) -> np.ndarray:
+        """The rows whose uniform `draws` keep them out of the deal. Some go through the map."""
+        rows, draws = points[draws >= strength], draws[draws >= strength]
+        self.remove(rows, np.flatnonzero(draws < _LEAD * strength), threads)
+        return rows
 
     def remove(self, points: np.ndarray, rows: np.ndarray, threads: int) -> None:
         """Apply the map, in place, to the listed rows."""

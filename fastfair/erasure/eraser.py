@@ -3,6 +3,8 @@
 import traceback
 from collections.abc import Mapping, Sized
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,17 +13,21 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastfair._base.checks import checked_seed, checked_strength
 from fastfair._base.ids import sample
 from fastfair._base.names import IDS, find_any
-from fastfair._base.runtime import serial_blas, thread_count
-from fastfair.attributes import Attribute, Attributes, Kinds
+from fastfair._base.runtime import serial_blas
+from fastfair.attributes import Attribute, Attributes, Kinds, codes_among, read_again
 from fastfair.erasure.arrays import erase_given
 from fastfair.erasure.fitted import Fitted
 from fastfair.erasure.given import Given, blank_rows
-from fastfair.io.archive import PathLike, load_archive, save_archive
+from fastfair.erasure.protection import Dealing
+from fastfair.io.archive import restoring, save_archive
+from fastfair.io.outputs import PathLike
 
-_FIRST_PROVED_FORMAT = 2
+_LEAKED = (
+    "This eraser was saved by release 0.1.0, whose results leak the attribute. It now protects by "
+    "the deal. Erase again everything that it erased then."
+)
 _ARRAYS = ("prints", "results", "kept", "before")
 
 
@@ -86,7 +92,7 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         filled = ~blank_rows(given.rows)
         if not (attributes.known & filled).any():
             raise ValueError("no row has both a vector and every attribute: nothing can be fitted")
-        erased, self.notes_ = erase_given(given, attributes, self.strength, self.seed, self.threads)
+        erased, self.notes_ = erase_given(given, attributes, self._dealing())
         self.fitted_ = Fitted.of(
             given.rows[filled], erased[filled], attributes.take(filled), self.seed
         )
@@ -105,15 +111,16 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         given = self._read(X, reset=False, flat=self.n_features_in_ == 1)
-        strength, seed = checked_strength(self.strength), checked_seed(self.seed)
+        how = self._dealing()
         filled, moved = ~blank_rows(given.rows, self.fitted_.before), given.rows.copy()
         attributes = self._later_attributes(given, sensitive, nodes).take(filled)
-        if strength and filled.any():
+        if how.strength and filled.any():
             with serial_blas():
-                moved[filled] = self.fitted_.follow(
-                    given.rows[filled], attributes, strength, seed, thread_count(self.threads)
-                )
+                moved[filled] = self.fitted_.follow(given.rows[filled], attributes, how)
         return given.as_array(moved)
+
+    def _dealing(self) -> Dealing:
+        return Dealing.checked(self.strength, self.seed, self.threads)
 
     def _read(self, X: Any, reset: bool, flat: bool) -> Given:
         """Arrays and frames of numbers go by scikit-learn's rules, and the rest by `erase`'s."""
@@ -157,20 +164,12 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _later_attributes(self, given: Given, sensitive: Any, nodes: Any) -> Attributes:
         """The attributes of the given rows, read as the fitted ones were, and with their codes."""
-        fitted, count = self.fitted_.attributes, len(given.rows)
+        fitted = self.fitted_.attributes
         if sensitive is None:
-            return Attributes((_like(attribute, None, count) for attribute in fitted), count)
-        names = [a.name for a in given.attributes(sensitive, "groups", nodes, False)]
-        if len(names) != len(fitted):
-            raise ValueError(
-                f"the eraser was fitted on {len(fitted)} attributes "
-                f"({', '.join(a.name for a in fitted)}), not {len(names)}"
-            )
-        if set(names) == {attribute.name for attribute in fitted}:
-            names = [attribute.name for attribute in fitted]
-        kinds = {name: attribute.kind for name, attribute in zip(names, fitted, strict=True)}
-        by_name = {a.name: a for a in given.attributes(sensitive, kinds, nodes, False)}
-        return Attributes(_like(a, by_name[n], count) for a, n in zip(fitted, names, strict=True))
+            return Attributes(a.take_or_blank(np.full(len(given.rows), -1)) for a in fitted)
+        read = partial(given.attributes, sensitive, nodes=nodes, required=False)
+        later = read_again(read, {attribute.name: attribute.kind for attribute in fitted})
+        return Attributes(map(_recoded, later, fitted))
 
     def summary(self) -> str:
         """How the attributes were read, what is proved, and what it cost each group."""
@@ -180,45 +179,36 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def save(self, path: PathLike) -> None:
         """Write an .npz file that only its owner can read, since it holds attributes."""
         check_is_fitted(self)
-        fitted = self.fitted_
-        header = {
-            "strength": checked_strength(self.strength),
-            "seed": checked_seed(self.seed),
+        fitted, how = self.fitted_, self._dealing()
+        entries = {
+            "strength": how.strength,
+            "seed": how.seed,
             "attributes": [[a.name, a.kind, a.groups] for a in fitted.attributes],
             "notes": self.notes_,
             "columns": list(getattr(self, "feature_names_in_", ())),
         }
-        arrays = {f"attribute_{at}": a.values for at, a in enumerate(fitted.attributes)}
-        arrays |= {name: getattr(fitted, name) for name in _ARRAYS}
-        save_archive(path, "eraser", header, arrays, private=True)
+        entries |= {f"attribute_{at}": a.values for at, a in enumerate(fitted.attributes)}
+        entries |= {name: getattr(fitted, name) for name in _ARRAYS}
+        save_archive(path, "eraser", entries, private=True)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Open what `save` wrote. One of format 1 is fitted again on the rows that it kept."""
-        header, arrays = load_archive(path, "eraser")
-        try:
-            eraser, before = cls(header["strength"], seed=header["seed"]), arrays["before"]
-            count, eraser.n_features_in_ = before.shape
+        with restoring(path, "eraser") as saved:
+            eraser, before = cls(saved["strength"], seed=saved["seed"]), saved["before"]
+            eraser.n_features_in_, eraser.notes_ = before.shape[1], saved["notes"]
+            everyone = np.ones(len(before), bool)
             attributes = Attributes(
-                Attribute(
-                    name, kind, arrays[f"attribute_{at}"], tuple(groups), np.ones(count, bool)
-                )
-                for at, (name, kind, groups) in enumerate(header["attributes"])
+                Attribute(name, kind, saved[f"attribute_{at}"], tuple(groups), everyone)
+                for at, (name, kind, groups) in enumerate(saved["attributes"])
             )
-            eraser.notes_ = header["notes"]
-            if header["version"] >= _FIRST_PROVED_FORMAT:
-                eraser.fitted_ = Fitted(**{a: arrays[a] for a in _ARRAYS}, attributes=attributes)
+            if saved["version"] == 1:
+                eraser.fit(Given.read(before), sensitive=attributes).notes_.append(_LEAKED)
+            else:
+                eraser.fitted_ = Fitted(**{a: saved[a] for a in _ARRAYS}, attributes=attributes)
                 eraser.fitted_.after.reshape(before.shape)
-        except (KeyError, ValueError, TypeError, IndexError) as error:
-            raise ValueError(f"{path} is damaged: it is not a whole eraser ({error})") from None
-        if header["version"] < _FIRST_PROVED_FORMAT:
-            eraser.fit(Given.read(before), sensitive=attributes)
-            eraser.notes_.append(
-                "This eraser was saved by release 0.1.0, whose results leak the attribute. It now "
-                "protects by the deal. Erase again everything that it erased then."
-            )
-        if header.get("columns"):
-            eraser.feature_names_in_ = np.array(header["columns"], object)
+            if saved.get("columns"):
+                eraser.feature_names_in_ = np.array(saved["columns"], object)
         return eraser
 
 
@@ -247,17 +237,9 @@ def _is_plain(X: Any) -> bool:
     return issparse(X) or not (ours or hasattr(X, "detach"))
 
 
-def _like(fitted: Attribute, new: Attribute | None, count: int) -> Attribute:
+def _recoded(new: Attribute, fitted: Attribute) -> Attribute:
     """`new` with the fitted groups' codes, and further codes for other groups."""
-    groups = fitted.groups
-    if new is None:
-        values = np.full(count, -1 if fitted.kind == "groups" else np.nan, fitted.values.dtype)
-    elif fitted.kind == "groups":
-        codes = {group.casefold(): code for code, group in enumerate(groups)}
-        groups += tuple(group for group in new.groups if group.casefold() not in codes)
-        codes = {group.casefold(): code for code, group in enumerate(groups)}
-        values = np.array([*(codes[g.casefold()] for g in new.groups), -1], np.int32)[new.values]
-    else:
-        values = new.values
-    applies = np.ones(count, bool) if new is None else new.applies
-    return replace(fitted, values=values, groups=groups, applies=applies)
+    if fitted.kind != "groups":
+        return new
+    groups = (*fitted.groups, *compress(new.groups, codes_among(fitted.groups, new.groups) < 0))
+    return replace(new, values=codes_among(groups, new.groups)[new.values], groups=groups)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from fastfair.erasure.deal import secret_random
 from fastfair.erasure.directions import Directions
 from fastfair.erasure.guesses import vector_evidence, with_guesses
 from fastfair.erasure.later import PROVED_BATCH, Classed, fresh_rows, later_picks, row_randoms
-from fastfair.erasure.protection import LINEAR_LEAD
+from fastfair.erasure.protection import Dealing
 from fastfair.erasure.scores import deal_scores, follow_scores, nearest_scores
 
 _MOST_KEPT = 32_768  # rows to pool later ones with, which bounds the time for each batch
@@ -25,6 +25,17 @@ def _fingerprints(rows: np.ndarray) -> np.ndarray:
     bits = np.ascontiguousarray(rows, np.float64).view(np.uint64)
     factors = np.random.default_rng(0).integers(2**64, size=rows.shape[1], dtype=np.uint64)
     return (bits ^ (bits >> np.uint64(29))) @ (factors | np.uint64(1))
+
+
+class _Batch(NamedTuple):
+    """Rows that fitting did not see."""
+
+    rows: np.ndarray
+    prints: np.ndarray
+    both: Attributes  # of the fitted rows and then these, binned; a new group counts as unknown
+    stated: np.ndarray  # each row's class as it was given
+    draws: np.ndarray  # uniform; a row is dealt if its draw is below the strength
+    noise: np.ndarray  # uniform, to split ties
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +67,7 @@ class Fitted:
     def _fixed(self) -> np.ndarray:
         return discrete_columns(self.before)
 
-    def follow(
-        self, rows: np.ndarray, attributes: Attributes, strength: float, seed: int, threads: int
-    ) -> np.ndarray:
+    def follow(self, rows: np.ndarray, attributes: Attributes, how: Dealing) -> np.ndarray:
         """The results for later rows. A second, independent result for a fitted row would leak."""
         prints, moved = _fingerprints(rows), rows.copy()
         if np.array_equal(prints, self.prints):
@@ -70,73 +79,17 @@ class Fitted:
         by_chance = 2 * np.count_nonzero(counts == 2) / len(self.prints)
         own = seen & (counts[found] == 1) & (by_chance < _RARELY)
         moved[own] = self.results[places[found[own]]]
-        new = ~own & np.any([attribute.applies for attribute in attributes], axis=0)
+        new = ~own & attributes.applies
         if new.sum() < PROVED_BATCH:
             # If equal rows of a class always got one result, that result would name the class.
             prints[seen] = np.random.default_rng().integers(2**63, size=seen.sum())
         if new.any():
-            later = attributes.take(new)
-            moved[new] = self._follow_new(rows[new], prints[new], later, strength, seed, threads)
+            batch = self._batch(rows[new], prints[new], attributes.take(new), how.seed)
+            follow = self._follow_scores if rows.shape[1] == 1 else self._follow_vectors
+            moved[new] = follow(batch, how)
         return moved
 
-    def _follow_new(
-        self,
-        rows: np.ndarray,
-        prints: np.ndarray,
-        later: Attributes,
-        strength: float,
-        seed: int,
-        threads: int,
-    ) -> np.ndarray:
-        fitted = len(self.before)
-        both, stated = self._joined(later)
-        if len(rows) >= PROVED_BATCH:
-            draws, noise = secret_random(seed, prints, stated).random((2, len(rows)))
-        else:
-            randoms = row_randoms(prints, self.after, seed)
-            draws, noise = np.transpose([random.random(2) for random in randoms])
-        classes = classes_of(both)
-        unknown = ~np.isin(classes[fitted:], classes[:fitted])
-        if rows.shape[1] == 1:
-            moved = self._follow_scores(rows[:, 0], classes, unknown, noise)
-            if len(rows) >= PROVED_BATCH and strength == 1:
-                moved = deal_scores(moved, combined([classes[fitted:], stated], len(rows)), seed)
-            return np.where(draws < strength, moved, rows[:, 0])[:, None]
-
-        units = Units.of(self.before)
-        points = units.inward(np.concatenate([self.before, rows]))
-        classes = classes_of(with_guesses(both, vector_evidence(points, threads), fitted))
-        new, left_out = points[fitted:], np.flatnonzero(draws >= strength)
-        untouched = new[left_out]
-        if unknown.any() or len(left_out):
-            random = secret_random(seed, self.before[:1])
-            directions = Directions.telling(points[:fitted], classes[:fitted], random)
-            reached = np.flatnonzero(draws[left_out] < LINEAR_LEAD * strength)
-            directions.remove(untouched, reached, threads)
-            # Inside a guessed class, these directions still show who was guessed wrongly.
-            for code in np.intersect1d(classes[fitted:][unknown], classes[:fitted]):
-                own = directions._replace(centre=points[:fitted][classes[:fitted] == code].mean(0))
-                own.remove(new, np.flatnonzero(unknown & (classes[fitted:] == code)), threads)
-        picks = later_picks(
-            Classed(new, classes[fitted:]),
-            Classed(points[:fitted], classes[:fitted]),
-            units.inward(self.after),
-            seed,
-            threads,
-            identities=prints,
-            hidden=stated,
-        )
-        moved = np.where(self._fixed, self.after[picks[:, 0]], fresh_rows(self.after, picks))
-        moved[left_out] = np.where(self._fixed, rows[left_out], units.outward(untouched))
-        return moved.clip(
-            np.minimum(units.low, self.after.min(0)), np.maximum(units.high, self.after.max(0))
-        )
-
-    def _joined(self, later: Attributes) -> tuple[Attributes, np.ndarray]:
-        """The fitted rows' bins and groups, followed by the later rows'; and those rows' classes.
-
-        In the first, a group that fitting did not see is unknown.
-        """
+    def _batch(self, rows: np.ndarray, prints: np.ndarray, later: Attributes, seed: int) -> _Batch:
         joined, stated = [], []
         for old, new in zip(self.attributes, later, strict=True):
             edges = None if old.kind == "groups" else old.bin_edges()
@@ -144,18 +97,47 @@ class Fitted:
             values = np.append(old.values, np.where(np.isin(codes, old.values), codes, -1))
             joined.append(replace(old, values=values, applies=np.ones(len(values), bool)))
             stated.append(codes)
-        return Attributes(joined), combined(stated, later.row_count)
+        classes = combined(stated, len(rows))
+        if len(rows) >= PROVED_BATCH:
+            draws = secret_random(seed, prints, classes).random((2, len(rows)))
+        else:
+            draws = np.transpose([each.random(2) for each in row_randoms(prints, self.after, seed)])
+        return _Batch(rows, prints, Attributes(joined), classes, *draws)
 
-    def _follow_scores(
-        self, scores: np.ndarray, classes: np.ndarray, unknown: np.ndarray, noise: np.ndarray
-    ) -> np.ndarray:
-        """Fills in, in `classes`, a guess for each unknown row."""
-        before, moved = self.before[:, 0], scores.copy()
-        old, new = classes[: len(before)], classes[len(before) :]
+    def _follow_vectors(self, batch: _Batch, how: Dealing) -> np.ndarray:
+        count, threads, units = len(self.before), how.threads, Units.of(self.before)
+        points = units.inward(np.concatenate([self.before, batch.rows]))
+        given = classes_of(batch.both)
+        unknown, left_out = ~np.isin(given[count:], given[:count]), batch.draws >= how.strength
+        classes = classes_of(with_guesses(batch.both, vector_evidence(points, threads), count))
+        old, new = (
+            Classed(points[:count], classes[:count]),
+            Classed(points[count:], classes[count:]),
+        )
+        untouched = new.points[:0]
+        if unknown.any() or left_out.any():
+            directions = Directions.telling(*old, secret_random(how.seed, self.before[:1]))
+            untouched = directions.left_out(new.points, batch.draws, how.strength, threads)
+            # Inside a guessed class, these directions still show who was guessed wrongly.
+            for code in np.intersect1d(new.classes[unknown], old.classes):
+                own = directions._replace(centre=old.points[old.classes == code].mean(0))
+                own.remove(new.points, np.flatnonzero(unknown & (new.classes == code)), threads)
+        released = units.inward(self.after)
+        picks = later_picks(new, old, released, how.seed, threads, batch.prints, batch.stated)
+        moved = np.where(self._fixed, self.after[picks[:, 0]], fresh_rows(self.after, picks))
+        moved[left_out] = np.where(self._fixed, batch.rows[left_out], units.outward(untouched))
+        return moved.clip(
+            np.minimum(units.low, self.after.min(0)), np.maximum(units.high, self.after.max(0))
+        )
+
+    def _follow_scores(self, batch: _Batch, how: Dealing) -> np.ndarray:
+        before, scores, noise = self.before[:, 0], batch.rows[:, 0], batch.noise
+        old, new = np.split(classes_of(batch.both), [len(before)])
+        unknown, moved = ~np.isin(new, old), scores.copy()
         new[unknown] = old[nearest_scores(scores[unknown], before, noise[unknown] * 2**20 % 1)]
         for code in np.unique(new):
-            rows = new == code
-            moved[rows] = follow_scores(
-                scores[rows], before[old == code], self.after[:, 0], noise[rows]
-            )
-        return moved
+            rows, peers = new == code, before[old == code]
+            moved[rows] = follow_scores(scores[rows], peers, self.after[:, 0], noise[rows])
+        if len(scores) >= PROVED_BATCH and how.strength == 1:
+            moved = deal_scores(moved, combined([new, batch.stated], len(scores)), how.seed)
+        return np.where(batch.draws < how.strength, moved, scores)[:, None]

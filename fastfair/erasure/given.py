@@ -8,7 +8,7 @@ import numpy as np
 from fastfair._base.ids import IdIndex
 from fastfair.attributes import Attributes, Kinds, read_attributes
 from fastfair.erasure.columns import discrete_columns
-from fastfair.io.vectors import read_named_vectors
+from fastfair.io.vectors import read_vectors
 
 _BLANK_WIDTH = 8  # in fewer columns, a row may be all zeros by chance
 
@@ -25,7 +25,7 @@ class Given(NamedTuple):
     def read(cls, source: Any) -> Self:
         if isinstance(source, cls):
             return source
-        ids, rows, names = read_named_vectors(source)
+        ids, rows, names = read_vectors(source)
         return cls(source, ids, np.ascontiguousarray(rows), names)
 
     def attributes(

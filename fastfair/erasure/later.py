@@ -14,7 +14,7 @@ from fastfair._base.parallel import ordered_map
 from fastfair.erasure.classes import by_class, combined
 from fastfair.erasure.deal import deal, secret_random
 from fastfair.erasure.matching import Listed, cell_size, pair
-from fastfair.erasure.protection import have_unit_length, to_unit_length
+from fastfair.linalg.lengths import have_unit_length, to_unit_length
 
 PROVED_BATCH = 100  # rows; a smaller batch has too few seats to keep much of each row
 _MOST_POOLED = 255  # earlier rows beside a single new one: a millisecond of matching
@@ -99,6 +99,4 @@ def pooled_picks(
 def fresh_rows(released: np.ndarray, picks: np.ndarray) -> np.ndarray:
     """The first picked row, moved a little along the difference between the other two."""
     rows = released[picks[:, 0]] + _JITTER * (released[picks[:, 1]] - released[picks[:, 2]])
-    if have_unit_length(released):
-        to_unit_length(rows, 1)
-    return rows
+    return to_unit_length(rows) if have_unit_length(released) else rows

@@ -8,7 +8,7 @@ from fastfair.attributes import Attributes
 from fastfair.erasure.classes import FEWEST_USEFUL
 from fastfair.linalg.neighbors import nearest
 
-_NEIGHBOURS = 10
+_NEIGHBOURS = 10  # as in recall@10, by which the manual gives the price
 _MOST_SEARCHED = 8192  # rows; with the next two, this takes a few milliseconds
 _ASKED = 128  # rows, shared among the groups
 _FEWEST_ASKED = 16  # of one group

@@ -1,27 +1,42 @@
 """The whole erasure of a set of rows: classes, seats, the deal, and what to tell the user."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from fastfair._base.checks import counted
+from fastfair._base.checks import checked_seed, checked_strength, counted
 from fastfair._base.parallel import for_chunks
 from fastfair._base.runtime import require_memory, serial_blas, thread_count
 from fastfair.attributes import Attributes
-from fastfair.erasure.classes import FEWEST_USEFUL, binned, combined, refuse_ids
+from fastfair.erasure.classes import FEWEST_USEFUL, combined, refuse_ids
 from fastfair.erasure.deal import deal, secret_random
 from fastfair.erasure.directions import Directions
 from fastfair.erasure.guesses import vector_evidence, with_guesses
 from fastfair.erasure.price import Neighbourhoods
 from fastfair.erasure.seats import blended, detrended, level
-from fastfair.linalg.lengths import lengths
+from fastfair.linalg.lengths import have_unit_length, lengths
 
-# Below full strength, the linear removal reaches rows this many times as fast as the deal does. It
-# costs far less, and is all that a weakly tied attribute may need.
-LINEAR_LEAD = 3
 NOT_HIDDEN = "Not hidden: "  # opens the notes that call for action
 _MOST_BLENDED = 0.9  # at 1, the seats of a team would be equal
 _BARELY_SEGREGATED = 0.1  # what a sample shows by chance; blending would only blur the rows
+
+
+class Dealing(NamedTuple):
+    """How rows are dealt.
+
+    For matching, each column is weighted by its spread to the power `emphasis`, and the result
+    keeps the root of that weight. Seats are blended by `least_blend` even if the groups are mixed.
+    """
+
+    strength: float
+    seed: int
+    threads: int
+    emphasis: float = 0.0
+    least_blend: float = 0.0
+
+    @classmethod
+    def checked(cls, strength: float, seed: int, threads: int | None) -> Self:
+        return cls(checked_strength(strength), checked_seed(seed), thread_count(threads))
 
 
 class Dealt(NamedTuple):
@@ -35,37 +50,25 @@ class Dealt(NamedTuple):
 def protect(
     vectors: np.ndarray,
     attributes: Attributes,
-    *,
+    how: Dealing,
     sides: np.ndarray | None = None,
     guessed: Attributes | None = None,
-    emphasis: float = 0.0,
-    least_blend: float = 0.0,
-    strength: float = 1.0,
-    seed: int = 0,
-    threads: int | None = None,
 ) -> tuple[np.ndarray, list[str]]:
     """Erase attributes from float32 vectors, which may be overwritten. Returns them, and notes.
 
     Unknown values are guessed from the vectors, unless `guessed` holds them already. The sides of
-    a bipartite graph are public, so each is dealt on its own. Rows of length 1 come out with
-    length 1. `emphasis` and `least_blend` are as for `deal_points`.
+    a bipartite graph are public, so each is dealt on its own.
     """
-    if not (len(attributes) and len(vectors) and strength):
-        return vectors, []
-    threads = thread_count(threads)
     refuse_ids(attributes)
-    notes = claims(attributes, strength)
+    notes = claims(attributes, how.strength)
     for rows in parts(attributes, sides):
-        points = vectors[rows]
-        known = attributes.take(rows)
-        filled = None if guessed is None else guessed.take(rows)
         dealt = deal_points(
-            points, known, filled, strength, seed, threads, None, emphasis, least_blend
+            vectors[rows], attributes.take(rows), how, guessed and guessed.take(rows)
         )
-        if isinstance(rows, slice):
-            return dealt.rows, notes + dealt.notes
-        vectors[rows] = dealt.rows
         notes += dealt.notes
+        if isinstance(rows, slice):
+            return dealt.rows, notes
+        vectors[rows] = dealt.rows
     return vectors, notes
 
 
@@ -78,36 +81,20 @@ def parts(attributes: Attributes, sides: np.ndarray | None) -> list[slice | np.n
     return [np.flatnonzero(codes == code) for code in np.unique(codes[np.any(marks, axis=0)])]
 
 
-def have_unit_length(rows: np.ndarray) -> bool:
-    """Whether the rows are directions. Judged on a sample, since it decides utility alone."""
-    sample = rows[:: 1 + len(rows) // 1024]
-    return rows.shape[1] > 1 and bool(np.abs(lengths(sample) - 1).max() < 1e-3)
-
-
-def to_unit_length(rows: np.ndarray, threads: int) -> None:
-    """In place. The same for every row, so it may follow the deal."""
-    for_chunks(lambda at: np.divide(rows[at], lengths(rows[at]), rows[at]), len(rows), threads)
-
-
 def deal_points(
     points: np.ndarray,
     attributes: Attributes,
-    guessed: Attributes | None,
-    strength: float,
-    seed: int,
-    threads: int,
+    how: Dealing,
+    guessed: Attributes | None = None,
     fixed: np.ndarray | None = None,
-    emphasis: float = 0.0,
-    least_blend: float = 0.0,
 ) -> Dealt:
     """Erase float32 rows, which are overwritten. Columns marked in `fixed` are never blended.
 
     Below full strength a random share of the rows is dealt. The others go through one map that is
-    blind to their class, or stay as they are. So no strength writes a class into a row.
-
-    For matching, each column is weighted by its spread to the power `emphasis`, and the result
-    keeps the root of that weight. Seats are blended by `least_blend` even if the groups are mixed.
+    blind to their class, or stay as they are. So no strength writes a class into a row. Rows of
+    length 1 come out with length 1: scaling is the same for every row, so it may follow the deal.
     """
+    strength, seed, threads, emphasis, least_blend = how
     require_memory(1.3 * points.nbytes, "erasing the attribute", "use fewer rows or columns")
     count, unknown, unit = len(points), attributes.unknown, have_unit_length(points)
     fixed = np.zeros(points.shape[1], bool) if fixed is None else fixed
@@ -126,22 +113,19 @@ def deal_points(
         as_given = points[:, fixed]
 
         draws = random.random(count)
-        left_out = np.flatnonzero(draws >= strength)
-        untouched = points[left_out]
-        directions = None
-        if len(left_out) or unknown.any():
+        untouched, directions = points[:0], None
+        if draws.max() >= strength or unknown.any():
             directions = Directions.telling(points, groups, random)
+            untouched = directions.left_out(points, draws, strength, threads)
         weights = level(points, groups, emphasis, threads)
         if directions:
-            reached = np.flatnonzero(draws[left_out] < LINEAR_LEAD * strength)
-            directions.remove(untouched, reached, threads)
             # Inside a guessed group, these directions still show who was guessed wrongly.
             directions.weighted(weights).remove(points, np.flatnonzero(unknown), threads)
         points = detrended(points, groups, guessed)
         segregation = 0 if fixed.all() else before.segregation(groups)
         blend = min(_MOST_BLENDED, 2 * segregation) if segregation > _BARELY_SEGREGATED else 0
         seats = blended(points, groups, max(blend, least_blend), random, threads)
-        seats[left_out] = untouched * weights
+        seats[draws >= strength] = untouched * weights
         seats[:, fixed] = as_given
 
         origins = deal(points, seats, classes, random, threads, np.flatnonzero(draws < strength))
@@ -186,9 +170,8 @@ def claims(attributes: Attributes, strength: float) -> list[str]:
 def zero_row_notes(attributes: Attributes, zero: np.ndarray) -> list[str]:
     """Rows of zeros are not dealt, so say if being one points to a group."""
     notes = []
-    for attribute in binned(attributes) if zero.any() else ():
-        sizes = np.bincount(attribute.values + 1)[1:]
-        among = np.bincount(attribute.values[zero] + 1, minlength=len(sizes) + 1)[1:]
+    for attribute in attributes.binned() if zero.any() else ():
+        sizes, among = attribute.sizes, attribute.take(zero).sizes
         shares, total = sizes / max(sizes.sum(), 1), among.sum()
         # Two standard deviations above chance, and by enough to matter.
         margin = np.maximum(2 * np.sqrt(total * shares * (1 - shares)), 0.1 * total)

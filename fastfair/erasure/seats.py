@@ -16,7 +16,7 @@ from fastfair.linalg.lengths import lengths
 from fastfair.linalg.lowrank import LowRank
 from fastfair.spectral import SparseProduct
 
-_MOST_AVERAGED = 16_384
+_MOST_AVERAGED = 16_384  # rows of a class; their mean is then right to under 1% of the spread
 
 
 def level(points: np.ndarray, classes: np.ndarray, emphasis: float, threads: int) -> np.ndarray:

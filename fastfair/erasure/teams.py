@@ -23,10 +23,10 @@ _WEIGHT_POWER = 0.125
 _MOST_TEAMS_JOINED = 4  # by one row, which keeps the work linear however many classes there are
 _ROUGH_CELL = 256  # for pairings that only prepare a later one
 _MOST_TURNED = 8  # classes; each costs two dense factorisations
-_TURNING_ROWS = 1536
+_TURNING_ROWS = 1536  # twelve for each of the default 128 columns
 _TURNING_ROUNDS = 2  # more gained nothing
 _STEADINESS = 0.3  # pull towards no turn at all, which keeps sampling noise from turning a class
-_NEIGHBOURS = 10
+_NEIGHBOURS = 10  # the lists that erasure should keep are about this long
 _MOST_COMPARED = 2**26  # pairs of rows; more would take longer than embedding them
 
 

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from fastfair._base.checks import check_choice, checked_seed, real_number, whole_number
 from fastfair._base.runtime import serial_blas
 from fastfair.attributes import Kinds, read_attributes
@@ -14,7 +12,7 @@ from fastfair.filters.polynomial import MAX_ORDER, design_polynomial
 from fastfair.filters.problem import Problem, aggregation, signal_matrix
 from fastfair.graph import as_graph
 
-DEFAULT_REMOVE = 3
+DEFAULT_REMOVE = 3  # Lanczos can prove a few frequencies on a graph of any size
 DEFAULT_KEEP = 0.9
 DEFAULT_ORDER = 40
 
@@ -101,28 +99,17 @@ def design_filter(
         else:
             solution = design_polynomial(problem, 1 - budget / nodes, order, seed)
 
-    bound = None
-    if solution.weight_left is not None:  # a sum of weights is never below their norm
-        bound = float(np.sqrt(nodes) * max(solution.weight_left, solution.bias_after))
-    notes = [*solution.notes, *attributes.summary().splitlines()]
+    notes = solution.notes
+    notes += attributes.summary().splitlines()
     if attributes.unknown.any():
         notes.append("rho covers the nodes whose attribute is known, and no others")
     if graph.directed:
         notes.append("the directed graph was symmetrised: an edge counts both ways")
     return Filter(
-        solution.operator,
-        graph.index,
+        index=graph.index,
         method=method,
         center=bool(center),
         self_loops=bool(self_loops),
         bias_before=bias_before,
-        bias_after=solution.bias_after,
-        bias_bound=bound,
-        whole_spectrum=solution.whole_spectrum,
-        mean_response=float(solution.mean_response),
-        converged=solution.converged,
-        notes=notes,
-        frequencies=solution.frequencies,
-        response=solution.response,
-        residuals=solution.residuals,
+        **vars(solution),
     )

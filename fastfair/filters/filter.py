@@ -8,19 +8,20 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
-from fastfair._base.ids import SIDES, IdIndex, id_array, pack_ids, sample, unpack_ids
+from fastfair._base.checks import explained
+from fastfair._base.ids import IdIndex, id_array, sample
 from fastfair._base.runtime import require_memory, serial_blas
 from fastfair.attributes import Kinds
 from fastfair.filters.pictures import plot_filter
 from fastfair.graph import as_graph
-from fastfair.io.archive import PathLike, load_archive, save_archive
+from fastfair.io.archive import index_entries, restoring, save_archive, saved_index
 from fastfair.io.graphs.matrices import checked_csr
+from fastfair.io.outputs import PathLike
 from fastfair.io.specs import is_pandas
 from fastfair.linalg.lowrank import LowRank
 from fastfair.spectral import SparseProduct
 from fastfair.spectral.chebyshev import Chebyshev
 
-_ARRAY_FIELDS = ("frequencies", "response", "residuals")
 _SHOWN_FREQUENCIES = 10
 
 
@@ -192,42 +193,32 @@ class Filter(LinearOperator):
 
     def save(self, path: PathLike) -> None:
         """Write an .npz file that only its owner may read, since it reveals the attribute."""
-        header = {field.name: getattr(self, field.name) for field in fields(self) if field.kw_only}
-        arrays = {name: header.pop(name) for name in _ARRAY_FIELDS} | pack_ids(self.ids)
-        if self.index.sides is not None:
-            arrays["sides"], header["side_names"] = self.index.sides, self.index.side_names
+        entries = {field.name: getattr(self, field.name) for field in fields(self) if field.kw_only}
         if isinstance(self.operator, LowRank):
-            arrays |= {"basis": self.operator.basis, "core": self.operator.core}
+            entries |= vars(self.operator)
         else:
             matrix = self.operator.matrix.matrix
-            arrays |= {"weights": matrix.data, "columns": matrix.indices, "starts": matrix.indptr}
-            arrays["coefficients"] = np.array(self.operator.coefficients)
-        save_archive(path, "filter", header, arrays, private=True)
+            entries |= {"weights": matrix.data, "columns": matrix.indices, "starts": matrix.indptr}
+            entries["coefficients"] = np.array(self.operator.coefficients)
+        save_archive(path, "filter", entries | index_entries(self.index), private=True)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Read a file that `save` wrote."""
-        header, arrays = load_archive(path, "filter")
-        try:
-            index = IdIndex(
-                unpack_ids(arrays), arrays.get("sides"), header.get("side_names", SIDES)
-            )
-            saved: dict[str, Any] = header | arrays
+        with restoring(path, "filter") as saved:
+            index = saved_index(saved)
             facts = {field.name: saved[field.name] for field in fields(cls) if field.kw_only}
-            return cls(_saved_operator(arrays, len(index)), index, **facts)
-        except (KeyError, ValueError, TypeError) as error:
-            raise ValueError(f"{path} is not a whole filter ({error})") from None
+            return cls(_saved_operator(saved, len(index)), index, **facts)
 
 
-def _saved_operator(arrays: dict[str, np.ndarray], nodes: int) -> LowRank | Chebyshev:
-    if "basis" in arrays:
-        if arrays["basis"].shape != (nodes, len(arrays["core"])):
+def _saved_operator(saved: dict[str, Any], nodes: int) -> LowRank | Chebyshev:
+    if "basis" in saved:
+        if saved["basis"].shape != (nodes, len(saved["core"])):
             raise ValueError("its vectors do not fit its nodes")
-        return LowRank(arrays["basis"], arrays["core"])
-    parts = arrays["weights"], arrays["columns"], arrays["starts"]
-    matrix = sparse.csr_array(parts, (nodes, nodes))
+        return LowRank(saved["basis"], saved["core"])
+    matrix = sparse.csr_array((saved["weights"], saved["columns"], saved["starts"]), (nodes, nodes))
     matrix.check_format()
-    return Chebyshev(SparseProduct(matrix), arrays["coefficients"].tolist())
+    return Chebyshev(SparseProduct(matrix), saved["coefficients"].tolist())
 
 
 def _numbers(signal: Any, nodes: int) -> np.ndarray:
@@ -243,10 +234,8 @@ def _numbers(signal: Any, nodes: int) -> np.ndarray:
         )
     if np.iscomplexobj(signal):
         raise ValueError("the filter takes real numbers, not complex ones")
-    try:
+    with explained("the filter takes numbers only", TypeError, ValueError):
         signal = signal.astype(np.float32 if signal.dtype == np.float32 else np.float64, copy=False)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"the filter takes numbers only ({error})") from None
     if not np.isfinite(signal).all():
         raise ValueError(
             f"row {np.argwhere(~np.isfinite(signal))[0, 0]} holds NaN or infinity, which a filter "

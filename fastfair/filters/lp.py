@@ -13,10 +13,10 @@ from fastfair.spectral.spectrum import TINY_GRAPH, Spectrum
 
 DENSE_NODES = 4000  # graphs up to this size get any budget, from a dense solver if need be
 MAX_REMOVED = 64  # the largest budget on other graphs
-MAX_STEPS = 3000
-EIGENPAIR_RESIDUAL = 1e-7
+MAX_STEPS = 3000  # the Ritz pairs take memory in its square
+EIGENPAIR_RESIDUAL = 1e-7  # a hundred times what the search settles for, to allow for rounding
 
-_PANEL = 8
+_PANEL = 8  # columns at a time, so that no second copy of the basis is made
 
 
 def closed_form(spectrum: Spectrum, budget: float) -> tuple[np.ndarray, np.ndarray]:
@@ -100,13 +100,15 @@ def _solution(problem: Problem, budget: float, found: Found) -> Solution:
     operator = LowRank(basis, removed)
     return Solution(
         operator,
-        bias_after=problem.bias(operator),
-        mean_response=1 - removed.sum() / problem.nodes,
+        bias_after=(bias := problem.bias(operator)),
+        mean_response=float(1 - removed.sum() / problem.nodes),
         frequencies=np.clip(1 - values, 0, 2),
         response=1 - removed,
         residuals=residuals,
         notes=notes,
         converged=bool(found.proven and worst <= EIGENPAIR_RESIDUAL),
-        weight_left=found.total_weight - found.spectrum.weights[chosen] @ removed,
+        bias_bound=problem.bound(
+            found.total_weight - found.spectrum.weights[chosen] @ removed, bias
+        ),
         whole_spectrum=found.spectrum.complete,
     )

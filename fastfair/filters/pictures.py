@@ -9,12 +9,11 @@ from fastfair._base.runtime import optional_library
 from fastfair.attributes import Attributes, Kinds, read_attributes
 from fastfair.filters.problem import aggregation, signal_matrix
 from fastfair.graph import Graph
-from fastfair.io.archive import PathLike, check_writable, replacing
+from fastfair.io.outputs import PathLike, check_writable, replacing
 from fastfair.linalg.lowrank import LowRank
 from fastfair.spectral import SparseProduct
 from fastfair.spectral.spectrum import TINY_GRAPH, Spectrum, dense_spectrum, signal_spectrum
 
-_FORMATS = (".png", ".svg", ".pdf")
 _BLUE, _GREEN, _ORANGE, _GREY = "#0072b2", "#009e73", "#d55e00", "#555555"
 _FREQUENCY_AXIS = {"xlabel": "frequency (eigenvalue of L)", "xlim": (-0.04, 2.04)}
 
@@ -36,9 +35,7 @@ class Drawn(Protocol):
 def check_picture(path: PathLike) -> None:
     """Raise now the error that drawing to `path` would raise after the work is done."""
     optional_library("matplotlib", "plot")
-    if Path(path).suffix.lower() not in _FORMATS:
-        raise ValueError(f"cannot draw to {path}: end its name with {', '.join(_FORMATS)}")
-    check_writable(path)
+    check_writable(path, (".png", ".svg", ".pdf"))
 
 
 def _spectrum(product: SparseProduct, signals: np.ndarray) -> Spectrum:

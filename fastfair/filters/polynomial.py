@@ -5,6 +5,7 @@ for every p. The design is then a small least-squares problem in p's Chebyshev c
 """
 
 import numpy as np
+import scipy
 from numpy.polynomial import chebyshev
 from scipy.linalg import solve_triangular
 
@@ -12,11 +13,11 @@ from fastfair.filters.problem import Problem, Solution
 from fastfair.spectral.chebyshev import Chebyshev, mean_chebyshev
 from fastfair.spectral.spectrum import Spectrum, signal_spectrum
 
-MAX_ORDER = 200
+MAX_ORDER = 200  # the design takes time in its cube
 
 _PULL_TO_ONE = 1e-3  # keeps p near 1 where the signal leaves it free, so that p is unique
-_OVERSHOOT = 1e-7
-_EXCHANGES = 8
+_OVERSHOOT = 1e-7  # beyond [0, 1]; what is left is squeezed out at no visible cost
+_EXCHANGES = 8  # only a bound on the time: the squeeze makes any result valid
 _REPORTED_FREQUENCIES = 1001
 
 
@@ -25,14 +26,12 @@ def _least_squares_above(
 ) -> np.ndarray:
     """Minimise |matrix c - target| with limits c >= floors, by Lawson and Hanson's reduction
     to non-negative least squares."""
-    from scipy.optimize import nnls  # slow to import, and only this method needs it
-
     orthogonal, triangle = np.linalg.qr(matrix)
     free = solve_triangular(triangle, orthogonal.T @ target)
     dual = np.vstack([solve_triangular(triangle, limits.T, trans="T"), floors - limits @ free])
     dual /= np.linalg.norm(dual, axis=0)
     goal = np.eye(len(dual))[-1]
-    residual = dual @ nnls(dual, goal, maxiter=50 * dual.shape[1])[0] - goal
+    residual = dual @ scipy.optimize.nnls(dual, goal, maxiter=50 * dual.shape[1])[0] - goal
     return free - solve_triangular(triangle, residual[:-1] / residual[-1])
 
 
@@ -83,11 +82,11 @@ def design_polynomial(problem: Problem, keep: float, order: int, seed: int) -> S
     error = f"estimated to within {margin:.1g}" if margin else "exact"
     return Solution(
         Chebyshev(problem.product, coefficients.tolist()),
-        bias_after=float(np.linalg.norm(weights_left)),
-        mean_response=means @ coefficients,
+        bias_after=(bias := float(np.linalg.norm(weights_left))),
+        mean_response=float(means @ coefficients),
         frequencies=frequencies,
         response=np.clip(chebyshev.chebval(1 - frequencies, coefficients), 0, 1),
         residuals=np.empty(0),
         notes=[f"a polynomial of order {order}, with no eigenpairs; its mean response is {error}"],
-        weight_left=weights_left.sum(),
+        bias_bound=problem.bound(weights_left.sum(), bias),
     )

@@ -13,7 +13,7 @@ from fastfair.linalg.lowrank import LowRank
 from fastfair.spectral import SparseProduct, normalized_adjacency
 from fastfair.spectral.chebyshev import Chebyshev
 
-MAX_SIGNALS = 256
+MAX_SIGNALS = 256  # each is a dense column with a row for every node
 
 _BLOCKS_IN_USE = 10  # arrays of the size of S that a design holds at once
 
@@ -25,15 +25,10 @@ def aggregation(graph: Graph, self_loops: bool, threads: int | None) -> SparsePr
     return SparseProduct(normalized_adjacency(undirected_adjacency(graph), self_loops), threads)
 
 
-def groups_in_use(attribute: Attribute) -> np.ndarray:
-    """The codes of the groups that have members."""
-    return np.flatnonzero(np.bincount(attribute.values[attribute.present]))
-
-
 def _columns(attribute: Attribute, center: bool) -> np.ndarray:
     if attribute.kind != "groups":
         return Attributes([attribute]).design(center)[0][:, :1].toarray()
-    columns = (attribute.values[:, None] == groups_in_use(attribute)).astype(np.float64)
+    columns = (attribute.values[:, None] == np.flatnonzero(attribute.sizes)).astype(np.float64)
     if columns.shape[1] == 2:
         columns = columns[:, 1:] - columns[:, :1]
     if center:
@@ -57,7 +52,7 @@ def signal_matrix(attributes: Attributes, center: bool) -> np.ndarray:
                 f"attribute {attribute.name!r} is constant: a filter needs at least two different "
                 "values to tell apart"
             )
-        width += len(groups_in_use(attribute)) if attribute.kind == "groups" else 1
+        width += int(np.count_nonzero(attribute.sizes)) if attribute.kind == "groups" else 1
     if width > MAX_SIGNALS:
         raise ValueError(
             f"the attributes have {width:,} groups in all, and a filter takes up to {MAX_SIGNALS}: "
@@ -87,10 +82,14 @@ class Problem:
         left = self.aggregated if operator is None else operator @ self.aggregated
         return float(np.linalg.norm(left))
 
+    def bound(self, weight_left: float, bias: float) -> float:
+        """The poster's bound on rho, from the sum of m h. A sum is never below the norm, `bias`."""
+        return float(np.sqrt(self.nodes) * max(weight_left, bias))
+
 
 @dataclass(frozen=True)
 class Solution:
-    """What a method returns; `Filter` documents the fields. `weight_left` is the sum of m h."""
+    """What a method returns; `Filter` documents the fields."""
 
     operator: LowRank | Chebyshev
     bias_after: float
@@ -100,5 +99,5 @@ class Solution:
     residuals: np.ndarray
     notes: list[str]
     converged: bool | None = None
-    weight_left: float | None = None
+    bias_bound: float | None = None
     whole_spectrum: bool = False

@@ -21,10 +21,10 @@ from fastfair.gnn.result import Audit, Predictions, audit_scores, audit_table
 from fastfair.gnn.settings import FAIRNESS, METHODS, Training
 from fastfair.gnn.targets import Targets, read_targets
 from fastfair.graph import Graph, as_graph, undirected_adjacency
-from fastfair.io.archive import PathLike
+from fastfair.io.outputs import PathLike
 from fastfair.spectral import SparseProduct, normalized_adjacency
 
-_EMBEDDING_SIZE = 32
+_EMBEDDING_SIZE = 32  # as wide as the default hidden layer
 _NO_FEATURES = "Features: a plain embedding and the degree (node columns count only when named)."
 _SMALL_GROUP = 10  # the scores of fewer people say more about them than about their group
 
@@ -121,7 +121,7 @@ def classify(
         threads: By default, every core.
         **training: The fields of `Training`, such as `hidden`, `epochs` and `penalty_weight`.
     """
-    settings, seed, threads = Training(**training), checked_seed(seed), thread_count(threads)
+    settings, seed, threads = Training.given(training), checked_seed(seed), thread_count(threads)
     method = _choose_method(method, fairness, sensitive is not None, graph_filter is not None)
     optional_library("torch", "torch")
     from fastfair.gnn.training import choose_device, fit

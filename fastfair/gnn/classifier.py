@@ -1,23 +1,25 @@
 """A trained classifier: what it keeps, how it scores a graph without torch, and its file."""
 
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from fastfair._base.ids import IdIndex, pack_ids, unpack_ids
+from fastfair._base.ids import IdIndex
 from fastfair._base.runtime import serial_blas, thread_count
-from fastfair.attributes import Attributes
+from fastfair.attributes import Attributes, read_again, read_attributes
 from fastfair.embedding.model import Embedding
 from fastfair.features import Features, Preparation, read_features
 from fastfair.filters import Filter, design_filter
-from fastfair.gnn.groups import Coding, group_numbers, read_again
+from fastfair.gnn.groups import Coding, group_numbers
 from fastfair.gnn.matching import Matching
 from fastfair.gnn.result import Predictions
 from fastfair.graph import Graph, as_graph, undirected_adjacency
-from fastfair.io.archive import PathLike, load_archive, save_archive
+from fastfair.io.archive import index_entries, restoring, save_archive, saved_index
+from fastfair.io.outputs import PathLike
 from fastfair.spectral import SparseProduct, normalized_adjacency
 
 FILTERING = ("filter", "filter_scores")
@@ -84,17 +86,22 @@ class Classifier:
             threads: By default, every core. The result does not depend on it.
         """
         graph, threads = as_graph(graph), thread_count(threads)
+        if self.index is not None and (self.index.sides is None) == graph.bipartite:
+            raise ValueError(
+                "this graph and the one in training must both be bipartite, or neither"
+            )
         adjacency, notes = undirected_adjacency(graph), []
         if self.index is not None and self.vectors is not None:
             if features is not None:
                 raise ValueError("this classifier was trained without features, and takes none")
-            model = Embedding(self.index.ids, self.vectors, sides=self.index.sides)
-            model = model.extend(graph, threads=threads)
-            features = with_degrees(model.vectors[_rows(model.index, graph)], adjacency)
+            model = Embedding(self.index, self.vectors).extend(graph, threads=threads)
+            features = with_degrees(model.vectors[model.index.rows_of(graph.index)], adjacency)
         elif features is None and not (features := list(self.preparation.columns)):
             raise ValueError("this classifier was trained on a matrix of features: give it one")
         inputs = read_features(graph, features, preparation=self.preparation)
-        attributes = read_again(sensitive if self.codings else [], graph, self.codings)
+        kinds = {c.name: "groups" if c.edges is None else "continuous" for c in self.codings}
+        spec = sensitive if kinds and sensitive is not None else list(kinds)
+        attributes = read_again(partial(read_attributes, spec, graph), kinds)
         designed = None
         if self.method in FILTERING:
             if graph_filter is None and self.design is None:
@@ -105,9 +112,9 @@ class Classifier:
         if designed is not None and self.method == "filter_scores":
             logits = filtered_logits(logits, designed)
         if self.index is not None and self.matching is not None:
-            groups, rows = group_numbers(attributes, self.codings), _rows(self.index, graph)
+            groups, rows = group_numbers(attributes, self.codings), self.index.rows_of(graph.index)
             logits, matched = self.matching.follow(logits, groups, rows, graph.ids)
-            if left := np.count_nonzero(~matched & (attributes.known | attributes.unknown)):
+            if left := np.count_nonzero(~matched & attributes.applies):
                 notes.append(f"{left:,} nodes were not matched: their group is unknown or new.")
         described = (graph.summary(), *inputs.notes, *notes)
         return Predictions(graph.ids, self.classes, softmax(logits, axis=1), described, graph.sides)
@@ -117,31 +124,25 @@ class Classifier:
         saved = {name: getattr(self, name) for name in _PLAIN_FIELDS} | self.layers._asdict()
         saved |= vars(self.preparation) | (vars(self.matching) if self.matching else {})
         if self.index is not None:
-            saved |= {**pack_ids(self.index.ids), "sides": self.index.sides}
-        arrays = {name: value for name, value in saved.items() if isinstance(value, np.ndarray)}
-        header = {name: value for name, value in saved.items() if name not in arrays}
-        save_archive(path, "classifier", header, arrays, private=bool(self.index or self.codings))
+            saved |= index_entries(self.index)
+        save_archive(path, "classifier", saved, private=bool(self.index or self.codings))
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Read a file that `save` wrote."""
-        header, arrays = load_archive(path, "classifier")
-        saved: dict[str, Any] = header | arrays
+        with restoring(path, "classifier") as saved:
 
-        def record(kind: Any) -> Any:
-            return kind(*(saved[field.name] for field in fields(kind)))
+            def record(kind: Any) -> Any:
+                return kind(*(saved[field.name] for field in fields(kind)))
 
-        try:
             saved["codings"] = [Coding(*coding) for coding in saved["codings"]]
             return cls(
                 **{name: saved[name] for name in _PLAIN_FIELDS},
                 layers=Layers(*(saved[name] for name in Layers._fields)),
                 preparation=record(Preparation),
-                index=IdIndex(unpack_ids(arrays), saved["sides"]) if "sides" in saved else None,
+                index=saved_index(saved) if "sides" in saved else None,
                 matching=record(Matching) if saved["method"] == "match" else None,
             )
-        except (KeyError, TypeError, ValueError) as error:
-            raise ValueError(f"{path} is not a whole classifier ({error})") from None
 
 
 def with_degrees(vectors: np.ndarray, adjacency: sparse.csr_array) -> np.ndarray:
@@ -164,12 +165,3 @@ def filter_for(graph: Graph, attributes: Attributes, choice: Any, threads: int) 
 def filtered_logits(logits: np.ndarray, designed: Filter) -> np.ndarray:
     prior = logits.mean(axis=0)  # a filter may remove the constant, which sets the base rates
     return np.asarray(designed @ (logits - prior) + prior)
-
-
-def _rows(index: IdIndex, graph: Graph) -> np.ndarray:
-    """The row in `index` of each of the graph's nodes, or -1."""
-    if (index.sides is None) != (graph.sides is None):
-        raise ValueError("this graph and the one in training must both be bipartite, or neither")
-    if graph.sides is None:
-        return index.rows(graph.ids)
-    return np.where(graph.sides == 0, index.rows(graph.ids, 0), index.rows(graph.ids, 1))

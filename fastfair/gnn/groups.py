@@ -1,12 +1,10 @@
 """The groups whose outcomes are made equal, numbered alike in training and in later graphs."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fastfair.attributes import Attributes, read_attributes
-from fastfair.features import codes_among
-from fastfair.graph import Graph
+from fastfair.attributes import Attributes, codes_among
 
 
 class Coding(NamedTuple):
@@ -23,19 +21,6 @@ def codings_of(attributes: Attributes, rows: np.ndarray | slice) -> list[Coding]
         Coding(a.name, list(a.binned().groups), None if a.groups else a.bin_edges().tolist())
         for a in attributes.take(rows)
     ]
-
-
-def read_again(sensitive: Any, graph: Graph, codings: list[Coding]) -> Attributes:
-    """The attributes of a later graph, in the order and of the kinds that training had."""
-    names = [coding.name for coding in codings]
-    sensitive = names if sensitive is None else sensitive
-    given = [attribute.name for attribute in read_attributes(sensitive, graph, kinds="groups")]
-    if len(given) != len(names):
-        raise ValueError(f"training had the sensitive attributes {names}, and these are {given}")
-    given_as = names if set(names) == set(given) else given
-    kinds = ["groups" if coding.edges is None else "continuous" for coding in codings]
-    attributes = read_attributes(sensitive, graph, kinds=dict(zip(given_as, kinds, strict=True)))
-    return Attributes((attributes[given.index(name)] for name in given_as), len(graph))
 
 
 def group_numbers(attributes: Attributes, codings: list[Coding]) -> np.ndarray:

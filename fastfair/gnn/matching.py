@@ -8,6 +8,7 @@ import hashlib
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from scipy.special import expit, logit, softmax
 
 from fastfair.erasure.arrays import erase
@@ -16,7 +17,7 @@ from fastfair.gnn.groups import members_of
 from fastfair.gnn.targets import Targets
 
 _LEAST_PART = 100  # nodes; a smaller set says too little about the distribution of its scores
-_LEAST_POSITIVES = 10
+_LEAST_POSITIVES = 10  # an isotonic fit to fewer is a few chance steps
 _NEIGHBOURS = 16  # enough that the one chosen says little about who chose it
 _NEARLY = 1.0  # in logits; a matching shifts scores that are this close by about the same amount
 _ROUNDING = 1e-5  # of a float32 logit
@@ -97,10 +98,8 @@ def _near(known: np.ndarray, points: np.ndarray, noise: np.ndarray) -> np.ndarra
 
     Both are shaken a little, or the same few of many equal rows would be found every time.
     """
-    from scipy.spatial import KDTree
-
     count = min(_NEIGHBOURS, len(known))
-    tree = KDTree(known + _SHAKE * np.random.default_rng(0).random(known.shape))
+    tree = scipy.spatial.KDTree(known + _SHAKE * np.random.default_rng(0).random(known.shape))
     nearest = tree.query(points + _SHAKE * noise[:, 1:], range(1, count + 1))[1]
     return nearest[np.arange(len(points)), (noise[:, 0] * count).astype(int)]
 
@@ -141,8 +140,6 @@ def _chances(leads: np.ndarray, groups: np.ndarray, targets: Targets, positive: 
 
     A group with too few positives for that takes the fit to everyone's.
     """
-    from scipy.optimize import isotonic_regression
-
     seen, chances = targets.seen, np.zeros(len(groups))
     for rows in members_of(groups):
         fitted = seen[groups[seen] == groups[rows[0]]]
@@ -150,7 +147,8 @@ def _chances(leads: np.ndarray, groups: np.ndarray, targets: Targets, positive: 
             fitted = seen
         knots, places, counts = np.unique(leads[fitted], return_inverse=True, return_counts=True)
         shares = np.bincount(places, targets.codes[fitted] == positive) / counts
-        chances[rows] = np.interp(leads[rows], knots, isotonic_regression(shares, weights=counts).x)
+        rising = scipy.optimize.isotonic_regression(shares, weights=counts).x
+        chances[rows] = np.interp(leads[rows], knots, rising)
     return chances
 
 

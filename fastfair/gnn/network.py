@@ -24,7 +24,7 @@ from fastfair.nn import GraphFilter, Map, SparseMatrix
 from fastfair.spectral import SparseProduct
 
 _KERNEL_DEVICE = "cpu"  # where fastfair's dense layers run; elsewhere torch's do
-_MASK_SHIFTS = 2**20
+_MASK_SHIFTS = 2**20  # far more than there are epochs, so that masks hardly repeat
 _DENSE_ADVANTAGE = 4  # a dense product's multiplications in the time of a sparse one's one
 _THREADED_ENTRIES = 2**19  # a narrow product with fewer gains nothing from a second thread
 _THREADED_TERMS = 2**25  # nor does a dense one with fewer multiplications

@@ -9,7 +9,7 @@ import numpy as np
 from fastfair._base.names import printable
 from fastfair._base.runtime import serial_blas
 from fastfair.auditing.predictions import PredictionMetrics, measure_predictions
-from fastfair.io.archive import PathLike
+from fastfair.io.outputs import PathLike
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fastfair._base.checks import real_number, whole_number
+from fastfair._base.settings import Checked, setting
 
 FAIRNESS = {"parity": "statistical parity", "opportunity": "equal opportunity"}
 
@@ -20,39 +20,24 @@ METHODS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Training:
+class Training(Checked):
     """How the two-layer GCN is trained.
 
-    Parameters
-    ----------
-    hidden
-        Units in the hidden layer.
-    epochs
-        The most steps to take. Each step sees every training node.
-    patience
-        Stop after this many steps without a better validation loss.
-    learning_rate
-        Adam's step size.
-    weight_decay
-        L2 penalty on the weights and biases.
-    dropout
-        The share of hidden units dropped in each step.
-    penalty_weight
-        For method penalty: a larger weight gives a smaller gap, and costs more accuracy.
+    Args:
+        hidden: Units in the hidden layer.
+        epochs: The most steps to take. Each step sees every training node.
+        patience: Stop after this many steps without a better validation loss.
+        learning_rate: Adam's step size.
+        weight_decay: L2 penalty on the weights and biases.
+        dropout: The share of hidden units dropped in each step.
+        penalty_weight: For method penalty: a larger weight gives a smaller gap, and costs more
+            accuracy.
     """
 
-    hidden: int = 32
-    epochs: int = 300
-    patience: int = 30
-    learning_rate: float = 0.03
-    weight_decay: float = 5e-4
-    dropout: float = 0.0
-    penalty_weight: float = 100.0
-
-    def __post_init__(self) -> None:
-        for name in ("hidden", "epochs", "patience"):
-            whole_number(name, getattr(self, name), 1)
-        for name in ("learning_rate", "weight_decay", "dropout", "penalty_weight"):
-            real_number(name, getattr(self, name), 0, 0.999 if name == "dropout" else 1e30)
-        if self.learning_rate == 0:
-            raise ValueError("learning_rate must be above 0")
+    hidden: int = setting(32, 1, 2**31 - 1)
+    epochs: int = setting(300, 1, 2**31 - 1)
+    patience: int = setting(30, 1, 2**31 - 1)
+    learning_rate: float = setting(0.03, 1e-30, 1e30)
+    weight_decay: float = setting(5e-4, 0, 1e30)
+    dropout: float = setting(0.0, 0, 0.999)
+    penalty_weight: float = setting(100.0, 0, 1e30)

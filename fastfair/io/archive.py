@@ -1,24 +1,22 @@
-"""Files that appear whole or not at all, and the archive format of everything we save."""
+"""The .npz format of everything that we save, and the limits on unpacking anyone's archive."""
 
-import fcntl
-import glob
 import json
 import math
 import os
-import secrets
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tokenize import TokenError
-from typing import IO, Any, BinaryIO
+from typing import IO, Any
 
 import numpy as np
 
+from fastfair._base.checks import explained
+from fastfair._base.ids import SIDES, IdIndex, object_array
 from fastfair._base.runtime import require_memory
-
-PathLike = str | os.PathLike[str]
+from fastfair.io.outputs import PathLike, replacing
 
 FORMAT_VERSION = 2
 _HEADER = "fastfair"
@@ -27,88 +25,22 @@ _HEADER = "fastfair"
 MOST_PACKING, _ALLOWANCE = 100, 2**28
 # What zipfile and NumPy raise on damaged bytes, depending on where the damage falls.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError, TokenError)
-_OPEN_FILES = Path("/proc/self/fd")
-
-
-@contextmanager
-def _draft(target: Path, mode: int) -> Iterator[tuple[Path, BinaryIO]]:
-    """A new file beside `target`, and a name for it that is free again afterwards.
-
-    Where the system allows, the file does not have that name yet, so a kill leaves nothing behind.
-    Elsewhere the next draft clears up: a writer locks its own, so an unlocked one is abandoned.
-    """
-    if target.is_dir():
-        raise IsADirectoryError(f"cannot write {target}: it is a folder")
-    stem = f".{target.name[:50]}."
-    for left in target.parent.glob(f"{glob.escape(stem)}{'[0-9a-f]' * 8}.partial"):
-        with suppress(OSError), left.open("r+b") as abandoned:
-            fcntl.flock(abandoned, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            left.unlink()
-    name, handle = target.with_name(f"{stem}{secrets.token_hex(4)}.partial"), None
-    if hasattr(os, "O_TMPFILE") and _OPEN_FILES.is_dir():
-        with suppress(OSError):  # not every file system has it
-            handle = os.open(target.parent, os.O_WRONLY | os.O_TMPFILE, mode)
-    try:
-        if handle is None:
-            handle = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
-    except OSError as error:
-        raise type(error)(f"cannot write {target}: {error.strerror}") from None
-    try:
-        with os.fdopen(handle, "wb") as file:
-            with suppress(OSError):  # without locks, no draft is taken for abandoned either
-                fcntl.flock(file, fcntl.LOCK_EX)
-            yield name, file
-    finally:
-        name.unlink(missing_ok=True)
-
-
-def check_writable(path: PathLike) -> None:
-    """Raise now the error that writing `path` would raise after the work is done."""
-    with _draft(Path(path).resolve(), 0o600):
-        pass
-
-
-def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
-    """Refuse an output that cannot be written, or that would replace an input or another output."""
-    taken = [Path(path).resolve() for path in inputs if path]
-    for output in filter(None, outputs):
-        path = Path(output).resolve()
-        if any(
-            path == other or (path.exists() and other.exists() and path.samefile(other))
-            for other in taken
-        ):
-            raise ValueError(f"{output} is an input or is named twice: write to another file")
-        check_writable(output)
-        taken.append(path)
-
-
-@contextmanager
-def replacing(path: PathLike, *, private: bool = False) -> Iterator[BinaryIO]:
-    """Yield a file that takes the place of `path` once complete. A private one is owner-only."""
-    target = Path(path).resolve()
-    kept_mode = target.stat().st_mode & 0o777 if target.exists() else 0o666
-    with _draft(target, 0o600 if private else kept_mode) as (name, file):
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
-        if not name.exists():  # the unused src_dir_fd makes Python follow the link, with linkat
-            os.link(_OPEN_FILES / str(file.fileno()), name, src_dir_fd=file.fileno())
-        name.replace(target)
+# What using an entry raises if it is missing, or of another type or shape.
+_INCOMPLETE = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
+# NumPy uses no other compression, and zipfile unpacks the others without a bound.
+PACKINGS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 
 def save_archive(
-    path: PathLike,
-    kind: str,
-    header: Mapping[str, Any],
-    arrays: Mapping[str, np.ndarray],
-    *,
-    private: bool = False,
+    path: PathLike, kind: str, entries: Mapping[str, Any], *, private: bool = False
 ) -> None:
-    """Write an .npz file with a versioned JSON entry that says what kind of object it holds."""
+    """Write the arrays among `entries`, and the others as JSON with the kind and the version."""
+    arrays: dict[str, Any] = {n: e for n, e in entries.items() if isinstance(e, np.ndarray)}
+    header = {name: entry for name, entry in entries.items() if name not in arrays}
     text = json.dumps({"kind": kind, "version": FORMAT_VERSION, **header})
-    entries: dict[str, Any] = {_HEADER: np.frombuffer(text.encode(), np.uint8), **arrays}
+    arrays[_HEADER] = np.frombuffer(text.encode(), np.uint8)
     with replacing(path, private=private) as file:
-        np.savez(file, **entries)
+        np.savez(file, **arrays)
 
 
 def check_unpacked_size(path: Any, unpacked: float, packed: int) -> None:
@@ -131,12 +63,8 @@ def array_bytes(file: IO[bytes], size: int) -> int:
     return math.prod(max(length, 1) for length in shape) * max(dtype.itemsize, 1)
 
 
-@contextmanager
-def _reporting_damage(path: PathLike) -> Iterator[None]:
-    try:
-        yield
-    except _DAMAGE as error:
-        raise ValueError(f"{path} is damaged or is not an .npz file ({error})") from None
+def _reporting_damage(path: PathLike) -> AbstractContextManager[None]:
+    return explained(f"{path} is damaged or is not an .npz file", *_DAMAGE)
 
 
 def bounded_archive(file: IO[bytes], path: PathLike) -> Any:
@@ -149,12 +77,8 @@ def bounded_archive(file: IO[bytes], path: PathLike) -> Any:
     check_unpacked_size(path, unpacked, file.seek(0, os.SEEK_END))
     with _reporting_damage(path):
         for entry in entries:
-            # A damaged length in the directory turns the entries after it into a comment. NumPy
-            # uses no other compression, and zipfile unpacks the others without a bound.
-            if entry.comment or entry.compress_type not in (
-                zipfile.ZIP_STORED,
-                zipfile.ZIP_DEFLATED,
-            ):
+            # A damaged length in the directory turns the entries after it into a comment.
+            if entry.comment or entry.compress_type not in PACKINGS:
                 raise ValueError("bad directory")
             with archive.zip.open(entry) as member:
                 if member.peek(8).startswith(np.lib.format.MAGIC_PREFIX):
@@ -186,17 +110,13 @@ def saved_kind(path: PathLike) -> str | None:
             return None
 
 
-def load_archive(
-    path: PathLike, kind: str | None = None
-) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """Read what `save_archive` wrote. Zip checksums catch damage; pickles are never run."""
-    with verified_archive(path) as archive:
-        try:
-            arrays = dict(archive)
-            header = json.loads(arrays.pop(_HEADER).tobytes())
-            version, found = int(header["version"]), header["kind"]
-        except (KeyError, ValueError, TypeError) as error:
-            raise ValueError(f"{path} is damaged or was not saved by fastfair ({error})") from None
+def load_archive(path: PathLike, kind: str | None = None) -> dict[str, Any]:
+    """The entries that `save_archive` wrote. Zip checksums catch damage; pickles are never run."""
+    unread = f"{path} is damaged or was not saved by fastfair"
+    with verified_archive(path) as archive, explained(unread, *_INCOMPLETE):
+        saved = dict(archive)
+        saved |= json.loads(saved.pop(_HEADER).tobytes())
+        version, found = int(saved["version"]), saved["kind"]
     if version > FORMAT_VERSION:
         raise ValueError(
             f"{path} has format version {version}, and this fastfair reads up to "
@@ -204,4 +124,57 @@ def load_archive(
         )
     if kind not in (None, found):
         raise ValueError(f"{path} holds a saved {found}, not the {kind} that is needed here")
-    return header, arrays
+    return saved
+
+
+@contextmanager
+def restoring(path: PathLike, kind: str) -> Iterator[dict[str, Any]]:
+    """Yield the entries, to a block that fails if they do not make a whole object."""
+    saved = load_archive(path, kind)
+    with explained(f"{path} is not a whole {kind}", *_INCOMPLETE):
+        yield saved
+
+
+def index_entries(index: IdIndex) -> dict[str, Any]:
+    """Entries that hold the nodes' ids exactly, and need no pickle."""
+    entries = {"sides": index.sides, "side_names": index.side_names, "origin": index.origin}
+    if index.ids.dtype == np.int64:
+        return {"ids": index.ids, **entries}
+    text = json.dumps([id_ if type(id_) is str else _to_json(id_) for id_ in index.ids.tolist()])
+    return {"ids_json": np.frombuffer(text.encode(), np.uint8), **entries}
+
+
+def saved_index(saved: Mapping[str, Any]) -> IdIndex:
+    """The inverse of `index_entries`. Format 1 may lack all but the ids."""
+    if (ids := saved.get("ids")) is None:
+        values = json.loads(saved["ids_json"].tobytes())
+        ids = object_array([id_ if type(id_) is str else _from_json(id_) for id_ in values])
+    sides = saved.get("sides"), saved.get("side_names", SIDES)
+    return IdIndex(ids, *sides, saved.get("origin", "given"))
+
+
+def _to_json(id_: Any) -> Any:
+    if isinstance(id_, np.generic):
+        id_ = id_.item()
+    if isinstance(id_, tuple):
+        return [_to_json(part) for part in id_]
+    if isinstance(id_, frozenset):
+        return {"frozenset": [_to_json(part) for part in sorted(id_, key=repr)]}
+    if isinstance(id_, bytes):
+        return {"bytes": id_.hex()}
+    if id_ is None or isinstance(id_, str | int | float):
+        return id_
+    raise ValueError(
+        f"the id {id_!r} cannot be saved: a file holds text, numbers, bytes, and tuples or "
+        "frozensets of them, so relabel the nodes first"
+    )
+
+
+def _from_json(value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(map(_from_json, value))
+    if isinstance(value, dict):
+        if "bytes" in value:
+            return bytes.fromhex(value["bytes"])
+        return frozenset(map(_from_json, value["frozenset"]))
+    return value

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from fastfair._base.checks import check_choice
-from fastfair.io.archive import PathLike, check_writable, replacing
+from fastfair._base.ids import IdIndex
+from fastfair.io.outputs import PathLike, check_writable, replacing
 
 FORMATS = {f".{kind}": kind for kind in ("parquet", "csv", "tsv", "npy", "npz")}
 FORMATS |= dict.fromkeys((".txt", ".vec", ".w2v", ".emb"), "word2vec")
@@ -40,36 +41,29 @@ def check_export(
 
 def write_vectors(
     path: PathLike,
-    ids: Any,
+    index: IdIndex | None,
     vectors: np.ndarray,
-    *,
-    sides: np.ndarray | None = None,
-    names: Sequence[str] | None = None,
     format: str | None = None,
+    *,
+    names: Sequence[str] | None = None,
     verbatim: bool = False,
     threads: int | None = None,
 ) -> None:
-    """Write vectors in the format that the name ends with. `ids` may be None.
+    """Write a row of the matrix `vectors` for each node, in the format that the name ends with.
 
-    `sides` names each row's side of a bipartite graph, and becomes a column of its own. `names`
-    replaces v0, v1, ... in a table. With `verbatim`, csv and tsv take text that a spreadsheet
-    would run as a formula.
+    A bipartite graph's sides become a column of their own. `names` replaces v0, v1, ... in a table.
+    With `verbatim`, csv and tsv take text that a spreadsheet would run as a formula.
     """
     kind = format_of(path, format)
-    vectors = np.asarray(vectors)
-    if vectors.ndim not in (1, 2) or (ids is not None and len(ids) != len(vectors)):
-        raise ValueError(f"vectors need one row for each id, not the shape {vectors.shape}")
     if kind == "npy":
         with replacing(path) as file:
             np.save(file, vectors, allow_pickle=False)
         return
     from fastfair.io import writers  # loads pyarrow
 
-    if vectors.ndim == 1:
-        vectors = vectors[:, None]
-    if kind == "word2vec" and ids is None:
-        ids = np.arange(len(vectors))
-    labels = {} if ids is None else writers.labels(ids, sides, kind, verbatim)
+    if kind == "word2vec" and index is None:
+        index = IdIndex.by_position(len(vectors))
+    labels = {} if index is None else writers.labels(index.ids, index.named_sides(), kind, verbatim)
     with replacing(path) as file:
         if kind == "npz":
             named: Any = {f"{name}s": np.array(ids.to_pylist()) for name, ids in labels.items()}

@@ -16,7 +16,7 @@ import webencodings
 
 from fastfair._base.checks import explained
 from fastfair._base.runtime import require_memory
-from fastfair.io.archive import MOST_PACKING, array_bytes, check_unpacked_size
+from fastfair.io.archive import MOST_PACKING, PACKINGS, array_bytes, check_unpacked_size
 
 # Measured peak memory of reading a table, for each byte of its text.
 _BYTES_PER_BYTE = 5
@@ -33,8 +33,7 @@ def is_path(source: Any) -> bool:
 def _only_member(file: IO[bytes]) -> IO[bytes]:
     archive = zipfile.ZipFile(file)
     members = [m for m in archive.infolist() if not (m.is_dir() or "__MACOSX/" in m.filename)]
-    # zipfile unpacks the other methods without a bound.
-    if len(members) != 1 or members[0].compress_type > zipfile.ZIP_DEFLATED:
+    if len(members) != 1 or members[0].compress_type not in PACKINGS:
         raise zipfile.BadZipFile(f"it must hold one deflated file, and holds {len(members)}")
     return archive.open(members[0])
 

@@ -15,7 +15,7 @@ from fastfair.io.values import without
 # Fewer matches than both of these point to a mistake, not to a labelled sample.
 _LEAST_MATCHES = 20
 _LEAST_SHARE = 0.05
-_MOST_COMPARED = 100_000
+_MOST_COMPARED = 100_000  # ids, in a Python loop; near misses would show among so many
 
 
 def _implied_side(index: IdIndex, keys: np.ndarray, what: str) -> int | None:

@@ -1,6 +1,6 @@
 """Tables with a node's attributes in each row, and how their rows find their nodes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -153,13 +153,11 @@ def read_node_tables(nodes: Any, index: IdIndex, usual: NodeTable | None = None)
 
     `usual` says how to read those that are no `NodeTable`.
     """
-    sources: list[tuple[Any, int | None]]
+    sources, sets = nodes if isinstance(nodes, list | tuple) else [nodes], []
+    sides: list[int | None] = [None] * len(sources)
     if isinstance(nodes, Mapping) and nodes and all(map(index.is_side, nodes)):
-        sources = [(source, index.side(name)) for name, source in nodes.items()]
-    else:
-        sources = [(one, None) for one in (nodes if isinstance(nodes, list | tuple) else [nodes])]
-    sets = []
-    for source, side in sources:
+        sources, sides = list(nodes.values()), list(map(index.side, nodes))
+    for source, side in zip(sources, sides, strict=True):
         if not isinstance(source, NodeTable):
             source = replace(usual or NodeTable(None), source=source)
         elif usual and source.unknown is None:
@@ -172,7 +170,7 @@ def read_node_tables(nodes: Any, index: IdIndex, usual: NodeTable | None = None)
 
 def with_strays(edges: EdgeList, index: IdIndex) -> EdgeList:
     """The node tables' ids that are in no edge become isolated nodes."""
-    extra: dict[tuple[Any, int], None] = {}
+    extra: dict[tuple[Hashable, int], None] = {}
     for columns in edges.columns:
         rows = columns.joined(index)
         strays = columns.keys[rows < 0].tolist()

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -20,8 +20,10 @@ from fastfair.io.specs import is_pandas
 from fastfair.io.text.delimited import read_delimited
 from fastfair.io.text.header import Expected
 
+Column: TypeAlias = pa.ChunkedArray | np.ndarray
 
-def _plain(column: Any) -> Any:
+
+def _plain(column: Column) -> Column:
     """A column without a dictionary or string views, which few of Arrow's functions take."""
     if isinstance(column, np.ndarray):
         return column
@@ -30,7 +32,7 @@ def _plain(column: Any) -> Any:
     return column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column
 
 
-def _assembled(where: str, named: list[tuple[str, Any]], index_place: int | None) -> InputTable:
+def _assembled(where: str, named: list[tuple[str, Column]], index_place: int | None) -> InputTable:
     names, columns = [name for name, _ in named], [column for _, column in named]
     table = InputTable(where, names, list(map(_plain, columns)), index_place=index_place)
     kinds = [getattr(column, "type", None) for column in columns]
@@ -40,7 +42,7 @@ def _assembled(where: str, named: list[tuple[str, Any]], index_place: int | None
     return table
 
 
-def _pandas_column(series: Any) -> Any:
+def _pandas_column(series: Any) -> Column:
     with suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
         column = pa.array(series, from_pandas=True)
         kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type

@@ -118,10 +118,10 @@ def _unpacked(table: InputTable, place: int) -> Any:
     return arrow.to_numpy(pc.list_flatten(column)).reshape(len(table), -1)
 
 
-def _matrix(table: InputTable, places: list[int]) -> tuple[Any, list[int]]:
-    """The vectors, and the columns that they came from."""
+def _matrix(table: InputTable, places: list[int]) -> VectorRows:
+    """The vectors, with the names of the columns that they came from."""
     if len(nested := [place for place in places if _is_lists(table, place)]) == 1:
-        return _unpacked(table, nested[0]), nested
+        return VectorRows(_unpacked(table, nested[0]), names=[table.names[nested[0]]])
     strays = _strays(table, places)
     # A text column is plainly no coordinate. A numeric one might be, or might be a label.
     if doubtful := [table.shown(place) for place in strays if not _is_words(table, place)]:
@@ -134,7 +134,8 @@ def _matrix(table: InputTable, places: list[int]) -> tuple[Any, list[int]]:
     if len(families) == 1 and None not in families:  # v2 comes before v10, however they were sorted
         places.sort(key=lambda place: (len(table.names[place]), table.names[place]))
     columns = [table.numbers(place, table.shown(place)) for place in places]
-    return np.ascontiguousarray(np.array(columns).T), places
+    names = [table.names[place] for place in places]
+    return VectorRows(np.ascontiguousarray(np.array(columns).T), names=names)
 
 
 def read_vector_table(source: Any, options: TextOptions) -> VectorRows:
@@ -156,5 +157,4 @@ def read_vector_table(source: Any, options: TextOptions) -> VectorRows:
         )
     ids = None if id_place is None else table.id_array(id_place)
     sides = None if side_place is None else table.values(side_place)
-    vectors, places = _matrix(table, places)
-    return VectorRows(vectors, ids, sides, [table.names[place] for place in places])
+    return _matrix(table, places)._replace(ids=ids, sides=sides)

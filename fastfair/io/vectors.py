@@ -10,18 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from fastfair._base.checks import explained
-from fastfair._base.ids import (
-    SIDES,
-    IdIndex,
-    as_integers,
-    id_array,
-    object_array,
-    sample,
-    unpack_ids,
-)
+from fastfair._base.ids import SIDES, IdIndex, as_integers, id_array, object_array, sample
 from fastfair._base.names import IDS, find_any
 from fastfair._base.runtime import require_memory
-from fastfair.io.archive import load_archive, saved_kind, verified_archive
+from fastfair.io.archive import restoring, saved_index, saved_kind, verified_archive
 from fastfair.io.files import check_lines, file_format, is_path, read_bytes, read_npy
 from fastfair.io.graphs.matrices import checked_csr
 from fastfair.io.options import TextOptions
@@ -36,35 +28,19 @@ _GLOVE_ROW = re.compile(rb"(\w++|\S)(?=.*\d\.\d)( -?\d[-+.e\d]*){2,} ?\r?\n")
 _GLOVE_OPTIONS = {"separator": " ", "comment": "", "quotes": False}
 
 
-def read_vectors(source: Any) -> tuple[np.ndarray | None, np.ndarray]:
-    """The ids (None if the source has none) and a finite float array with a row for each.
-
-    If an id stands on both sides of a bipartite graph, all the ids are pairs (side, id).
-
-    Args:
-        source: A path (a saved model, npz, npy, parquet, delimited text, JSON or word2vec), an
-            `Embedding`, a data frame, a mapping from id to vector, gensim's KeyedVectors, a tensor
-            or an array.
-    """
-    index, vectors, _ = read_named_vectors(source)
-    if index is None:
-        return None, vectors
-    if index.sides is None or not _repeated(index.ids):
-        return index.ids, vectors
-    sides = np.take(index.side_names, index.sides).tolist()
-    return object_array(list(zip(sides, index.ids.tolist(), strict=True))), vectors
-
-
 class NamedVectors(NamedTuple):
-    """`names` has the columns of a table that became coordinates, with "" for those without one."""
+    """A finite float matrix, with its rows' ids if the source has any.
+
+    `names` has the columns of a table that became coordinates, with "" for those without one.
+    """
 
     ids: IdIndex | None
     vectors: np.ndarray
     names: list[str] | None = None
 
 
-def read_named_vectors(source: Any) -> NamedVectors:
-    """As `read_vectors`, with the ids in an index that also knows their sides."""
+def read_vectors(source: Any) -> NamedVectors:
+    """Read a file, one of our models or gensim's, a data frame, a mapping, a tensor or an array."""
     where = str(source) if is_path(source) else "the vectors"
     found = _read_file(source) if is_path(source) else _read_object(source)
     if isinstance(found.ids, IdIndex):
@@ -119,10 +95,8 @@ def _read_file(path: Any) -> VectorRows:
 
 def _read_archive(path: Path) -> VectorRows:
     if saved_kind(path) is not None:
-        header, arrays = load_archive(path, "embedding")
-        sides = arrays.get("sides"), header.get("side_names", SIDES)
-        index = IdIndex(unpack_ids(arrays), *sides, header.get("origin", "given"))
-        return VectorRows(arrays.get("vectors"), index)
+        with restoring(path, "embedding") as saved:
+            return VectorRows(saved["vectors"], saved_index(saved))
     objects = f"{path} holds Python objects, which are unsafe to load, so save ids.astype(str)"
     with verified_archive(path) as archive, explained(objects, ValueError):
         arrays = dict(archive)

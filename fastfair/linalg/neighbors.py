@@ -14,16 +14,15 @@ from fastfair._base.checks import whole_number
 from fastfair._base.parallel import ordered_map
 from fastfair._base.progress import blocks
 from fastfair._base.runtime import require_memory, thread_count
-from fastfair.io.graphs.matrices import checked_csr
 from fastfair.linalg.products import Candidates, Ranked
 
 _STRIP = 32_768  # rows in one task that only streams through memory
 _BLOCK = 4096  # queries for each thread between two steps of the progress bar
 _FEWEST_FOR_CELLS = 8192  # queries, and candidates: with fewer, making cells costs what it saves
 _CELLS_PER_ROOT = 3  # times the root of the candidates' number, which evens a query's two costs
-_ROWS_PER_CENTRE = 32
-_KMEANS_STEPS = 5
-_TRIAL_QUERIES = 1024
+_ROWS_PER_CENTRE = 32  # in the sample for k-means
+_KMEANS_STEPS = 5  # rough cells cost only time, since the recall is measured afterwards
+_TRIAL_QUERIES = 1024  # their recall has a standard error of about 0.005
 _RECALL = 0.97  # aimed at on the trial queries: 95%, and over three of their standard errors
 
 
@@ -71,8 +70,6 @@ def nearest(
 
 def _with_scales(vectors: np.ndarray, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
     """Float32 rows in the same directions, and 1 / length of each (0 for a zero row)."""
-    if vectors.ndim != 2:
-        raise ValueError(f"vectors must have one row per node, not the shape {vectors.shape}")
     if vectors.dtype == np.float32:
         strips = np.split(vectors, range(_STRIP, len(vectors), _STRIP))
         squares = np.concatenate(
@@ -100,9 +97,7 @@ class _Search:
         self._everything = self._cells = self._centres = Candidates(vectors, scales, rows)
         self._probe_count, self._excluded = 0, None
         if exclude is not None:
-            if exclude.shape != (len(vectors),) * 2:
-                raise ValueError(f"exclude has shape {exclude.shape} for {len(vectors)} rows")
-            links = checked_csr(exclude)
+            links = sparse.csr_array(exclude)
             self._excluded = native.csr32(
                 links if links.has_sorted_indices else links.sorted_indices()
             )

@@ -15,8 +15,8 @@ from scipy import sparse
 from fastfair._base import native
 from fastfair._base.runtime import require_memory, serial_blas
 from fastfair.attributes import Attributes
-from fastfair.erasure.protection import protect
-from fastfair.linalg.lengths import norms
+from fastfair.erasure.protection import Dealing, protect
+from fastfair.linalg.lengths import norms, to_unit_length
 from fastfair.linalg.products import Candidates, Ranked
 from fastfair.recommending.holdout import TRIAL_LENGTH, Split
 from fastfair.spectral import SparseProduct
@@ -24,7 +24,7 @@ from fastfair.spectral import SparseProduct
 # Powers of the degrees. At 0 the hits fill every direction, and at 0.5 the rarest items do.
 _USER_DAMPING, _ITEM_DAMPING = 0.35, 0.25
 _CUTS = (0.03, 0.08, 0.17, 0.3, 0.55, 1.0)  # shares of the eigenvalues that lie above the cut
-_POWERS = (-0.2, -0.05, 0.08, 0.2, 0.32, 0.45)
+_POWERS = (-0.2, -0.05, 0.08, 0.2, 0.32, 0.45)  # of an item's popularity
 _USUAL = 3  # the place in both lists from which the search starts
 _CLEAR_GAIN = 1.015  # a smaller gain on held-out ratings is noise
 _TRUST = 0.8  # the slope of a user's vector on its erased one, so the best guess at it
@@ -50,7 +50,7 @@ class _Spectrum(NamedTuple):
         if not (rated := vectors.any(axis=1)).all():  # the others are taken for the average user
             vectors[~rated] = self.user_coordinates.mean(axis=0) * root
         popularity = self.popularity[:, None] ** _POWERS[power]
-        return _unit(vectors), self.item_directions * root * popularity
+        return to_unit_length(vectors), self.item_directions * root * popularity
 
 
 class FactorScorer:
@@ -79,15 +79,8 @@ class FactorScorer:
         """Erase the users' attributes from their vectors."""
         # A user may get another's vector, so distances should be those between their scores.
         spreads = norms(self._item_vectors.T).clip(1e-30)
-        users = _unit(self._user_vectors * spreads)
-        users, _ = protect(
-            users,
-            attributes,
-            emphasis=_EMPHASIS,
-            least_blend=_BLEND,
-            seed=seed,
-            threads=self._threads,
-        )
+        how = Dealing(1.0, seed, self._threads, _EMPHASIS, _BLEND)
+        users, _ = protect(to_unit_length(self._user_vectors * spreads), attributes, how)
         self._user_vectors = _TRUST * users + (1 - _TRUST) * users.mean(axis=0)
         self._item_vectors /= spreads
 
@@ -114,10 +107,6 @@ class FactorScorer:
         users, items = self._spectrum.factors(*setting, askers)
         (search,) = _longest_first(items, np.zeros(len(items), int), 1)
         return self._split.gain(self._best(search, users, askers, TRIAL_LENGTH).rows)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / norms(vectors).clip(1e-30)[:, None]
 
 
 def _longest_first(vectors: np.ndarray, groups: np.ndarray, count: int) -> list[Candidates]:

@@ -7,7 +7,7 @@ from scipy import sparse
 
 _SHARE = 0.1  # more would change the graph that the scorer meets later
 _MOST_EDGES = 30_000  # ample for a few hundred weights
-TRIAL_LENGTH = 20
+TRIAL_LENGTH = 20  # twice the default list, for more finds and so less noise
 
 
 class Split(NamedTuple):

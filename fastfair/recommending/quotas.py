@@ -10,6 +10,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from fastfair._base.ids import sample
 from fastfair.attributes import Attributes
@@ -39,7 +40,7 @@ def quotas(
     Those of unknown group keep their own share of the places, which is divided among the groups
     that their links suggest. Taken as one group, they would bring the graph's sorting back in.
     """
-    binned = Attributes(attribute.binned() for attribute in attributes)
+    binned = attributes.binned()
     filled = with_guesses(binned, graph_evidence(adjacency, threads))
     codes, names = filled.take(targets).intersections()
     if len(names) > _MOST_GROUPS:
@@ -81,8 +82,6 @@ def patterns(shares: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
 
     Seats are numbered group by group, and a group's j-th seat holds its j-th best target.
     """
-    from scipy.optimize import linear_sum_assignment  # takes 0.1 s to import
-
     if k > _MOST_PLACES:
         raise ValueError(f"k must be at most {_MOST_PLACES:,} for balanced lists, not {k:,}")
     lengths = np.ceil(k * shares - 1e-9).astype(int).clip(1)
@@ -95,6 +94,6 @@ def patterns(shares: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     seats = np.empty((count, k), int)
     for pattern in seats:
         owed += due
-        places, pattern[:] = linear_sum_assignment(owed, maximize=True)
+        places, pattern[:] = scipy.optimize.linear_sum_assignment(owed, maximize=True)
         owed[places, pattern] -= 1
     return lengths, seats

@@ -14,10 +14,10 @@ from fastfair._base.runtime import serial_blas
 _HIDDEN = 16  # as in cpp/recommending/paths.hpp, which also gives the order of the weights
 # Resource allocation, cosine, popularity and the two kinds of longer path. The rest start at 0.
 _FORMULA = (0.7, 2.0, 0.2, 0.2, 0.2)
-_BATCH = 1024
-_MOST_STEPS = 1500
+_BATCH = 1024  # pairs; with fewer, a step's time goes to Python and not to arithmetic
+_MOST_STEPS = 1500  # so that fitting takes the same time on any large graph
 _LINKS_PER_STEP = 2  # so a small graph, which could be learned by heart, stays near the formula
-_RATE = 0.02
+_RATE = 0.02  # at the start, for standardised features; it falls to 0
 
 
 class Examples(NamedTuple):

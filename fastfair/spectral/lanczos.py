@@ -9,6 +9,7 @@ sparse product, and needs two earlier vectors.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, eigh_tridiagonal
@@ -56,6 +57,15 @@ def _ritz_pairs(alphas: np.ndarray, betas: np.ndarray, norm: float) -> RitzPairs
     return RitzPairs(means, norm**2 * shares, residuals, coordinates)
 
 
+class _Steps(NamedTuple):
+    """Some Lanczos vectors with their entries of T, and the two from which to go on."""
+
+    vectors: np.ndarray
+    alphas: np.ndarray
+    betas: np.ndarray
+    last_two: Sequence[np.ndarray]
+
+
 class Lanczos:
     """One recurrence for each column of `signals`, on a symmetric matrix of norm at most 1."""
 
@@ -66,14 +76,14 @@ class Lanczos:
         # One allocation, because it gets huge pages; only the part in use takes up memory.
         self._kept = np.empty((max(2, KEPT_BYTES // signals.nbytes), *signals.shape))
         self._kept[0] = signals / np.where(self._norms > 0, self._norms, 1.0)
-        self._last_two = np.zeros(signals.shape), self._kept[0]
+        self._last_two: Sequence[np.ndarray] = np.zeros(signals.shape), self._kept[0]
 
     @property
     def steps(self) -> int:
         return len(self._alphas)
 
-    def _batches(self, last_two: tuple, done: int, stop: int) -> Iterator[tuple]:
-        """Make vectors done + 1 to stop, yielding (vectors, alphas, betas, last two) in batches."""
+    def _batches(self, last_two: Sequence[np.ndarray], done: int, stop: int) -> Iterator[_Steps]:
+        """Make vectors done + 1 to stop."""
         previous, current = last_two
         beta = self._betas[done - 1] if done else np.zeros(len(self._norms))
         matrix, threads = self._product.checked(np.float64), self._product.threads
@@ -84,7 +94,7 @@ class Lanczos:
             alphas, betas = _core.lanczos_steps(matrix, previous, current, beta, vectors, threads)
             previous = vectors[-2].copy() if len(vectors) > 1 else current
             current, beta, done = vectors[-1].copy(), betas[-1], done + len(vectors)
-            yield vectors, alphas, betas, (previous, current)
+            yield _Steps(vectors, alphas, betas, (previous, current))
 
     def advance_to(self, steps: int) -> None:
         """Continue until `steps` steps have been taken in all."""

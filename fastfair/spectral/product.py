@@ -46,7 +46,7 @@ class SparseProduct:
         self.threads = thread_count(threads)
         self._checked: dict[type, Any] = {}
 
-    def __reduce__(self) -> tuple[type, tuple[Any, int]]:
+    def __reduce__(self) -> tuple[type, tuple[sparse.csr_array, int]]:
         return type(self), (self.matrix, self.threads)
 
     def checked(self, dtype: type) -> Any:

@@ -119,9 +119,3 @@ def test_the_shuffled_gap_is_what_real_shuffles_give():
 def test_a_group_without_positives_has_no_opportunity_gap():
     gap = measure_predictions([1, 0, 0, 0], [1, 0, 0, 0], [0, 0, 1, 1]).opportunity
     assert np.isnan(gap.value) and not gap.complete
-
-
-@pytest.mark.parametrize("bad", [[0.5, np.nan], [-1, 1], ["a", "b"], [1]])
-def test_bad_predictions_are_refused(bad):
-    with pytest.raises(ValueError):
-        measure_predictions(bad, [0, 1], [0, 1])

@@ -4,10 +4,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from fastfair.attributes import read_attributes
-from fastfair.auditing import audit
 from fastfair.auditing.estimates import estimates, exposures, mean_trial, score_trial
 from fastfair.auditing.grouping import Grouping
 from fastfair.auditing.probes import Task
+from fastfair.auditing.run import audit
 from fastfair.auditing.sampling import Fold, quota, shuffled_groups
 
 

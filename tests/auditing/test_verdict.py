@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from bench.leaks import KNOWN, make
-from fastfair.auditing import audit
 from fastfair.auditing.estimates import Estimate
+from fastfair.auditing.run import audit
 from fastfair.auditing.verdict import judge
 
 

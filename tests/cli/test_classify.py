@@ -5,6 +5,7 @@ from scipy import sparse
 
 import fastfair as ff
 from bench.classification_data import generate
+from fastfair._base.ids import IdIndex
 from fastfair.cli import main
 from fastfair.io.export import write_vectors
 
@@ -74,7 +75,7 @@ def test_predict_repeats_the_scores_from_the_saved_file(classify, source):
 
 
 def test_vectors_are_joined_by_id_and_a_saved_filter_applies(classify):
-    write_vectors("x.parquet", IDS[::-1], PROBLEM.features[::-1, :3])
+    write_vectors("x.parquet", IdIndex(IDS[::-1]), PROBLEM.features[::-1, :3])
     ff.design_filter(ff.Graph("edges.csv", nodes="nodes.csv"), "group", "lp").save("h.npz")
     texts = [
         classify(f"{source} --graph-filter h.npz")[1].partition("Trained")[2]

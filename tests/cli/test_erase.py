@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 import fastfair as ff
+from fastfair._base.ids import IdIndex
 from fastfair.cli import main
 from fastfair.io.export import write_vectors
-from fastfair.io.vectors import read_vectors
+from tests.reading import ids_and_vectors
 
 
 def erase(*arguments):
@@ -18,7 +19,9 @@ def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     groups = np.arange(200) % 2
     ids = np.array([f"{row:03}" for row in range(200)])
-    write_vectors("in.csv", ids, np.random.default_rng(0).normal(size=(200, 4)) + groups[:, None])
+    write_vectors(
+        "in.csv", IdIndex(ids), np.random.default_rng(0).normal(size=(200, 4)) + groups[:, None]
+    )
     lines = [f"{id_},{'ab'[group]}" for id_, group in zip(ids, groups, strict=True)]
     (tmp_path / "nodes.csv").write_text("\n".join(["node,team", *lines[::-1]]))
     return ids, groups
@@ -29,7 +32,7 @@ def test_joins_by_id_and_applies_a_saved_eraser(files, capsys):
     named = ("in.csv", "--nodes", "nodes.csv", "--sensitive", "team")
     assert erase(*named, "-o", "one.parquet") == 0
     assert "team: 2 groups" in capsys.readouterr().out
-    found, vectors = read_vectors("one.parquet")
+    found, vectors = ids_and_vectors("one.parquet")
     assert found.tolist() == ids.tolist()
     gaps = vectors[groups == 1].mean(0) - vectors[groups == 0].mean(0)
     assert abs(gaps.mean()) < 0.3  # 1 in the input
@@ -56,7 +59,7 @@ def test_bad_input(files, capsys, arguments, message):
 
 def test_a_model_stays_a_model(files):
     ids, _ = files
-    ff.Embedding(*read_vectors("in.csv")).save("model.npz")
+    ff.Embedding(*ids_and_vectors("in.csv")).save("model.npz")
     assert erase("model.npz", "--nodes", "nodes.csv", "--sensitive", "team", "-o", "fair.npz") == 0
     model = ff.load("fair.npz")
     assert model.ids.tolist() == ids.tolist() and "Proved" in model.summary()

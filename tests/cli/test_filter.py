@@ -5,7 +5,7 @@ import pytest
 
 import fastfair as ff
 from fastfair.cli import main
-from fastfair.io.vectors import read_vectors
+from tests.reading import ids_and_vectors
 
 DESIGN = "edges.csv --nodes nodes.csv --sensitive side"
 
@@ -31,7 +31,7 @@ def test_designs_saves_draws_and_applies(run):
     assert "<svg" in Path("h.svg").read_text()
     assert run("--saved h.npz --apply scores.csv --filtered fair.csv")[0] == 0
     h = ff.design_filter(ff.Graph("edges.csv", "nodes.csv"), "side", remove=1, center=False)
-    ids, values = read_vectors("fair.csv")
+    ids, values = ids_and_vectors("fair.csv")
     assert ids.tolist() == list("eacbd")
     np.testing.assert_allclose(
         values[:, 0], (h @ (np.arange(1, 6) / 10))[[4, 0, 2, 1, 3]], atol=1e-6

@@ -6,7 +6,7 @@ from cyclopts import App
 from fastfair.cli import _COMMANDS, main
 from fastfair.cli.options import GraphOptions
 from fastfair.cli.words import with_flags
-from fastfair.io.vectors import read_vectors
+from tests.reading import ids_and_vectors
 
 
 def read(*arguments):
@@ -74,7 +74,7 @@ def test_errors_name_flags(embed, flags, message):
 
 def test_ids_are_written_as_they_are_on_request(embed):
     assert embed("edges.csv -o v.csv --verbatim-ids")[0] == 0
-    assert read_vectors("v.csv")[0][0] == "@0"
+    assert ids_and_vectors("v.csv")[0][0] == "@0"
 
 
 def test_quoted_text_in_a_message_is_left_alone():

@@ -76,7 +76,9 @@ def test_each_side_of_a_bipartite_graph_is_dealt_alone(on_both_sides):
     users = graph.sides == 0
     rows = (rows + 100 * users[:, None]).astype(np.float32)
     attributes = read_attributes(np.where(users | on_both_sides, groups, np.nan), graph)
-    erased, _ = protection.protect(rows.copy(), attributes, sides=graph.sides)
+    erased, _ = protection.protect(
+        rows.copy(), attributes, protection.Dealing(1, 0, 2), graph.sides
+    )
     assert np.array_equal(erased[:, 0] > 50, users)
     assert np.array_equal(erased[~users], rows[~users]) != on_both_sides
     assert blind(probe(erased[users] - 100, groups[users]), 0.09)

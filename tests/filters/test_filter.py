@@ -91,9 +91,9 @@ def test_a_bipartite_filter_remembers_its_sides(tmp_path):
 
 def test_a_file_whose_parts_do_not_fit_is_refused(h, tmp_path):
     h.save(path := tmp_path / "filter.npz")
-    header, arrays = load_archive(path)
+    arrays = load_archive(path)
     name = "basis" if "basis" in arrays else "starts"
-    save_archive(path, "filter", header, arrays | {name: arrays[name][:-1]})
+    save_archive(path, "filter", arrays | {name: arrays[name][:-1]})
     with pytest.raises(ValueError, match="not a whole filter"):
         ff.Filter.load(path)
 

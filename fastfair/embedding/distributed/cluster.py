@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,10 +30,10 @@ dist = optional_library("torch.distributed", "torch")
 
 _DATA, _HEARTBEAT, _FAREWELL, _NEVER_SENT = range(4)  # message tags
 _FOREVER = timedelta(days=365)
-_TO_ARRIVE = timedelta(minutes=10)
-_TO_FAIL_TOGETHER = timedelta(seconds=0.5)
+_TO_ARRIVE = timedelta(minutes=10)  # as long as torchrun waits for its hosts
+_TO_FAIL_TOGETHER = timedelta(seconds=0.5)  # so that each can report its own error
 _MOST_SECONDS = 86_400
-_BEATS_IN_SILENCE = 4
+_BEATS_IN_SILENCE = 4  # so a lost worker is noticed within 5/4 of the timeout
 _BEATS_AHEAD = 1000  # four hours' worth at the default timeout
 
 
@@ -156,17 +156,22 @@ def _new_group(timeout: timedelta) -> Any:
     if dist.is_initialized():
         dist.barrier()  # which waits for the late, and tells at once if a member has died
         return dist.new_group(backend="gloo", timeout=timeout)
-    store, rank, count = _launchers_store()
+    store, rank, count = _launch()
     store = dist.PrefixStore(_name_of_attempt(store, rank, count), store)
     dist.init_process_group("gloo", store=store, rank=rank, world_size=count, timeout=timeout)
     return dist.group.WORLD
 
 
+class _Launch(NamedTuple):
+    store: Any
+    rank: int
+    size: int
+
+
 @cache
-def _launchers_store() -> tuple[Any, int, int]:
+def _launch() -> _Launch:
     """Kept for later calls: worker 0 may serve the store, and others may be a call ahead of it."""
-    store, rank, count = next(dist.rendezvous("env://", timeout=_TO_ARRIVE))
-    return store, rank, count
+    return _Launch(*next(dist.rendezvous("env://", timeout=_TO_ARRIVE)))
 
 
 @contextmanager

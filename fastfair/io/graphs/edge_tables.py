@@ -54,11 +54,10 @@ def _is_matrix(table: InputTable) -> bool:
     """Whether the table has the zeros, labels or width of a matrix, or an edge in each column."""
     columns = [_sample(table, place, 100) for place in table.data_places[1:50]]
     cells = [cell for column in columns for cell in column]
-    if len(columns) > 3:
-        is_sparse = "0" in columns[0] and 2 * cells.count("0") > len(cells)
-        is_wide = len(table) == 2 or max(len(table) - 1, 8) <= len(columns)
-        if is_sparse or (is_wide and not any(table.names) and all(map(looks_numeric, cells))):
-            return True
+    is_sparse = len(columns) > 3 and "0" in columns[0] and 2 * cells.count("0") > len(cells)
+    is_wide = len(columns) >= (3 if len(table) == 2 else max(len(table) - 1, 8))
+    if is_sparse or (is_wide and not any(table.names) and all(map(looks_numeric, cells))):
+        return True
     has_diagonal = len(table) <= len(columns) + 1 and all("0" in column for column in columns)
     has_labels = set(table.names[1:]) <= set(_sample(table, 0))
     is_binary = {"0", "1", "True", "False", ""} >= set(cells) and set(cells) != {"1"}

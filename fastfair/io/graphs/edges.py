@@ -1,8 +1,8 @@
 """Edge lists over numbered nodes: what every source becomes on its way to a matrix."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -33,16 +33,23 @@ class EdgeList:
     notes: list[str] = field(default_factory=list)
     # Rows are in the order of their ids, unless the source has an order of its own.
     by_id: bool = True
-    # The ids are row numbers, so a node table cannot add to them.
-    numbered: bool = False
+    # A node table cannot add to a matrix's row numbers.
+    origin: Literal["given", "matrix"] = "given"
     # The source is undirected, whatever the caller asks for.
     mutual: bool = False
     # The source lists an undirected edge in both directions as a rule, so that is no repeat.
     two_way: bool = False
 
     def index(self) -> IdIndex:
-        origin: Any = "matrix" if self.numbered else "given"
-        return IdIndex(self.ids, self.sides, self.side_names, origin)
+        return IdIndex(self.ids, self.sides, self.side_names, self.origin)
+
+
+class Assembled(NamedTuple):
+    """An adjacency matrix, its number of self-loops, and how many repeated edges were merged."""
+
+    adjacency: sparse.csr_array
+    loops: int
+    repeats: int = 0
 
 
 def check_size(nodes: int, edges: int) -> None:
@@ -148,7 +155,7 @@ def reordered(edges: EdgeList) -> EdgeList:
     )
 
 
-def with_nodes(edges: EdgeList, extra: Sequence[tuple[Any, int]]) -> EdgeList:
+def with_nodes(edges: EdgeList, extra: Sequence[tuple[Hashable, int]]) -> EdgeList:
     """Add nodes without edges, given as pairs (id, side)."""
     ids = [*edges.ids.tolist(), *(id_ for id_, _ in extra)]
     if edges.by_id and set(map(type, ids)) == {int, str}:
@@ -171,7 +178,9 @@ def counting_repeats(edges: EdgeList, directed: bool) -> EdgeList:
     return replace(edges, weights=np.ones(len(edges.sources), np.float32))
 
 
-def canonical_matrix(starts: np.ndarray, columns: np.ndarray, values: np.ndarray) -> Any:
+def canonical_matrix(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray
+) -> sparse.csr_array:
     """Wrap arrays that are known to be canonical. SciPy wants one type for both index arrays."""
     kind = np.int32 if len(columns) < 2**31 else np.int64
     parts = (values, columns.astype(kind, copy=False), starts.astype(kind, copy=False))
@@ -180,8 +189,7 @@ def canonical_matrix(starts: np.ndarray, columns: np.ndarray, values: np.ndarray
     return matrix
 
 
-def assemble(edges: EdgeList, directed: bool) -> tuple[Any, int, int]:
-    """The adjacency matrix, its number of self-loops, and how many repeats were merged."""
+def assemble(edges: EdgeList, directed: bool) -> Assembled:
     check_size(len(edges.ids), len(edges.sources))
     sources = np.ascontiguousarray(edges.sources, np.int32)
     targets = np.ascontiguousarray(edges.targets, np.int32)
@@ -192,7 +200,7 @@ def assemble(edges: EdgeList, directed: bool) -> tuple[Any, int, int]:
         )
         if not weights.all():
             kept = weights > 0
-            if not edges.numbered:  # a matrix may store zeros
+            if edges.origin != "matrix":  # a matrix may store zeros
                 edges.notes.append(f"Edges left out for having weight 0: {np.sum(~kept):,}.")
             sources, targets, weights = sources[kept], targets[kept], weights[kept]
     undirected = edges.mutual or not directed
@@ -204,4 +212,4 @@ def assemble(edges: EdgeList, directed: bool) -> tuple[Any, int, int]:
     loops = len(np.unique(sources[sources == targets]))
     if undirected and not edges.two_way:
         repeats = len(sources) - (len(columns) + loops) // 2
-    return canonical_matrix(starts, columns, values), loops, repeats
+    return Assembled(canonical_matrix(starts, columns, values), loops, repeats)

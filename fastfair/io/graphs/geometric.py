@@ -37,7 +37,7 @@ def _edges(store: Any, counts: tuple[int, int], options: ReadOptions) -> EdgeLis
         raise ValueError(f"edge_index must be integers of shape (2, edges), not {ends.shape}")
     if ends.size and (ends.min() < 0 or np.any(ends.max(axis=1) >= counts)):
         raise ValueError(f"edge_index runs from {ends.min()} to {ends.max()}, with {counts} nodes")
-    edges = EdgeList(np.arange(counts[0]), ends[0], ends[1], numbered=True, two_way=True)
+    edges = EdgeList(np.arange(counts[0]), ends[0], ends[1], origin="matrix", two_way=True)
     keys = [key for key in ("edge_weight", "weight", "edge_attr") if key in store]
     key = options.weight if isinstance(options.weight, str) else next(iter(keys), None)
     values = value_array(store[key]).ravel() if key in store else np.empty(0)
@@ -47,9 +47,7 @@ def _edges(store: Any, counts: tuple[int, int], options: ReadOptions) -> EdgeLis
         key = None  # features or types of edge, or the nodes' weights
     if options.weight or (key and options.weight is None):
         if not fits:
-            raise ValueError(
-                f"the data needs {key or 'edge_weight'!r}, with a number for each edge"
-            )
+            raise ValueError(f"the data needs {key or 'edge_weight'!r}: a number for each edge")
         edges.weights, edges.notes = values, [f"Weights from {key!r}."]
     elif unused := [key for key in store.edge_attrs() if key != "edge_index"]:
         edges.notes = [f"No weights. Edge attributes not read: {sample(unused)}."]

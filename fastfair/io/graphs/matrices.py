@@ -14,6 +14,7 @@ from fastfair._base.checks import explained
 from fastfair._base.ids import checked_ids, object_array
 from fastfair._base.parallel import threads_for
 from fastfair.io.graphs.edges import (
+    Assembled,
     EdgeList,
     canonical_matrix,
     check_size,
@@ -63,8 +64,8 @@ def _rebuilt(matrix: Any, full_check: bool = True) -> Any:
         return rebuilt
 
 
-def ready_matrix(matrix: Any, directed: bool) -> tuple[Any, int] | None:
-    """A matrix that needs no rebuilding, sharing the caller's arrays, and its self-loop count."""
+def ready_matrix(matrix: Any, directed: bool) -> Assembled | None:
+    """The matrix on the caller's own arrays, if it needs no rebuilding."""
     if matrix.format not in (("csr",) if directed else ("csr", "csc")):
         return None
     count = _node_count(matrix, bipartite=False)
@@ -77,7 +78,7 @@ def ready_matrix(matrix: Any, directed: bool) -> tuple[Any, int] | None:
     checked = _core.Csr32(np.ascontiguousarray(starts, np.int64), columns, values, count)
     canonical, symmetric, loops = _core.survey_matrix(checked, threads_for(len(values)))
     if canonical and (symmetric or directed):
-        return canonical_matrix(starts, columns, values), loops
+        return Assembled(canonical_matrix(starts, columns, values), loops)
     return None
 
 
@@ -95,7 +96,7 @@ def matrix_edges(matrix: Any, options: ReadOptions) -> EdgeList:
     rows, columns, values = entries.row, entries.col, entries.data
     if options.weight is False or values.dtype == bool:
         rows, columns, values = rows[values != 0], columns[values != 0], None
-    edges = EdgeList(np.arange(count), rows, columns, values, numbered=True, two_way=True)
+    edges = EdgeList(np.arange(count), rows, columns, values, origin="matrix", two_way=True)
     if options.bipartite:
         edges.targets = columns.astype(np.int32) + np.int32(height)
         edges.ids[height:] -= height

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import scipy
 from scipy import sparse
 
 from fastfair._base.checks import explained
@@ -21,19 +22,15 @@ from fastfair.io.values import from_tensor
 
 
 def _read_matrix_market(data: bytes, path: Any) -> Any:
-    from scipy.io import mminfo, mmread
-
     # Network Repository starts the banner with one percent sign instead of two.
     data = b"%" * data.startswith(b"%MatrixMarket") + check_lines(data, path)
-    if (entries := mminfo(io.BytesIO(data))[2]) > len(data):
+    if (entries := scipy.io.mminfo(io.BytesIO(data))[2]) > len(data):
         raise ValueError(f"it claims {entries:,} entries in {len(data):,} bytes")
-    return sparse.coo_array(mmread(io.BytesIO(data), spmatrix=False))
+    return sparse.coo_array(scipy.io.mmread(io.BytesIO(data), spmatrix=False))
 
 
 def _read_matlab(data: bytes, path: Any) -> Any:
     """DeepWalk's files call the graph network, and others A or Problem.A."""
-    from scipy.io import loadmat, whosmat
-
     # A packed variable has the type 15, and unpacks to a tag that gives its size.
     start, order = 128, "<>"[data[126:128] == b"MI"]
     while start < len(data) and b"\0" not in data[:4]:  # version 4 has no tags
@@ -42,12 +39,12 @@ def _read_matlab(data: bytes, path: Any) -> Any:
             tag = zlib.decompressobj().decompress(data[start + 8 : start + 1024], 8)
             check_unpacked_size("it", struct.unpack(f"{order}II", tag)[1], size)
         start += 8 + (size or len(data))
-    shapes = {name: shape for name, shape, _ in whosmat(io.BytesIO(data))}
+    shapes = {name: shape for name, shape, _ in scipy.io.whosmat(io.BytesIO(data))}
     square = [name for name, shape in shapes.items() if shape[0] == shape[-1] > 1]
     found = [name for name in ("network", "A", "Problem") if name in shapes] or square or [*shapes]
     if len(found) != 1:
         raise ValueError(f"it holds {list(shapes)}; load it with SciPy and pass the graph's matrix")
-    value = loadmat(io.BytesIO(data), variable_names=found, spmatrix=False)[found[0]]
+    value = scipy.io.loadmat(io.BytesIO(data), variable_names=found, spmatrix=False)[found[0]]
     return value["A"][0, 0] if value.dtype.names else value
 
 

@@ -16,7 +16,7 @@ SPACES = " "
 MARKERS = ("#", "%")
 # In order of preference: a file with semicolons also has commas in its numbers, and so on.
 _SEPARATORS = ("\t", ";", "::", "|", ",")
-_SAMPLE_ROWS = 32
+_SAMPLE_ROWS = 32  # so that rows of data outnumber the most titles
 _MOST_TITLE_ROWS = 12
 # Each column has a fixed cost in time and memory, whatever it holds.
 _MOST_COLUMNS = 2**16
