@@ -1,6 +1,6 @@
 """embed(features=): its F1 beside the obvious alternatives, and its time beside a plain run.
 
-python -m bench.features --data FOLDER [--parts quality speed] [--graphs ...]
+python -m bench.features --data FOLDER [--parts quality linkless speed] [--graphs ...]
 """
 
 import argparse
@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.decomposition import TruncatedSVD
+from sklearn.model_selection import cross_val_score
 from sklearn.preprocessing import normalize, scale
+from sklearn.svm import SVC
 
 import fastfair as ff
 from bench.quality import node_f1
@@ -21,6 +23,7 @@ from fastfair.spectral import normalized_adjacency
 from fastfair.synthetic import planted_graph
 
 LABELS = {"facebook_pages": "page_type", "facebook_ego": "gender", "cora": "label", "bail": "RECID"}
+SENSITIVE = {"facebook_pages": ("page_type", "government"), "bail": ("WHITE", 1)}
 Featured = tuple[sparse.csr_array, np.ndarray, Any]  # the adjacency, the labels and the features
 
 
@@ -60,6 +63,23 @@ def quality(graphs: dict[str, Featured]) -> None:
         print_row(name, *(f"{node_f1(v, labels):.3f}" for v in (links, own, *rivals, *ours)))
 
 
+def linkless(graphs: dict[str, Featured], data: Path) -> None:
+    """A tenth of the nodes lose their links. The attacker compares those rows alone."""
+    print_header("Graph", "`erase`", "Attack", "F1 without links", "F1 with links")
+    for name, (column, value) in SENSITIVE.items():
+        adjacency, labels, x = graphs.get(name) or load(data, name)
+        groups = (
+            ff.Graph(data / name / "edges.csv", data / name / "nodes.csv").column(column) == value
+        )
+        lone = np.random.default_rng(0).random(len(labels)) < 0.1
+        keep = sparse.diags_array(~lone * 1.0)
+        for erase in "linear", "distribution":
+            rows = ff.embed(keep @ adjacency @ keep, groups, features=x, erase=erase).vectors
+            attack = cross_val_score(SVC(), rows[lone], groups[lone], scoring="roc_auc").mean()
+            figures = attack, *(node_f1(rows[part], labels[part]) for part in (lone, ~lone))
+            print_row(name, erase, *(f"{figure:.3f}" for figure in figures))
+
+
 def speed(graphs: dict[str, Featured]) -> None:
     adjacency, _, communities = planted_graph(200_000)
     rng, rows = np.random.default_rng(0), np.repeat(np.arange(200_000), 15)
@@ -75,15 +95,16 @@ def speed(graphs: dict[str, Featured]) -> None:
 
 
 def main() -> None:
-    parts, names = {"quality": quality, "speed": speed}, [*LABELS, "crossing"]
+    parts, names = ["quality", "linkless", "speed"], [*LABELS, "crossing"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--graphs", nargs="+", choices=names, default=names)
     options = parser.parse_args()
     graphs = {name: load(options.data, name) for name in options.graphs}
+    runs = {"quality": quality, "linkless": partial(linkless, data=options.data), "speed": speed}
     for part in options.parts:
-        parts[part](graphs)
+        runs[part](graphs)
 
 
 if __name__ == "__main__":

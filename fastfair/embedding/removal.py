@@ -115,5 +115,7 @@ class Removal:
             None if self._sides is None else self._sides[rows],
             self._guessed.take(rows),
         )
-        vectors, notes = protect(vectors, self._sensitive.take(rows), how, sides, guessed)
+        vectors, notes = protect(
+            vectors, self._sensitive.take(rows), how, sides, guessed, ~self._linked[rows]
+        )
         return vectors, notes + zero_row_notes(self._sensitive, ~rows)

@@ -53,18 +53,18 @@ def protect(
     how: Dealing,
     sides: np.ndarray | None = None,
     guessed: Attributes | None = None,
+    marked: np.ndarray | None = None,
 ) -> tuple[np.ndarray, list[str]]:
     """Erase attributes from float32 vectors, which may be overwritten. Returns them, and notes.
 
     Unknown values are guessed from the vectors, unless `guessed` holds them already. The sides of
-    a bipartite graph are public, so each is dealt on its own.
+    a bipartite graph are public, so each is dealt on its own. `marked` is as for `deal_points`.
     """
     refuse_ids(attributes)
     notes = claims(attributes, how.strength)
     for rows in parts(attributes, sides):
-        dealt = deal_points(
-            vectors[rows], attributes.take(rows), how, guessed and guessed.take(rows)
-        )
+        filled, marks = guessed and guessed.take(rows), None if marked is None else marked[rows]
+        dealt = deal_points(vectors[rows], attributes.take(rows), how, filled, marks)
         notes += dealt.notes
         if isinstance(rows, slice):
             return dealt.rows, notes
@@ -86,6 +86,7 @@ def deal_points(
     attributes: Attributes,
     how: Dealing,
     guessed: Attributes | None = None,
+    marked: np.ndarray | None = None,
     fixed: np.ndarray | None = None,
 ) -> Dealt:
     """Erase float32 rows, which are overwritten. Columns marked in `fixed` are never blended.
@@ -93,6 +94,9 @@ def deal_points(
     Below full strength a random share of the rows is dealt. The others go through one map that is
     blind to their class, or stay as they are. So no strength writes a class into a row. Rows of
     length 1 come out with length 1: scaling is the same for every row, so it may follow the deal.
+
+    `marked` is true for rows that were made in another way, and that an attacker could list. They
+    get classes of their own, so the proof also holds for someone who compares those rows alone.
     """
     strength, seed, threads, emphasis, least_blend = how
     require_memory(1.3 * points.nbytes, "erasing the attribute", "use fewer rows or columns")
@@ -107,7 +111,8 @@ def deal_points(
             (a.binned(cuts).values for a, cuts in zip(guessed, edges, strict=True)), count
         )
         # With a class of their own, the guesses take nothing from the proof for the known rows.
-        classes = combined([groups, *(a.unknown for a in attributes)], count)
+        apart = [a.unknown for a in attributes] + ([] if marked is None else [marked])
+        classes = combined([groups, *apart], count)
         random = secret_random(seed, points, classes, threads=threads)
         before = Neighbourhoods(points, attributes, random, threads)
         as_given = points[:, fixed]

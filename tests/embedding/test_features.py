@@ -1,15 +1,20 @@
 import threading
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.model_selection import cross_val_score
+from sklearn.svm import SVC
 
 import fastfair as ff
 from bench.features import crossing_graph
 from bench.quality import node_f1
 from fastfair.cli import main
+from fastfair.embedding import removal
+from fastfair.erasure.protection import protect
 from fastfair.synthetic import planted_graph
 
 NODES = 2000
@@ -76,6 +81,22 @@ def test_an_attribute_among_the_features_is_erased_with_and_without_links(erase)
         assert np.abs((GROUPS - GROUPS.mean()) @ fair.vectors).max() < 1e-3
     else:
         assert max(f1(fair.vectors, GROUPS), f1(fair.vectors[:800], GROUPS[:800])) < 0.57
+
+
+def test_rows_without_links_are_hidden_from_someone_who_can_list_them(monkeypatch):
+    adjacency, _, communities = planted_graph(3000)
+    rng, lone, groups = np.random.default_rng(0), slice(450), communities < 3
+    x = rng.normal(size=(3000, 30)) + 2 * rng.normal(size=(10, 30))[communities]
+    keep = sparse.diags_array((np.arange(3000) >= lone.stop).astype(float))
+
+    def read():
+        runs = (ff.embed(keep @ adjacency @ keep, groups, features=x, seed=s) for s in range(4))
+        attack = partial(cross_val_score, SVC(), y=groups[lone], scoring="roc_auc")
+        return np.mean([attack(model.vectors[lone]) for model in runs])
+
+    assert read() == pytest.approx(0.5, abs=0.06)
+    monkeypatch.setattr(removal, "protect", lambda *given: protect(*given[:-1]))
+    assert read() > 0.58  # without classes of their own
 
 
 def test_features_do_not_expose_those_who_withheld_the_attribute():

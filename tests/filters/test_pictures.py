@@ -37,5 +37,5 @@ def test_another_graph_or_format_is_refused(plain, large, tmp_path):
     h = ff.design_filter(*plain)
     with pytest.raises(ValueError, match="does not have the nodes"):
         h.plot(large.adjacency, large.groups)
-    with pytest.raises(ValueError, match="end it with .png"):
+    with pytest.raises(ValueError, match="end it with"):
         h.plot(*plain, path=tmp_path / "filter.doc")

@@ -172,6 +172,7 @@ REFUSED = {
     "similarities": (",a,b,c\na,1,.5,.2\nb,.5,1,.3\nc,.2,.3,1\n", "matrix"),
     "bare matrix": ("0 1 1 0 0\n1 0 0 1 0\n1 0 0 0 1\n", "matrix"),
     "an edge in each column": ("5 1 2 3 4\n1 2 3 4 5\n", "matrix"),
+    "four edges in columns": ("0 1 2 3\n1 2 3 0\n", "matrix"),
     "pandas' numbers for a header": ("0,1\n5,6\n6,7\n7,5\n", "header=True"),
     "stray quotes": ('src\tdst\ttext\n1\t2\t"hi\n2\t3\ty\n3\t4\tso"\n4\t1\tq\n', "line 2.*quotes="),
     "stray quotes in csv": ('src,dst,text\n1,2,"hi\n2,3,a "b\n4,1,q\n', "line 2.*quotes="),
