@@ -12,7 +12,10 @@ namespace {
 constexpr int panel_vectors = 8;
 constexpr Offset cache_line = 64;
 constexpr Offset cached_bytes = 1 << 20;  // a smaller signal gains nothing from prefetches
-constexpr Offset lines_in_flight = 48;
+// How far ahead a block's rows are prefetched. With a quarter of it, 8 columns of a million nodes
+// take 1.7 times as long; twice as much gains nothing.
+constexpr Offset lines_ahead = 192;
+constexpr Offset entries_ahead = 48;  // for a single column, where 8 to 192 are about as fast
 
 template <class Scalar>
 bool is_far(const Product<Scalar>& product) {
@@ -72,8 +75,8 @@ template <class Scalar, int bytes, int count>
 void sum_rows(const Product<Scalar> product, Node begin, Node end, Offset last) {
   constexpr Offset panel = panel_vectors * lanes<Scalar>;
   const Offset row_bytes = product.width * sizeof(Scalar);
-  const bool far = is_far(product);
-  const Offset distance = far ? 4 + lines_in_flight / ceil_div(row_bytes + 1, cache_line) : 0;
+  const Offset row_lines = ceil_div(row_bytes + 1, cache_line);
+  const Offset distance = is_far(product) ? 4 + lines_ahead / row_lines : 0;  // wide rows too
   const Offset safe_end = product.matrix.starts.back() - distance;
   for (Node row = begin; row < end; ++row) {
     const Offset lookahead = product.matrix.starts[row + 1] <= safe_end ? distance : 0;
@@ -110,7 +113,7 @@ void sum_vector(const Product<Scalar> product, Node begin, Node end) {
   const Node* columns = product.matrix.columns.data();
   const Scalar *values = product.matrix.values.data(), *signal = product.signal;
   const bool far = is_far(product);
-  const Offset safe_end = product.matrix.starts.back() - lines_in_flight;
+  const Offset safe_end = product.matrix.starts.back() - entries_ahead;
   for (Node row = begin; row < end; ++row) {
     Offset entry = product.matrix.starts[row];
     const Offset stop = product.matrix.starts[row + 1];
@@ -119,7 +122,7 @@ void sum_vector(const Product<Scalar> product, Node begin, Node end) {
       for (; entry < stop; ++entry) sum += values[entry] * signal[columns[entry]];
     } else if (far) {
       for (; entry < stop; ++entry) {
-        __builtin_prefetch(signal + columns[entry + lines_in_flight]);
+        __builtin_prefetch(signal + columns[entry + entries_ahead]);
         sum += values[entry] * signal[columns[entry]];
       }
     } else {
