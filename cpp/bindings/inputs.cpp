@@ -36,7 +36,7 @@ Assembled assemble(const inputs::Edges& edges, Node node_count, int threads) {
 
 // Arrow's chunks, checked and cut into pieces that are each a short task, and their total length.
 std::pair<std::vector<inputs::Strings>, Offset> pieces_of(const TextChunks& chunks) {
-  constexpr Offset piece_size = 1 << 16;
+  constexpr Offset piece_size = inputs::strings_per_task;
   std::vector<inputs::Strings> pieces;
   Offset total = 0;
   for (const auto& [offset_array, bytes] : chunks) {
@@ -74,12 +74,6 @@ std::tuple<Array<Offset>, py::bytes, Array<Node>> number_strings(const TextChunk
   return {Array<Offset>(distinct.offsets.size(), distinct.offsets.data()), distinct.bytes, codes};
 }
 
-bool all_below(std::span<const Node> nodes, Node count) {
-  std::uint32_t outside = 0;
-  for (const std::uint32_t node : nodes) outside |= node >= std::uint32_t(count);
-  return !outside;
-}
-
 }  // namespace
 
 void bind_inputs(py::module_& module) {
@@ -100,8 +94,8 @@ void bind_inputs(py::module_& module) {
                                   weights ? view(*weights) : std::span<const float>{}, undirected};
         require(targets.size() == sources.size() && (!weights || weights->size() == sources.size()),
                 "sources, targets and weights must have one length");
-        require(node_count >= 0 && all_below(edges.sources, node_count) &&
-                    all_below(edges.targets, node_count),
+        require(node_count >= 0 && all_within(edges.sources, 0, node_count) &&
+                    all_within(edges.targets, 0, node_count),
                 "an edge's end is out of range");
         return weights ? assemble<inputs::WeightedEntry>(edges, node_count, threads)
                        : assemble<inputs::PlainEntry>(edges, node_count, threads);

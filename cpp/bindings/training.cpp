@@ -1,6 +1,8 @@
 // The tiled table, SGD on it, and the passes over blocks of weights.
 #include <pybind11/stl.h>
 
+#include <map>
+
 #include "bindings/common.hpp"
 #include "embedding/blocks.hpp"
 #include "embedding/sgd.hpp"

@@ -5,6 +5,8 @@
 #include <memory>
 #include <new>
 
+#include "core/types.hpp"
+
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
@@ -22,7 +24,7 @@ using LargeArray = std::unique_ptr<Plain[], FreeMemory>;
 template <class Plain>
 LargeArray<Plain> large_array(std::size_t size) {
   constexpr std::size_t huge_page = 2 << 20;
-  const std::size_t alignment = size * sizeof(Plain) >= huge_page ? huge_page : 64;
+  const std::size_t alignment = size * sizeof(Plain) >= huge_page ? huge_page : cache_line;
   const std::size_t bytes = (size * sizeof(Plain) / alignment + 1) * alignment;
   void* memory = std::aligned_alloc(alignment, bytes);
   if (!memory) throw std::bad_alloc();

@@ -11,7 +11,7 @@ namespace fastfair {
 
 void Team::for_each(Offset tasks, const std::function<void(Offset, int)>& body) const {
   using Clock = std::chrono::steady_clock;
-  constexpr auto check_period = std::chrono::milliseconds(50);
+  constexpr auto check_period = std::chrono::milliseconds(50);  // each check waits for the GIL
   std::atomic<Offset> next_task{0};
   std::atomic<bool> failed{false};
   std::exception_ptr failure;
@@ -23,7 +23,7 @@ void Team::for_each(Offset tasks, const std::function<void(Offset, int)>& body) 
         const Offset task = next_task.fetch_add(1, std::memory_order_relaxed);
         if (task >= tasks) break;
         body(task, worker);
-        if (worker == 0 && check_interrupt && Clock::now() - last_check > check_period) {
+        if (worker == 0 && Clock::now() - last_check > check_period) {
           check_interrupt();
           last_check = Clock::now();
         }

@@ -8,6 +8,9 @@
 
 namespace fastfair {
 
+// For a pass with little work in a row: enough rows that taking a task costs nothing beside them.
+constexpr Offset rows_per_task = 1024;
+
 struct Team {
   int threads = 1;
   // Called now and then on the calling thread, between tasks. It throws to stop the loop, so a

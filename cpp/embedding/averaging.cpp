@@ -3,7 +3,6 @@
 #include <atomic>
 #include <limits>
 #include <numeric>
-#include <ranges>
 #include <thread>
 #include <vector>
 
@@ -11,17 +10,13 @@ namespace fastfair {
 
 void average(const Csr<float>& links, Half* signal, Half* spare, Offset width, AveragingPlan plan,
              const Team& team) {
-  // Tasks hold equal numbers of rows plus entries, so hubs do not unbalance them. One takes some
-  // 20 us from the cache: threads wait for each other after every round, for half a task.
+  // A task takes some 20 us from the cache: threads wait for each other after every round, for half
+  // a task.
   constexpr Offset bytes_per_task = 2 << 20;
   const Node rows = links.row_count();
   const Offset work_per_task = ceil_div(bytes_per_task, width * Offset{sizeof(Half)});
   const Offset tasks = ceil_div(links.starts.back() + rows, work_per_task);
-  const auto first_row_of = [&](Offset task) {
-    const auto all = std::views::iota(Node{0}, rows);
-    const auto is_before = [&](Node row) { return links.starts[row] + row < task * work_per_task; };
-    return Node(std::ranges::partition_point(all, is_before) - all.begin());
-  };
+  const auto first_row_of = [&](Offset task) { return links.row_after(task * work_per_task); };
   const double phantoms = double{plan.slack} * links.starts.back() / rows;
   std::vector<float> inverse_totals(rows);
   const auto find_totals = [&](Node begin, Node end) {

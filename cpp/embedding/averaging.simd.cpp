@@ -13,7 +13,6 @@ using Words = Vector<std::uint32_t>;
 #define UNROLLED _Pragma("GCC unroll 8")
 
 constexpr int panel_sums = 8;  // half of the registers of AVX2
-constexpr Offset cache_line = 64;
 constexpr std::uint32_t sign_bit = 0x80000000;
 constexpr std::uint32_t smallest_quarter = 0x38000000, quarter_bits = 0x07F00000;  // as floats
 

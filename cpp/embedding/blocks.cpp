@@ -12,7 +12,7 @@ namespace fastfair {
 void fill_random(Matrix<Half> out, Offset first_column, std::uint64_t seed, const Team& team) {
   constexpr Offset per_draw = 4;  // 16 bits are plenty for a starting value
   const std::uint64_t key = random_bits(seed, 4);
-  team.for_chunks(out.rows, 1024, [&](Offset begin, Offset end, int) {
+  team.for_chunks(out.rows, rows_per_task, [&](Offset begin, Offset end, int) {
     const Offset first_draw = first_column / per_draw;
     std::vector<std::int16_t> parts(out.width + 2 * per_draw);
     for (Offset row = begin; row < end; ++row) {
@@ -35,7 +35,8 @@ namespace {
 template <class Visit>
 void for_slots(std::span<const Block> blocks, const Team& team, Visit visit) {
   const Offset slots = blocks.empty() ? 0 : blocks[0].weights.rows;
-  team.for_chunks(slots, 64, [&](Offset begin, Offset end, int worker) {
+  constexpr Offset slots_per_task = 64;  // few, since a task visits them in every block
+  team.for_chunks(slots, slots_per_task, [&](Offset begin, Offset end, int worker) {
     for (std::size_t block = 0; block < blocks.size(); ++block) {
       visit(block, begin, end, worker);
     }

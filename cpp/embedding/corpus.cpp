@@ -96,6 +96,8 @@ Offset finish_row(Node row, double min_count, Scratch& scratch) {
 Corpus::Corpus(std::span<const Node> tokens, Offset length, Node node_count, const Team& team)
     : tokens_(tokens), length_(length), starts_(node_count + Offset{1}) {
   const Offset walk_count = std::ssize(tokens) / length;
+  // A share of 2^24 tokens keeps Ctrl-C prompt. But each has 8 bytes of cursors for every node, and
+  // together they may take one byte for every token.
   const Offset wanted_shares = std::max<Offset>(team.threads, std::ssize(tokens) >> 24);
   const Offset affordable_shares = 1 + std::ssize(tokens) / 8 / (node_count + Offset{1});
   const Offset share = ceil_div(walk_count + 1, std::min(wanted_shares, affordable_shares));
@@ -126,6 +128,8 @@ Corpus::Corpus(std::span<const Node> tokens, Offset length, Node node_count, con
 
 void Corpus::count(std::span<const Node> rows, int window, double min_count, CountedRows out,
                    const Team& team) const {
+  // A piece is held until its turn comes, so it is short. Without reading ahead, counting 20
+  // million tokens takes four times as long; 48 visits are no faster than 12.
   constexpr Offset rows_per_piece = 32, visits_ahead = 12;
   const Offset reach = std::min<Offset>(window, length_ - 1);
   std::vector<std::int64_t> weights(reach + 1);

@@ -41,7 +41,8 @@ constexpr Quad first_lanes = {count > 0, count > 1, count > 2, count > 3};
 
 INLINE Quad at_least(Quad value, float bound) { return value < bound ? Quad{} + bound : value; }
 
-// e^x for x <= 0, to a relative 4e-6.
+// e^x for x <= 0, to a relative 4e-6. It stops at -80, short of where a float's exponent would
+// wrap.
 INLINE Quad exp_negative(Quad x) {
   const Quad twos = at_least(x, -80) * 1.44269504f;
   const IntQuad whole = __builtin_convertvector(twos - 0.5f, IntQuad);
@@ -93,8 +94,9 @@ class TileTrainer {
   // Successive steps take their zeros from a window that slides slowly along the shuffled list, so
   // each zero's row is fetched once and then used several times from the first-level cache.
   static constexpr int zero_window = 16;
-  static constexpr int steps_ahead =
-      5;  // hides the wait for memory; 12 would spill the first-level cache
+  // Enough to hide the wait for memory; 12 would spill the first-level cache.
+  static constexpr int steps_ahead = 5;
+  static_assert(zero_window + steps_ahead < Table::zero_margin);
 
   float* center(Node slot) const { return job_.centers + slot * stride_; }
   float* context(Node slot) const { return job_.contexts + slot * stride_; }
@@ -179,17 +181,15 @@ class TileTrainer {
   template <int count>
   INLINE void entry_slopes(const Floats* products, const std::uint32_t* goal_words, float* slopes,
                            Quad& loss) const {
-    constexpr int now = std::min(count, 4);
+    static_assert(count <= 4);
     IntQuad goals;
     std::memcpy(&goals, goal_words, sizeof goals);
     const Quad targets = __builtin_convertvector(goals >> 16, Quad) * step::target_unit;
     const Quad weights =
-        __builtin_convertvector(goals & 0xFFFF, Quad) * (first_lanes<now> * step::weight_unit);
-    const Quad found =
-        slope<logistic, true>(sum_each<now>(products), targets, weights, job_.objective.clip, loss);
-    UNROLLED for (int k = 0; k < now; ++k) slopes[k] = found[k];
-    if constexpr (count > 4)
-      entry_slopes<count - 4>(products + 4, goal_words + 4, slopes + 4, loss);
+        __builtin_convertvector(goals & 0xFFFF, Quad) * (first_lanes<count> * step::weight_unit);
+    const Quad found = slope<logistic, true>(sum_each<count>(products), targets, weights,
+                                             job_.objective.clip, loss);
+    UNROLLED for (int k = 0; k < count; ++k) slopes[k] = found[k];
   }
 
   template <int pairs>

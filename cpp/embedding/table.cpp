@@ -8,7 +8,8 @@
 namespace fastfair {
 namespace {
 
-// Building a strip is one task, so costly rows make for short strips: Ctrl-C stays prompt.
+// Building a strip is one task, so costly rows make for short strips: Ctrl-C stays prompt. Cheap
+// rows are limited too, since a thread holds its strip twice more while it builds it.
 Offset rows_per_strip(const RowSource& source) {
   return std::clamp<Offset>((1 << 21) / (1 + source.work() / source.row_count()), 1, 512);
 }
@@ -114,7 +115,8 @@ std::vector<Node> draw_zeros(Layout layout, int block, std::span<const float> po
   std::vector<Node> zeros;
   if (!(total > 0)) return zeros;
 
-  const double draws_per_weight = std::max(1024.0, draws_per_column * layout.slots()) / total;
+  constexpr double fewest_draws = 16 * Table::zero_margin;  // the cycle must outlast its margin
+  const double draws_per_weight = std::max(fewest_draws, draws_per_column * layout.slots()) / total;
   double owed = 0.5;
   for (Node slot = 0; slot < layout.slots(); ++slot) {
     for (owed += weight(slot) * draws_per_weight; owed >= 1; --owed) zeros.push_back(slot);

@@ -26,7 +26,7 @@ constexpr int words(std::uint32_t header) { return 1 + 2 * size(header); }
 constexpr int zero_count(int entries) { return (entries + 2) / 3; }
 
 // A goal holds an entry's target in its signed upper half and its weight in the lower.
-constexpr float target_unit = 1.0f / 512;
+constexpr float target_unit = 1.0f / 512;  // 16 bits then hold the logs of 1e-27 to 1e27
 constexpr float weight_unit = 1.0f / 65535;
 constexpr int overread = 4;  // words after the last step that a vector load may touch
 }  // namespace step

@@ -9,7 +9,7 @@
 namespace fastfair {
 
 template <class Count>
-class alignas(64) Tally {  // one per thread, on cache lines of its own
+class alignas(cache_line) Tally {  // one per thread, on cache lines of its own
  public:
   void prepare(Node column_count) {
     counts_.resize(column_count + Offset{1});

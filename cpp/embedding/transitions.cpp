@@ -5,10 +5,6 @@
 
 namespace fastfair {
 
-namespace {
-constexpr Offset rows_per_task = 2048;
-}
-
 void balance_groups(const Csr<float>& graph, std::span<const Node> groups, std::span<float> weights,
                     const Team& team) {
   std::vector<std::vector<double>> totals(team.threads);

@@ -15,6 +15,8 @@ namespace fastfair {
 // A square matrix, stored in panels of columns so that a panel stays in the first-level cache.
 struct Turn {
   static constexpr Offset panel = 32;  // two of the widest vectors
+  // Rows turned together. With one panel, they fit the first-level cache at the default dim.
+  static constexpr Offset batch = 48;
 
   Turn(const float* matrix, const float* mean, Offset dim);
 
@@ -34,8 +36,8 @@ template <class Item>
 void turn_all(const Turn& turn, Matrix<Half> rows, const float* last, Matrix<Item> out,
               const Team& team) {
   constexpr Offset products_per_task = 1 << 22;  // some 50 us
-  const Offset rows_per_task = 48 * ceil_div(products_per_task, 48 * turn.dim * turn.padded);
-  team.for_chunks(rows.rows, rows_per_task, [&](Offset begin, Offset end, int) {
+  const Offset batches = ceil_div(products_per_task, Turn::batch * turn.dim * turn.padded);
+  team.for_chunks(rows.rows, batches * Turn::batch, [&](Offset begin, Offset end, int) {
     dispatch([&]<Level level>() { turn_rows<level>(turn, rows, last, out, begin, end); });
   });
 }

@@ -11,8 +11,7 @@ using Floats = Vector<float>;
 // A tile of sums, two vectors wide, fills three quarters of the registers.
 constexpr int tile_rows = this_level == Level::avx512 ? 12 : 6;
 constexpr int tile_columns = 2 * lanes<float>;
-constexpr Offset batch_rows =
-    48;  // with one panel, they fit the first-level cache at the default dim
+static_assert(Turn::batch % tile_rows == 0);
 
 // Row r of the tile is the product of row r of `left` with the first `depth` rows of `right`.
 inline void multiply_tile(const float* left, const float* right, Offset depth, float* out,
@@ -39,11 +38,11 @@ template <Level, class Item>
 void turn_rows(const Turn& turn, Matrix<Half> rows, const float* last, Matrix<Item> out,
                Offset begin, Offset end) {
   const Offset dim = turn.dim, stride = turn.padded;
-  const auto scratch = large_array<float>(2 * batch_rows * stride);
-  float *const centred = scratch.get(), *const turned = centred + batch_rows * stride;
-  for (Offset first = begin; first < end; first += batch_rows) {
-    const Offset count = std::min(batch_rows, end - first);
-    for (Offset row = 0; row < batch_rows; ++row) {  // a short batch repeats its last row
+  const auto scratch = large_array<float>(2 * Turn::batch * stride);
+  float *const centred = scratch.get(), *const turned = centred + Turn::batch * stride;
+  for (Offset first = begin; first < end; first += Turn::batch) {
+    const Offset count = std::min(Turn::batch, end - first);
+    for (Offset row = 0; row < Turn::batch; ++row) {  // a short batch repeats its last row
       const Half* source = rows.row(first + std::min(row, count - 1));
       float* target = centred + row * stride;
       for (Offset k = 0; k < dim; ++k) target[k] = widened(source[k]) - turn.mean[k];

@@ -7,10 +7,6 @@
 
 namespace fastfair {
 
-namespace {
-constexpr Offset rows_per_task = 4096;
-}
-
 Walker::Walker(const Csr<float>& graph, bool undirected, double p, double q, const Team& team)
     : graph_(graph), undirected_(undirected), return_bias_(1 / p), outward_bias_(1 / q) {
   const float first = graph_.values.empty() ? 0 : graph_.values[0];
@@ -126,7 +122,9 @@ Offset Walker::find_edge(Node from, Node to) const {
 // edge's 1/p above that height, so a small p does not make every other proposal fail.
 void Walker::step_second_order(int count, const Node* previous, const Node* current,
                                const std::uint64_t* bits, Node* next) const {
-  constexpr int patience = 48;  // extreme p or q can reject nearly everything: scan instead
+  // Extreme p or q can reject nearly every dart, so the tries are limited. At q = 4, where a
+  // quarter of them hit, one step in a million runs out.
+  constexpr int patience = 48;
   const double height = std::max(1.0, outward_bias_), floor = std::min(1.0, outward_bias_);
   const double excess = std::max(0.0, return_bias_ - height);
   const double biases[] = {outward_bias_, return_bias_};

@@ -24,7 +24,8 @@ class Auction {
     std::iota(owners_.begin(), owners_.end(), 0);
     const float spread = start_prices(gains);
     if (!(spread > 0 && spread < infinity)) return owners_;
-    // A coarse round finds the prices roughly, which spares the fine one long price wars.
+    // A coarse round finds the prices roughly, which spares the fine one long price wars. A third
+    // round, at 0.005, brings partners no closer.
     for (const float step : {0.3f, 0.04f}) round(gains, step * spread);
     return owners_;
   }
@@ -41,7 +42,7 @@ class Auction {
     std::fill_n(prices_.begin(), size, 0.f);
     for (int row = 0; row < size; ++row) add_scaled(prices_.data(), 1.f / size, gains[row], size);
     double variance = 0, scale = 0;
-    const int stride = 1 + size / 32;
+    const int stride = 1 + size / 32;  // some rows will do: the result only scales the steps
     for (int row = 0; row < size; row += stride) {
       double sum = 0, squares = 0;
       for (int column = 0; column < size; ++column) {

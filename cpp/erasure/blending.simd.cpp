@@ -11,7 +11,7 @@ void blend_rows<this_level>(const Team& threads, const float* points, const Csr<
                             std::span<const Node> team_of, std::span<const float> centre,
                             float blend, float* seats) {
   const int width = static_cast<int>(centre.size());
-  threads.for_chunks(teams.row_count(), 1024, [&](Offset first, Offset last, int) {
+  threads.for_chunks(teams.row_count(), rows_per_task, [&](Offset first, Offset last, int) {
     std::vector<float> mean(width), row(width);
     // Sets `row` to the member less the centre, and returns its length.
     const auto centred = [&](Offset entry) {
@@ -23,8 +23,8 @@ void blend_rows<this_level>(const Team& threads, const float* points, const Csr<
       std::fill(mean.begin(), mean.end(), 0.f);
       float mean_length = 0;
       for (Offset entry = teams.starts[team]; entry < teams.starts[team + 1]; ++entry) {
-        if (entry + 8 < teams.starts[last])
-          prefetch(points + Offset(teams.columns[entry + 8]) * width, width);
+        if (entry + rows_ahead < teams.starts[last])
+          prefetch(points + Offset(teams.columns[entry + rows_ahead]) * width, width);
         mean_length += blend * teams.values[entry] * centred(entry);
         add_scaled(mean.data(), blend * teams.values[entry], row.data(), width);
       }

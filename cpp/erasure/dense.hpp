@@ -1,4 +1,4 @@
-// Small dense algebra for the *.simd.cpp files. BLAS cannot be called without the GIL from here.
+// Small dense algebra for the *.simd.cpp files. `bench.kernels` races the product against BLAS.
 #pragma once
 
 #include <algorithm>
@@ -52,8 +52,12 @@ inline void add_scaled(float* __restrict sum, float factor, const float* __restr
   for (int at = 0; at < size; ++at) sum[at] += factor * row[at];
 }
 
+// How far ahead scattered rows are prefetched. Without it, blending takes 1.4 times as long; three
+// times as far is no faster.
+constexpr int rows_ahead = 12;
+
 inline void prefetch(const float* row, int size) {
-  for (int at = 0; at < size; at += 16) __builtin_prefetch(row + at);
+  for (int at = 0; at < size; at += floats_per_line) __builtin_prefetch(row + at);
 }
 
 // A matrix padded with zeros to whole tiles. It keeps its memory when it is given a new shape.
@@ -65,7 +69,7 @@ struct Block {
     rows = new_rows, columns = new_columns;
     padded_columns = static_cast<int>(round_up(columns, tile_columns));
     // A stride that is a multiple of 64 would crowd a column into a few cache sets.
-    stride = padded_columns + (padded_columns % 64 ? 0 : 16);
+    stride = padded_columns + (padded_columns % 64 ? 0 : floats_per_line);
     values.assign(Offset(rows + tile_rows) * stride, 0);
   }
   float* operator[](Offset row) { return values.data() + row * stride; }
@@ -109,8 +113,8 @@ inline void multiply(const Block& left, const Block& right, Block& product) {
 
 inline void transpose(const Block& source, Block& target) {
   target.reset(source.columns, source.rows);
-  for (int first = 0; first < source.rows; first += 16) {
-    const int last = std::min(source.rows, first + 16);
+  for (int first = 0; first < source.rows; first += floats_per_line) {
+    const int last = std::min(source.rows, first + floats_per_line);
     for (int column = 0; column < source.columns; ++column)
       for (int row = first; row < last; ++row) target[column][row] = source[row][column];
   }

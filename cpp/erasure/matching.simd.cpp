@@ -40,7 +40,7 @@ class Matcher {
     for (const Rows rows : {problem.left, problem.right}) {
       heights_.resize(rows.size());
       for (Offset at = 0; at < rows.size(); ++at) {
-        if (at + ahead < rows.size()) prefetch(rows[at + ahead], width);
+        if (at + rows_ahead < rows.size()) prefetch(rows[at + rows_ahead], width);
         heights_[at] = sort_key(dot(rows[at], axis_.data(), width), at);
       }
       // Each half keeps the order of the list, so that order alone decides between equal rows.
@@ -71,7 +71,6 @@ class Matcher {
   }
 
  private:
-  static constexpr int ahead = 12;  // rows to prefetch
   int leading_;
   Block left_, right_, across_, gains_;
   Auction auction_;
@@ -117,22 +116,24 @@ class Matcher {
     block.reset(static_cast<int>(rows.size() / stride), width);
     next_.assign(width, 0);
     for (int at = 0; at < block.rows; ++at) {
-      if (at + ahead < block.rows) prefetch(rows[(at + ahead) * stride], width);
+      if (at + rows_ahead < block.rows) prefetch(rows[(at + rows_ahead) * stride], width);
       std::copy_n(rows[at * stride], width, block[at]);
       add_scaled(next_.data(), 1.f / block.rows, block[at], width);
     }
     for (int at = 0; at < block.rows; ++at) add_scaled(block[at], -1, next_.data(), width);
   }
 
-  // Power iteration on a sample. Each set is centred alone: along the axis that separates the
-  // two, their halves would have nothing in common.
+  // Power iteration on a sample of about 4 sqrt(n) rows, so that it costs less than the split. Each
+  // set is centred alone: along the axis that separates the two, their halves would have nothing in
+  // common.
   void find_axis(Problem problem, int width) {
     const Offset stride = 1 + static_cast<Offset>(std::sqrt(problem.size()) / 4);
     gather_centred(problem.left, stride, width, left_);
     gather_centred(problem.right, stride, width, right_);
     axis_.resize(width);
     for (int k = 0; k < width; ++k) axis_[k] = random_fraction(random_bits(stride, k)) - 0.5f;
-    for (int iteration = 0; iteration < 4; ++iteration) {
+    constexpr int iterations = 4;  // partners end 2% further apart with 1, and no closer with 16
+    for (int iteration = 0; iteration < iterations; ++iteration) {
       next_.assign(width, 0);
       for (const Block* sample : {&left_, &right_})
         for (int row = 0; row < sample->rows; ++row)

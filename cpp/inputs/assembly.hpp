@@ -75,10 +75,11 @@ class Assembly {
   }
 
  private:
-  static constexpr int most_band_bits = 10;
-  static constexpr int most_digit_bits = 11;
+  static constexpr int most_band_bits = 10;   // each band keeps a cache line open for writing
+  static constexpr int most_digit_bits = 11;  // 16 kB of counters, in the first-level cache
+  // Half a megabyte without weights. With bands 64 times as large, assembly takes twice as long.
   static constexpr Offset band_entries = 1 << 16;
-  static constexpr Offset chunk_edges = 1 << 18;
+  static constexpr Offset chunk_edges = 1 << 18;  // far more than a chunk's cursors, one for a band
 
   static float weight_of(const Entry& entry) {
     if constexpr (Entry::weighted) return entry.weight;

@@ -14,10 +14,9 @@
 namespace fastfair::inputs {
 namespace {
 
-constexpr Offset task_size = 1 << 16;
-constexpr Offset pieces_per_round = 16;
-constexpr Offset most_tables = 4;
-constexpr int batch_size = 64;
+constexpr Offset pieces_per_round = 16;  // for each table, between two checks for Ctrl-C
+constexpr Offset most_tables = 4;        // each may hold every string, and one thread joins them
+constexpr int batch_size = 64;           // over twice as fast as single look-ups; 256 is no faster
 
 template <class Word>
 std::uint64_t load(const char* bytes) {
@@ -132,7 +131,7 @@ std::vector<Node> byte_order(const StringTable& table, const Team& team) {
   const auto before = [&](const auto& a, const auto& b) {
     return a.first != b.first ? a.first < b.first : table[a.second] < table[b.second];
   };
-  team.for_chunks(count, task_size, [&](Offset begin, Offset end, int) {
+  team.for_chunks(count, strings_per_task, [&](Offset begin, Offset end, int) {
     for (Offset code = begin; code < end; ++code) {
       const std::string_view text = table[code].substr(shared.size());
       std::uint64_t key = 0;
@@ -143,7 +142,7 @@ std::vector<Node> byte_order(const StringTable& table, const Team& team) {
     }
     std::sort(items.begin() + begin, items.begin() + end, before);
   });
-  for (Offset run = task_size; run < count; run *= 2) {
+  for (Offset run = strings_per_task; run < count; run *= 2) {
     team.for_chunks(count, 2 * run, [&](Offset begin, Offset end, int) {
       const auto first = items.begin();
       std::inplace_merge(first + begin, first + std::min(end, begin + run), first + end, before);
@@ -162,7 +161,8 @@ bool parse_plain_integer(std::string_view text, std::int64_t& number) {
 
 // Starting threads would take longer than a small column does.
 Team sized_for(Offset strings, const Team& team) {
-  return {int(std::min<Offset>(team.threads, 1 + strings / task_size)), team.check_interrupt};
+  return {int(std::min<Offset>(team.threads, 1 + strings / strings_per_task)),
+          team.check_interrupt};
 }
 
 }  // namespace
@@ -191,7 +191,7 @@ DistinctStrings number_strings(std::span<const Strings> column, std::span<Node> 
         tables[table].look_up(column[at], 0, column[at].size(), codes.data() + column[at].first);
       }
     });
-    if (team.check_interrupt) team.check_interrupt();
+    team.check_interrupt();
   }
 
   // final_codes[t] maps the codes of table t, first to those of table 0 and then to ranks.
@@ -199,7 +199,7 @@ DistinctStrings number_strings(std::span<const Strings> column, std::span<Node> 
   const Team alone{1, team.check_interrupt};
   for (Offset table = 1; table < table_count; ++table) {
     final_codes[table].resize(tables[table].size());
-    alone.for_chunks(tables[table].size(), task_size, [&](Offset begin, Offset end, int) {
+    alone.for_chunks(tables[table].size(), strings_per_task, [&](Offset begin, Offset end, int) {
       tables[0].look_up(tables[table], begin, end, final_codes[table].data());
     });
   }

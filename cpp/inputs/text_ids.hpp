@@ -10,6 +10,8 @@
 
 namespace fastfair::inputs {
 
+constexpr Offset strings_per_task = 1 << 16;  // a few milliseconds, which is worth a thread
+
 // String i is bytes[offsets[i], offsets[i + 1]). The bindings check the offsets.
 struct Strings {
   std::span<const std::int32_t> offsets;

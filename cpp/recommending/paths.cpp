@@ -10,9 +10,11 @@
 namespace fastfair::recommending {
 namespace {
 
-constexpr Offset task_size = 64;
+constexpr Offset task_size = 64;         // queries, of some 10 us or more each
 constexpr float just_under = 0.999999f;  // a tie may still win, by its lower node
-constexpr Offset popular_share = 16;     // 1 place in 16 of a shortlist goes by popularity alone
+// 1 place in 16 of a shortlist goes by popularity alone. With none, or 1 in 4, recall at 10 was up
+// to 0.003 lower on three real graphs.
+constexpr Offset popular_share = 16;
 
 float score(const Ranker& ranker, const Features& features) {
   float hidden[hidden_count];

@@ -24,9 +24,10 @@ constexpr int width = lanes<float>;
 constexpr int tile_rows = 6, tile_vectors = this_level == Level::avx512 ? 4 : 2;
 constexpr int panel_size = tile_vectors * width;
 
-// Queries in one task. Where they visit different cells, it takes many to fill the panels.
+// Queries in one task. Where they visit different cells, it takes many to fill the panels:
+// 256 are three times as slow.
 constexpr Offset task_size = 256, probing_task_size = 4096;
-constexpr float rounding_allowance = 1.001f;
+constexpr float rounding_allowance = 1.001f;  // a computed product may pass its exact bound
 
 // A bit for each lane in which values >= floors.
 inline std::uint64_t reaching(Floats values, Floats floors) {
@@ -130,7 +131,7 @@ class Task {
       for (int r = 0; r < tile_rows; ++r) {
         values[r] = search_.vectors + rows[std::min(top + r, last)] * dim;
         const float* ahead = search_.vectors + rows[std::min(top + tile_rows + r, last)] * dim;
-        for (Offset d = 0; d < dim; d += 16) __builtin_prefetch(ahead + d);
+        for (Offset d = 0; d < dim; d += floats_per_line) __builtin_prefetch(ahead + d);
       }
       float products[tile_rows][size];
       multiply<vectors>(values, products);

@@ -44,7 +44,7 @@ class Surroundings {
 
   // GCC drops a call to a function that only prefetches.
   [[gnu::always_inline]] void prefetch(Node node) const {
-    for (Offset d = 0; d < graph_.dim; d += 16) __builtin_prefetch(vector(node) + d);
+    for (Offset d = 0; d < graph_.dim; d += floats_per_line) __builtin_prefetch(vector(node) + d);
     __builtin_prefetch(vector(node + 1) - 1);  // a row may straddle one more cache line
     __builtin_prefetch(&graph_.popularity[node]);
   }
@@ -86,8 +86,8 @@ class Surroundings {
     std::sort(keys_.begin(), keys_.end(), std::greater{});
     for (auto key = keys_.begin(); key != keys_.end() && budget > 0; ++key) {
       const Offset first = links_.starts[node(*key)], size = std::min(degree(node(*key)), budget);
-      for (Offset entry = first / 16 * 16; entry < first + std::min(size, most_prefetched);
-           entry += 16) {
+      for (Offset entry = first / floats_per_line * floats_per_line;
+           entry < first + std::min(size, most_prefetched); entry += floats_per_line) {
         __builtin_prefetch(&links_.columns[entry]);
         __builtin_prefetch(&links_.values[entry]);
       }

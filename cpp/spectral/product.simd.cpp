@@ -9,8 +9,7 @@
 namespace fastfair::spectral {
 namespace {
 
-constexpr int panel_vectors = 8;
-constexpr Offset cache_line = 64;
+constexpr int panel_vectors = 8;          // half of the registers of AVX2
 constexpr Offset cached_bytes = 1 << 20;  // a smaller signal gains nothing from prefetches
 // How far ahead a block's rows are prefetched. With a quarter of it, 8 columns of a million nodes
 // take 1.7 times as long; twice as much gains nothing.
