@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/types.hpp"
+#include "core/memory.hpp"
 #include "core/vector.hpp"
 
 namespace fastfair::erasure {
@@ -12,7 +12,8 @@ namespace {
 
 using Floats = Vector<float>;
 constexpr int lane_count = lanes<float>;
-constexpr int tile_rows = 6, tile_columns = 2 * lane_count;  // 12 sums, which stay in registers
+// A tile's sums fill three quarters of the registers.
+constexpr int tile_rows = this_level == Level::avx512 ? 12 : 6, tile_columns = 2 * lane_count;
 
 constexpr Offset round_up(Offset size, Offset step) { return ceil_div(size, step) * step; }
 
@@ -60,63 +61,65 @@ inline void prefetch(const float* row, int size) {
   for (int at = 0; at < size; at += floats_per_line) __builtin_prefetch(row + at);
 }
 
-// A matrix padded with zeros to whole tiles. It keeps its memory when it is given a new shape.
+// A matrix with room for whole tiles, whose values start uninitialised. It keeps its memory when it
+// is given a new shape.
 struct Block {
   int rows = 0, columns = 0, padded_columns = 0, stride = 0;
-  std::vector<float> values;
+  LargeArray<float> values;
+  Offset room = 0;
 
-  void reset(int new_rows, int new_columns) {
+  void reshape(int new_rows, int new_columns) {
     rows = new_rows, columns = new_columns;
     padded_columns = static_cast<int>(round_up(columns, tile_columns));
     // A stride that is a multiple of 64 would crowd a column into a few cache sets.
     stride = padded_columns + (padded_columns % 64 ? 0 : floats_per_line);
-    values.assign(Offset(rows + tile_rows) * stride, 0);
+    const Offset size = Offset(rows + tile_rows) * stride;
+    if (size > room) values = large_array<float>(room = size);
   }
-  float* operator[](Offset row) { return values.data() + row * stride; }
-  const float* operator[](Offset row) const { return values.data() + row * stride; }
+  float* operator[](Offset row) { return values.get() + row * stride; }
+  const float* operator[](Offset row) const { return values.get() + row * stride; }
 };
 
-// product = left @ right.
-inline void multiply(const Block& left, const Block& right, Block& product) {
-  product.reset(left.rows, right.columns);
-  const Offset across = left.stride;
-  constexpr int slab = 128;  // rows of `right` at a time, so that its strip stays in L1
-  for (int first = 0; first < right.rows; first += slab) {
-    const int last = std::min(right.rows, first + slab);
-    for (int column = 0; column < right.padded_columns; column += tile_columns) {
-      for (int row = 0; row < product.rows; row += tile_rows) {
-        Floats low[tile_rows], high[tile_rows];
-#pragma GCC unroll 6
-        for (int r = 0; r < tile_rows; ++r) {
-          low[r] = load(product[row + r] + column);
-          high[r] = load(product[row + r] + column + lane_count);
-        }
-        const float* factors = left[row] + first;
-        const float* strip = right[first] + column;
-        for (int k = first; k < last; ++k, ++factors, strip += right.stride) {
-          const Floats strip_low = load(strip), strip_high = load(strip + lane_count);
-#pragma GCC unroll 6
-          for (int r = 0; r < tile_rows; ++r) {
-            low[r] += factors[r * across] * strip_low;
-            high[r] += factors[r * across] * strip_high;
-          }
-        }
-#pragma GCC unroll 6
-        for (int r = 0; r < tile_rows; ++r) {
-          store(product[row + r] + column, low[r]);
-          store(product[row + r] + column + lane_count, high[r]);
-        }
-      }
+// The products of some rows of `left` with the rows whose transpose is `panel`.
+inline void multiply_tile(const float* left, Offset left_stride, const float* panel, int depth,
+                          float* out, Offset out_stride) {
+  Floats sums[tile_rows][2] = {};
+  for (int k = 0; k < depth; ++k, panel += tile_columns) {
+    const Floats low = load(panel), high = load(panel + lane_count);
+#pragma GCC unroll 12
+    for (int row = 0; row < tile_rows; ++row) {
+      sums[row][0] += left[row * left_stride + k] * low;
+      sums[row][1] += left[row * left_stride + k] * high;
     }
+  }
+#pragma GCC unroll 12
+  for (int row = 0; row < tile_rows; ++row) {
+    store(out + row * out_stride, sums[row][0]);
+    store(out + row * out_stride + lane_count, sums[row][1]);
   }
 }
 
-inline void transpose(const Block& source, Block& target) {
-  target.reset(source.columns, source.rows);
-  for (int first = 0; first < source.rows; first += floats_per_line) {
-    const int last = std::min(source.rows, first + floats_per_line);
-    for (int column = 0; column < source.columns; ++column)
-      for (int row = first; row < last; ++row) target[column][row] = source[row][column];
+// product = left @ right'. `panels` is room for the transpose, a tile's columns in each row.
+inline void multiply(Block& left, const Block& right, Block& panels, Block& product) {
+  const int depth = left.columns;
+  std::fill(left[left.rows], left[left.rows + tile_rows], 0.f);  // the last tile reads these rows
+  product.reshape(left.rows, right.rows);
+  panels.reshape(product.padded_columns / tile_columns, depth * tile_columns);
+  for (int first = 0; first < right.rows; first += tile_columns) {
+    float* next = panels[first / tile_columns];
+    for (int k = 0; k < depth; ++k) {
+      for (int row = first; row < first + tile_columns; ++row)
+        *next++ = row < right.rows ? right[row][k] : 0;
+    }
+  }
+  constexpr int band = 8 * tile_rows;  // rows of `left`, which stay in the cache as the panels pass
+  for (int top = 0; top < left.rows; top += band) {
+    for (int column = 0; column < right.rows; column += tile_columns) {
+      for (int row = top; row < std::min(left.rows, top + band); row += tile_rows) {
+        multiply_tile(left[row], left.stride, panels[column / tile_columns], depth,
+                      product[row] + column, product.stride);
+      }
+    }
   }
 }
 

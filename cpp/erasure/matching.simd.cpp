@@ -61,8 +61,7 @@ class Matcher {
     } else if (problem.size() > 1) {
       gather_centred(problem.left, 1, problem.left.width, left_);
       gather_centred(problem.right, 1, problem.right.width, right_);
-      transpose(right_, across_);
-      multiply(left_, across_, gains_);
+      multiply(left_, right_, panels_, gains_);
       products_to_gains();
       list_.assign(problem.left.list.begin(), problem.left.list.end());
       std::ranges::transform(auction_.solve(gains_), problem.left.list.begin(),
@@ -72,7 +71,7 @@ class Matcher {
 
  private:
   int leading_;
-  Block left_, right_, across_, gains_;
+  Block left_, right_, panels_, gains_;
   Auction auction_;
   std::vector<float> axis_, next_;
   std::vector<std::uint64_t> heights_, close_;
@@ -113,7 +112,7 @@ class Matcher {
   }
 
   void gather_centred(Rows rows, Offset stride, int width, Block& block) {
-    block.reset(static_cast<int>(rows.size() / stride), width);
+    block.reshape(static_cast<int>(rows.size() / stride), width);
     next_.assign(width, 0);
     for (int at = 0; at < block.rows; ++at) {
       if (at + rows_ahead < block.rows) prefetch(rows[(at + rows_ahead) * stride], width);
@@ -154,7 +153,8 @@ void match<this_level>(const Team& team, Rows left, Rows right, std::span<const 
   // are the same whoever makes them, so this has no bearing on the result.
   const Offset task_size =
       std::max<Offset>(cell_size, std::min<Offset>(left.size() / team.threads / 2, cached_rows));
-  std::vector<Matcher> matchers(team.threads, Matcher(leading));
+  std::vector<Matcher> matchers;
+  for (int worker = 0; worker < team.threads; ++worker) matchers.emplace_back(leading);
   std::vector<Problem> large, small;
   const auto file = [&](Problem problem) {
     (problem.size() > task_size ? large : small).push_back(problem);

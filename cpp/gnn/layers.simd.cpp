@@ -7,7 +7,8 @@ namespace {
 
 using Floats = Vector<float>;
 
-constexpr int tile_rows = 6;        // with two vectors each, they fill 12 of AVX2's 16 registers
+// With two vectors each, they fill three quarters of the registers.
+constexpr int tile_rows = this_level == Level::avx512 ? 12 : 6;
 constexpr Offset block_nodes = 96;  // whole tiles, whose hidden units fit the first cache
 
 // A matrix, or with its strides swapped its transpose.
@@ -27,20 +28,25 @@ Factor rows_of(const float* data, Offset width, Offset begin, Offset end) {
 template <int rows = tile_rows, class Finish>
 inline void multiply(const Factor left, const float* right, Offset units, float* out, Finish finish,
                      Offset top = 0) {
+  // Each step prefetches a part of a later tile of `left`. With 256 features and 32 units, the
+  // layers otherwise take 1.5 times as long.
+  const Offset pace = left.column_stride == 1 ? rows : left.column_stride;
   for (; top + rows <= left.rows; top += rows) {
+    const float* later = left.data + std::min(top + 3 * rows, left.rows - rows) * left.row_stride;
     for (Offset unit = 0; unit < units; unit += 2 * lanes<float>) {
       Floats sums[rows][2] = {};
       for (Offset inner = 0; inner < left.columns; ++inner) {
         const float* factors = left.data + top * left.row_stride + inner * left.column_stride;
+        __builtin_prefetch(later + inner * pace);
         const Floats low = load(right + inner * units + unit);
         const Floats high = load(right + inner * units + unit + lanes<float>);
-#pragma GCC unroll 8
+#pragma GCC unroll 12
         for (int row = 0; row < rows; ++row) {
           sums[row][0] += factors[row * left.row_stride] * low;
           sums[row][1] += factors[row * left.row_stride] * high;
         }
       }
-#pragma GCC unroll 8
+#pragma GCC unroll 12
       for (int row = 0; row < rows; ++row) {
         finish(out + (top + row) * units + unit, sums[row][0]);
         finish(out + (top + row) * units + unit + lanes<float>, sums[row][1]);
