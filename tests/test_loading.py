@@ -58,7 +58,7 @@ def as_format_1(model, path):
     with np.load(path) as saved:
         entries = dict(saved)
     header = json.loads(entries["fastfair"].tobytes()) | {"version": 1}
-    del header["turnover"], header["update_notes"]
+    del header["turnover"], header["update_notes"], header["removed"]
     np.savez(path, **entries | {"fastfair": np.frombuffer(json.dumps(header).encode(), np.uint8)})
     return ff.load(path)
 
@@ -75,6 +75,17 @@ def test_a_model_erased_by_the_first_release_says_that_it_leaks_for_ever(tmp_pat
     sound = [model, ff.erase(old, groups), as_format_1(ff.embed(graph, dim=4), path)]
     sound.append(as_format_1(ff.embed(graph, groups, dim=4, erase="linear"), path))
     assert not any("leaks" in each.summary() for each in sound)
+
+
+def test_erasing_another_attribute_does_not_clear_an_old_model(tmp_path):
+    graph, groups, _ = planted_graph(300)
+    party, other = {"party": groups}, {"gender": np.arange(300) % 2}
+    old = as_format_1(ff.embed(graph, party, covariates=other, dim=4), tmp_path / "model.npz")
+    assert old.removed == ("party",)
+    assert "leaks" in ff.erase(old, other).summary()
+    assert "leaks" in ff.erase(old, party, strength=0.5).summary()
+    assert "leaks" not in ff.erase(old, party).summary()
+    assert ff.erase(old, other).removed == ("gender", "party")
 
 
 def test_a_truncated_file_is_refused(saved):

@@ -62,6 +62,7 @@ def fit(job: Job, source: Source, run: Run) -> Embedding | None:
         importance=None if transforms is None else transforms[0] @ transforms[1].T,
         attribute_columns=metadata.names if metadata else (),
         transforms=transforms,
+        removed=[a.name for a in job.sensitive] if removal.strength or not job.sensitive else None,
         settings=asdict(settings) | applied,
         notes=notes + removed,
     )

@@ -35,6 +35,8 @@ class Embedding(NodeVectors):
         importance: The metadata importance matrix Sigma_T, or None without attributes. Entry
             (a, b) is what the attribute columns a and b of two nodes add to their affinity.
         attribute_columns: The names of the rows and columns of `importance`.
+        removed: The names of the attributes that were removed, and that updates must remove too;
+            None if they were modelled and left in.
         settings: The settings that the model was trained with.
         turnover: The share of the nodes and links that `update` and `extend` have found changed,
             added up since training.
@@ -51,6 +53,7 @@ class Embedding(NodeVectors):
         importance: np.ndarray | None = None,
         attribute_columns: Sequence[str] = (),
         transforms: tuple[np.ndarray, np.ndarray] | None = None,
+        removed: Sequence[str] | None = (),
         settings: Mapping[str, Any] | None = None,
         notes: Sequence[str] = (),
     ) -> None:
@@ -62,6 +65,7 @@ class Embedding(NodeVectors):
         self.importance = importance
         self.attribute_columns = tuple(attribute_columns)
         self.transforms = transforms
+        self.removed = None if removed is None else tuple(removed)
         self.settings = dict(settings or {})
         self.notes = tuple(notes)
         self.turnover = 0.0
@@ -149,17 +153,7 @@ class Embedding(NodeVectors):
 
     def _update(self, graph: Any, sensitive: Any, kinds: Kinds, threads: int | None) -> Update:
         rows = Rows(self.index, self.vectors, self.isolated, self.turnover, self.update_notes)
-        return Update(rows, self.settings, self._removed(), graph, sensitive, kinds, threads)
-
-    def _removed(self) -> Sequence[str] | None:
-        """The names of the attributes that were removed; None if they were modelled and left in."""
-        if self.attribute_columns and not self.settings.get("strength", 1):
-            return None
-        if self.transforms is None:  # plain, or from `erase`
-            return self.attribute_columns
-        # The notes alone tell sensitive attributes from covariates.
-        listed = [re.match("sensitive (.*?): ", note) for note in self.notes]
-        return [match[1] for match in listed if match] or [UNNAMED]
+        return Update(rows, self.settings, self.removed, graph, sensitive, kinds, threads)
 
     def _with(self, rows: Rows) -> "Embedding":
         model = copy(self)
@@ -177,22 +171,21 @@ class Embedding(NodeVectors):
         """This model with the vectors that `erase` made of it, so that `extend` erases too."""
         model = copy(self)
         model.vectors, model.importance, model.transforms = vectors, None, None
-        names, earlier = [attribute.name for attribute in attributes], self._removed() or ()
-        if not any(name.startswith(UNNAMED) for name in (*names, *earlier)):  # or they may be one
-            names += [name for name in earlier if name not in names]
-        model.attribute_columns = tuple(names)
+        names, earlier = [attribute.name for attribute in attributes], self.removed or ()
+        others = [name for name in earlier if name not in names]
+        # An array has no name, and may be the attribute that was removed before.
+        unnamed = any(name.startswith(UNNAMED) for name in (*names, *earlier))
+        model.attribute_columns, model.removed = (), tuple(names if unnamed else names + others)
         model.settings = self.settings | {"erase": "distribution", "strength": strength}
-        model.notes = (*(note for note in self.notes if "nothing was removed" not in note), *notes)
-        if all(
-            name.partition("=")[0] in (*model.attribute_columns, "constant")
-            for name in self.attribute_columns
-        ):
-            model.notes = tuple(note for note in model.notes if note != _LEAKS)
+        kept = [note for note in self.notes if "nothing was removed" not in note]
+        if strength == 1 and not others:
+            kept = [note for note in kept if note != _LEAKS]
+        model.notes = (*kept, *notes)
         return model
 
     def save(self, path: PathLike) -> None:
         """Write a model file for `load`. It holds no node's attribute value."""
-        names = (*_SAVED, "importance", "turnover", "update_notes")
+        names = (*_SAVED, "importance", "removed", "turnover", "update_notes")
         entries = {name: getattr(self, name) for name in names} | index_entries(self.index)
         entries |= dict(zip(("T1", "T2"), self.transforms or (), strict=False))
         save_archive(path, "embedding", entries)
@@ -209,11 +202,22 @@ class Embedding(NodeVectors):
                 saved_index(saved),
                 importance=saved.get("importance"),
                 transforms=(saved["T1"], saved["T2"]) if "T1" in saved else None,
+                removed=saved["removed"] if "removed" in saved else _removed_by_notes(saved),
                 **{name: saved[name] for name in _SAVED},
             )
             model.turnover = float(saved.get("turnover", 0))
             model.update_notes = tuple(saved.get("update_notes", ()))
-        was_erased = model._removed() and model.settings.get("erase") == "distribution"
+        was_erased = model.removed and model.settings.get("erase") == "distribution"
         if saved["version"] == 1 and was_erased:
             model.notes += (_LEAKS,)
         return model
+
+
+def _removed_by_notes(saved: Mapping[str, Any]) -> Sequence[str] | None:
+    """For a file without that entry. Only the notes tell sensitive attributes from covariates."""
+    if saved["attribute_columns"] and not saved["settings"].get("strength", 1):
+        return None
+    if "T1" not in saved:  # plain, or from `erase`
+        return saved["attribute_columns"]
+    listed = [re.match("sensitive (.*?): ", note) for note in saved["notes"]]
+    return [match[1] for match in listed if match] or [UNNAMED]
