@@ -57,8 +57,7 @@ def test_readme_commands_run():
     lines = "".join(blocks(README, "(?:sh|bash)")).replace("\\\n", " ").splitlines()
     commands = [shlex.split(line, comments=True) for line in lines]
     commands = [words[1:] for words in commands if words and Path(words[0]).name == "fastfair"]
-    if not commands:
-        pytest.skip("the README has no commands")
+    assert commands
 
     adjacency, groups, communities = planted_graph(2000, communities=3)
     columns = {"id": range(2000)}

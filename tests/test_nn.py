@@ -88,7 +88,7 @@ def test_loading_a_matrix_replaces_its_products_and_is_checked():
     assert torch.equal(module(x), x.flip(0))
     assert (matrix != sparse.eye_array(NODES)).nnz == 0
     module.load_state_dict(state | {"columns": state["columns"] + 5})
-    with pytest.raises(ValueError, match="ind"):
+    with pytest.raises(ValueError, match="indices must be <"):
         module(x)
 
 

@@ -28,5 +28,5 @@ def test_a_seed_repeats():
 
 @pytest.mark.parametrize("bad", [{"groups": (1, 0)}, {"homophily": 2}, {"exponent": 1}])
 def test_bad_settings_are_refused(bad):
-    with pytest.raises(ValueError):
+    with pytest.raises(ValueError, match=next(iter(bad))):
         planted_graph(100, **bad)

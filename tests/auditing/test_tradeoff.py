@@ -37,9 +37,9 @@ def test_if_even_the_full_strength_does_not_pass_the_advice_is_the_audits():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"strengths": [2]}, "strength"),
-        ({"strengths": 1}, "strengths"),
-        ({"dim": 8}, "dim"),
+        ({"strengths": [2]}, "strength must be a number from 0 to 1"),
+        ({"strengths": 1}, "strengths must be a list"),
+        ({"dim": 8}, "dim would be for embedding"),
         ({"vectors": None}, "give a graph"),
     ],
 )

@@ -45,8 +45,8 @@ def test_the_output_may_be_vectors_alone(files):
         ("missing.csv -o nowhere/model.npz", "cannot write"),
         ("missing.csv -o model.npz", "missing.csv"),
         ("edges.csv --nodes nodes.csv --sensitive age -o model.npz", "party"),
-        ("edges.csv --dim 0 -o model.npz", "dim"),
-        ("edges.csv -o edges.csv", "input"),
+        ("edges.csv --dim 0 -o model.npz", "--dim must be"),
+        ("edges.csv -o edges.csv", "is an input"),
     ],
 )
 def test_bad_input_gets_a_message_and_no_file(files, tmp_path, capsys, line, cause):

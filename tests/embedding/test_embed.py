@@ -94,6 +94,53 @@ def test_leakage_falls_steadily_with_strength(planted):
     assert np.array_equal(models[0], vectors(erase="none"))
 
 
+def test_a_partial_strength_does_not_compound_over_the_epochs(planted):
+    def leakage(strength):
+        states = []
+        ff.embed(
+            planted.adjacency,
+            planted.groups,
+            **{"dim": 16, "erase": "linear", "strength": strength},
+            **{"epochs": 4, "learning_rate": 1e-9},  # only the projections move the weights
+            callback=lambda state: states.append(state.vectors),
+        )
+        return np.linalg.norm((planted.groups - planted.groups.mean()) @ states[-1])
+
+    assert leakage(0.25) == pytest.approx(0.75 * leakage(0), rel=0.01)
+
+
+def test_the_deal_follows_the_strength(planted):
+    half, full = (ff.embed(planted.adjacency, planted.groups, dim=16, strength=s) for s in (0.5, 1))
+    assert "Not proved: strength 0.5" in half.summary() and "Not proved" not in full.summary()
+
+
+def test_no_node_is_dealt_a_row_of_the_other_side(planted):
+    graph = ff.Graph(planted.adjacency[:250][:, 250:], bipartite=True)
+    model = ff.embed(graph, planted.groups, dim=16)
+    assert model.summary().count("Price:") == 2
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        *({name: 2} for name in ("p", "q", "window", "shift", "zero_weight", "projections")),
+        *({name: 0.3} for name in ("decay", "bias_rate", "alpha", "whitening", "sample")),
+        {"x_max": 30},
+        {"loss": "deepwalk"},
+        {"optimizer": "adagrad"},
+        {"walks_per_node": 3},
+        {"length": 9},
+        {"metadata_dim": 1},
+    ],
+    ids=str,
+)
+def test_every_setting_reaches_the_vectors(change):
+    graph, groups, _ = planted_graph(1100, degree=4)
+    usual = {"dim": 4, "erase": "linear", "x_max": 50, "zero_weight": 1, "learning_rate": 0.1}
+    one, other = (ff.embed(graph, groups, **usual | each).vectors for each in ({}, change))
+    assert not np.allclose(one, other, atol=1e-3)
+
+
 def test_without_centring_only_the_inner_product_is_zero(planted):
     count = planted.groups + 1.5
     settings = {"erase": "linear", "center": False, "objective": "published", "sample": 0.05}

@@ -34,7 +34,7 @@ def test_assembly_matches_scipy(count, edges, weighted, undirected):
 
 @pytest.mark.parametrize(("sources", "targets"), [([0], [2]), ([-1], [0]), ([0, 1], [1])])
 def test_assembly_checks_its_edges(sources, targets):
-    with pytest.raises(ValueError):
+    with pytest.raises(ValueError, match=r"out of range|one length"):
         _core.assemble_edges(np.int32(sources), np.int32(targets), None, 2, True, 1)
 
 

@@ -73,7 +73,7 @@ def test_malformed_matrices_are_refused(kind, width, part, values):
     matrix = sparse.csr_array([[0, 1, 0], [1, 0, 1], [0, 1, 0]]).asformat(kind)
     setattr(matrix, part, np.array(values, width))
     for options in ({}, {"directed": True}, {"bipartite": True}):
-        with pytest.raises(ValueError):
+        with pytest.raises(ValueError, match="malformed"):
             Graph(matrix, **options)
 
 

@@ -71,7 +71,7 @@ def test_frames(table):
 def test_row_numbers_are_ids_only_if_they_cover_the_nodes():
     frame = pd.DataFrame({"team": list("abab")})
     assert groups(Graph([(0, 1), (2, 3)], frame), "team") == list("abab")
-    with pytest.raises(ValueError, match="id"):
+    with pytest.raises(ValueError, match="no one column is clearly the ids"):
         Graph([(1, 2), (3, 4)], frame)
 
 
