@@ -154,3 +154,9 @@ for suffix in ".csv", ".txt", ".parquet":
 assert "pandas" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_name_of_a_side_is_no_formula_either(tmp_path):
+    model = Embedding([1, 2], np.eye(2), sides=[0, 1], side_names=("=A1", "item"))
+    with pytest.raises(ValueError, match="run it as a formula"):
+        model.export(tmp_path / "vectors.csv")

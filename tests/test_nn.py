@@ -134,6 +134,23 @@ def test_metadata_that_changes_is_algorithm_one(device):
         unit(x)
 
 
+def test_no_gradient_flows_to_the_metadata():
+    z = signal(2).flip(0).requires_grad_()
+    assert not nn.MONET(None, dtype=torch.float64)(signal(3), z).requires_grad
+
+
+def test_without_centring_a_number_takes_out_only_itself():
+    number, x = signal() + 3, signal(2).flip(0) + 5
+    clean = nn.MONET(number.numpy(), center=False, dtype=torch.float64)(x)
+    assert (number @ clean).abs().max() < 1e-9 and clean.sum(0).abs().min() > 1
+
+
+def test_a_batch_is_projected_by_the_strength():
+    unit, x = nn.MONET(GROUPS, strength=0.5), signal(3).float()
+    whole = unit(x)
+    assert torch.allclose(unit.eval()(x[:9], nodes=range(9)), whole[:9], atol=1e-6)
+
+
 def batches(count, size, nodes, seed=0):
     rng = np.random.default_rng(seed)
     return [torch.tensor(rng.choice(nodes, size, replace=False)) for _ in range(count)]

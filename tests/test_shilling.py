@@ -44,6 +44,14 @@ def test_finds_the_items_and_the_unlisted_accounts_and_removes_only_their_rating
     assert "660 ratings by 60 accounts (30 not listed) of 11 items" in found.summary()
 
 
+def test_weights_do_not_count():
+    weighted = ATTACKED.likes * np.random.default_rng(0).integers(1, 6, LIKES.shape)
+    one, other = (
+        ff.find_shilling(graph_of(x), ATTACKED.suspects) for x in (ATTACKED.likes, weighted)
+    )
+    assert one.summary() == other.summary()
+
+
 def test_both_defences_stop_an_attack_that_survives_deleting_the_suspects():
     graph, (items,) = graph_of(ATTACKED.likes), ATTACKED.items
     found = ff.find_shilling(graph, ATTACKED.suspects)

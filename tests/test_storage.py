@@ -103,9 +103,16 @@ def test_an_output_may_not_replace_an_input_under_any_name(tmp_path):
     source.write_text("1,2")
     link.symlink_to(source)
     check_outputs([fresh, None], [source, None])
-    for outputs in [link], [fresh, fresh]:
+    (tmp_path / "hard.csv").hardlink_to(source)
+    for outputs in [link], [tmp_path / "hard.csv"], [fresh, fresh]:
         with pytest.raises(ValueError, match="another file"):
             check_outputs(outputs, [source])
+
+
+def test_a_file_that_its_owner_made_private_stays_so(tmp_path):
+    (tmp_path / "model.npz").touch(0o600)
+    ff.Embedding([1], [[1.0]]).save(tmp_path / "model.npz")
+    assert (tmp_path / "model.npz").stat().st_mode & 0o777 == 0o600
 
 
 def test_a_usage_error_is_not_mistaken_for_a_failed_audit():

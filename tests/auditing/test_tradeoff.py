@@ -29,6 +29,16 @@ def test_a_point_is_what_erase_gives_at_that_strength():
     assert curve.lowest_passing is None and "No strength passes" in curve.conclusion
 
 
+def test_a_pass_below_a_failing_strength_is_called_luck(monkeypatch):
+    def erase(vectors, *_, strength, **__):
+        return vectors + 9 * (strength == 0.5) * groups[:, None]
+
+    monkeypatch.setattr("fastfair.auditing.sweep.erase", erase)
+    groups, vectors = np.arange(300) % 2, np.random.default_rng(0).normal(size=(300, 1))
+    curve = ff.tradeoff(vectors=vectors, sensitive=groups, strengths=[0, 0.5], tolerance=0.35)
+    assert "is 0. But 0.5 fails, so that pass may be luck" in curve.conclusion
+
+
 def test_if_even_the_full_strength_does_not_pass_the_advice_is_the_audits():
     curve = ff.tradeoff(np.random.default_rng(0).normal(size=(60, 4)), [0, 1] * 30, strengths=[1])
     assert any("more people" in line for line in curve.advice)

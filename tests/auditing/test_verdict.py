@@ -228,6 +228,15 @@ def test_matched_scores_fail_if_their_order_gives_the_group():
     assert report.attributes[0].predictions.parity.value < 0.01
 
 
+def test_the_order_of_scores_is_also_attacked_with_nine_in_ten_known():
+    """A twin gives the group away, and the better informed attacker knows more of the twins."""
+    rng = np.random.default_rng(0)
+    scores, groups = np.repeat(rng.random(1500), 2), np.repeat(rng.integers(2, size=1500), 2)
+    probes = audit(None, groups, predictions=scores).attributes[0].probes.values()
+    aucs = {probe.known: probe.overall.auc for probe in probes}
+    assert aucs[0.9] > aucs[0.5] + 0.03 > 0.7
+
+
 def test_the_tail_of_a_number_that_is_mostly_zero_is_judged():
     rng = np.random.default_rng(0)
     debt = rng.random(4000) * (rng.random(4000) < 0.2)

@@ -181,3 +181,12 @@ def test_formulas_are_written_only_on_request(run):
         assert "run it as a formula" in run(f"{line} out.csv", status=2)
         run(f"{line} out.csv --verbatim-ids")
         assert '"@7"' in Path("out.csv").read_text()
+
+
+def test_neighbors_are_approximate_only_on_request(run):
+    rng = np.random.default_rng(0)
+    np.save("many.npy", np.tile(rng.normal(size=(60, 16)), (150, 1)) + rng.normal(size=(9000, 16)))
+    run("neighbors many.npy -o exact.parquet")
+    run("neighbors many.npy -o rough.parquet --approximate")
+    exact, rough = (pd.read_parquet(f"{name}.parquet")["cosine"] for name in ("exact", "rough"))
+    assert exact.sum() > rough.sum()

@@ -61,6 +61,15 @@ def test_a_thousand_groups():
     assert correlation(ff.embed(graph.adjacency, dim=8).vectors, indicators) > 0.02
 
 
+def test_a_group_of_one_is_pointed_out_and_too_many_groups_are_refused(planted):
+    for first, said in (2, True), (0, False):
+        groups = np.append(first, planted.groups[1:])
+        model = ff.embed(planted.adjacency, groups, dim=4, erase="linear")
+        assert ("groups of one or two stand out" in model.summary()) == said
+    with pytest.raises(ValueError, match="20,001 groups, and the limit is 20,000"):
+        ff.embed(sparse.eye_array(20_001, k=1), covariates=np.arange(20_001), kinds="groups")
+
+
 def test_covariates_are_modelled_but_kept(planted):
     model = ff.embed(
         planted.adjacency, planted.groups, covariates=planted.communities, dim=16, erase="linear"

@@ -95,6 +95,64 @@ def test_known_rows_are_hidden_exactly_and_unknown_ones_in_part():
     assert probe(erased, label) > 0.95
 
 
+@pytest.mark.parametrize("width", [1, 4])
+def test_withholding_a_value_is_hidden_too(width):
+    rows, groups, withheld = blobs(width=4)
+    erased = ff.erase(rows[:, :width], np.where(withheld, np.nan, groups))
+    assert probe(rows[:, :width], withheld) > 0.95 and blind(probe(erased, withheld))
+
+
+@pytest.mark.parametrize("width", [1, 4])
+def test_wrong_guesses_do_not_stand_out_among_the_unknown(width):
+    random = np.random.default_rng(0)
+    groups = random.integers(2, size=4000)
+    rows = random.normal(size=(4000, width)) + 2 * groups[:, None] / width**0.5
+    erased = ff.erase(rows, np.where(np.arange(4000) < 2000, np.nan, groups))
+    before, after = (np.corrcoef(x[:2000].sum(axis=1), groups[:2000])[0, 1] for x in (rows, erased))
+    assert before > 0.65 and abs(after) < (0.55 if width == 1 else 0.1)
+
+
+def test_guesses_do_not_move_the_bins_of_the_known():
+    random = np.random.default_rng(0)
+    age = np.append(random.random(1000), np.full(4000, np.nan))
+    rows = random.normal(size=(5000, 2)) * np.where(age < 0.05, 0.02, 1)[:, None]
+    rows[:, 0] += 30 * ~(age < 0.9)  # so all the others are guessed to be old
+    young, erased = age[:1000] < 0.05, ff.erase(rows, age)[:1000]
+    assert trees(rows[:1000], young) > 0.9 and blind(trees(erased, young), 0.15)
+
+
+def test_the_sides_of_a_model_are_dealt_apart():
+    rows, groups, _ = blobs(600)
+    sides = np.arange(600) >= 200 + 200 * groups
+    model = ff.Embedding(range(600), rows + 100 * sides[:, None], sides=sides)
+    assert np.array_equal(ff.erase(model, groups).vectors[:, 0] > 50, sides)
+
+
+@pytest.mark.parametrize("width", [1, 3])
+def test_whole_numbers_and_codes_keep_their_values_and_the_rest_their_range(width):
+    random = np.random.default_rng(0)
+    groups = random.integers(2, size=600)
+    rows = (random.random((600, width)) + groups[:, None]) / 2
+    for exact in np.round(rows * 1e5), np.floor(rows * 30) / 7:
+        eraser = ff.Eraser()
+        erased = eraser.fit_transform(exact, groups)
+        assert np.array_equal(np.sort(erased, axis=0), np.sort(exact, axis=0))
+        assert np.isin(eraser.transform(exact + 1, groups), exact).all()
+    age = rows[:, 0] + random.normal(0, 0.1, 600)
+    skewed, eraser = rows**20, ff.Eraser()
+    for erased in eraser.fit_transform(skewed, age), eraser.transform(skewed / 2, age):
+        assert (erased >= skewed.min(axis=0)).all() and (erased <= skewed.max(axis=0)).all()
+
+
+def test_rows_of_length_one_keep_it():
+    rows, groups, _ = blobs(600)
+    rows, eraser = normalize(rows), ff.Eraser()
+    fitted = eraser.fit_transform(rows[:400], groups[:400])
+    np.testing.assert_allclose(np.linalg.norm(fitted, axis=1), 1, atol=1e-5)
+    later = np.linalg.norm(eraser.transform(rows[400:], groups[400:]), axis=1)
+    assert np.isclose(later, 1).mean() > 0.9  # the others were cut to a column's fitted range
+
+
 def test_counts_and_flags_stay_valid_rows():
     rows, groups = counts()
     rows[:200] = 0
@@ -112,6 +170,8 @@ def test_scores_keep_their_order_in_each_group(strength):
     scores = random.normal(size=4000) + 3 * groups
     erased = ff.erase(scores, groups, strength=strength)
     assert erased.shape == scores.shape
+    gap = erased[groups == 1].mean() - erased[groups == 0].mean()
+    assert gap == pytest.approx(3 * (1 - strength), abs=0.2)
     for group in 0, 1:
         assert (np.diff(erased[groups == group][np.argsort(scores[groups == group])]) >= 0).all()
 

@@ -92,3 +92,27 @@ def test_row_numbers_do_not_decide_between_equal_rows(width):
     erased = ff.erase(flags, groups)[:, 0]
     for rows in np.array_split(np.arange(8000), 4):
         assert abs(np.corrcoef(erased[rows], groups[rows])[0, 1]) < 0.08
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_the_seed_and_the_groups_do_not_repeat_the_shuffle_without_the_exact_rows(width):
+    groups = np.arange(400) % 2
+    rows = np.tile(2.0 * np.random.default_rng(0).permutation(400), (width, 1)).T
+    nearly = rows + (rows == rows.max())
+    one, other = (groups[ff.erase(each, groups)[:, 0].argsort()] for each in (rows, nearly))
+    assert np.mean(one == other) < 0.6
+
+
+def test_nor_do_they_repeat_the_draws_for_later_rows():
+    random, groups = np.random.default_rng(0), np.arange(200) % 2
+    fitted, later = random.normal(size=(2, 200, 2))
+    nearly = later + 1e-4 * (later == later.max())
+    eraser = ff.Eraser().fit(fitted, groups)
+    assert np.mean(eraser.transform(later, groups) == eraser.transform(nearly, groups)) < 0.1
+    # In a small batch the secret is the release. Which scores stay as they are shows the draws.
+    stay = [
+        ff.Eraser(0.5).fit(rows[:, 0], sensitive=groups).transform(later[:99, 0], groups[:99])
+        == later[:99, 0]
+        for rows in (fitted, fitted + 1e-4)
+    ]
+    assert 0.3 < np.mean(stay) < 0.7 and np.mean(stay[0] == stay[1]) < 0.7

@@ -214,6 +214,45 @@ def test_early_stopping_keeps_the_best_epoch():
     assert loss == pytest.approx(min(result.losses), rel=1e-4)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [{"weight_decay": 0.1}, {"dropout": 0.5}, {"penalty_weight": 1}, {"standardize": False}],
+    ids=str,
+)
+def test_every_setting_reaches_the_scores(change):
+    one, other = (run(SMALL, method="penalty", epochs=8, **each).scores for each in ({}, change))
+    assert not np.allclose(one, other, atol=1e-3)
+
+
+def test_the_penalty_stops_on_the_gap_too_and_learns_no_validation_label():
+    def losses(problem=SMALL, **options):
+        return np.array(run(problem, **{"method": "penalty", "epochs": 8} | options).losses)
+
+    np.testing.assert_allclose(losses(penalty_weight=0), losses(method="none"), rtol=1e-4)
+    assert losses(penalty_weight=1000)[0] > losses(penalty_weight=0)[0] + 0.01
+
+
+def test_a_test_label_does_not_decide_what_minus_one_means():
+    train, validation, test = SMALL.split(0)
+    labels = 2 * SMALL.labels - 1
+    labels[test[0]] = 0
+    split = {"train": train, "validation": validation}
+    result = ff.classify(SMALL.graph, labels, features=SMALL.features, epochs=1, **split)
+    assert result.classes.tolist() == [-1, 1]
+
+
+def test_filtering_the_scores_keeps_the_base_rate():
+    rare = replace(SMALL, labels=SMALL.labels * (SMALL.features[:, 0] > 0))
+    designed = ff.design_filter(
+        SMALL.graph, 1 + SMALL.groups + np.linspace(0, 1, 500), center=False
+    )
+    plain, filtered = (
+        run(rare, epochs=20, **options).scores[:, 1].mean()
+        for options in ({"method": "none"}, {"method": "filter_scores", "graph_filter": designed})
+    )
+    assert plain < 0.35 and filtered == pytest.approx(plain, abs=0.06)
+
+
 def test_without_features_an_embedding_finds_the_communities():
     adjacency, _, communities = planted_graph(600, communities=3)
     result = ff.classify(adjacency, communities, epochs=40)
@@ -267,6 +306,8 @@ def test_bad_settings(options, message):
 def test_fairness_needs_groups(method):
     with pytest.raises(ValueError, match="needs two groups"):
         run(replace(SMALL, groups=np.zeros(500, int)), method=method)
+    with pytest.raises(ValueError, match="nearly ids"):
+        run(replace(SMALL, groups=[f"street {row // 2}" for row in range(500)]), method=method)
     with pytest.raises(ValueError, match="needs a sensitive attribute"):
         run(replace(SMALL, groups=None), method=method)
 

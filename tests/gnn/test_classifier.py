@@ -86,6 +86,33 @@ def test_labels_from_a_biased_sample_do_not_set_the_scale_for_new_people():
     assert matching._parts_agree(matching.groups == matching.groups.max())
 
 
+@pytest.mark.parametrize(
+    "change", [{"side": "west"}, {"a": TABLE.a + 6, "b": TABLE.b - 6}], ids=["group", "features"]
+)
+def test_a_known_person_who_has_changed_is_scored_as_a_stranger_would_be(change):
+    result, changed = train(600), TABLE[:600].assign(**change).reset_index(names="id")
+    links = sparse.triu(PROBLEM.graph.adjacency[:600, :600]).nonzero()
+    known, strangers = (
+        result.classifier.predict(
+            ff.Graph(np.transpose(links) + by, changed.assign(id=changed.id + by))
+        ).scores
+        for by in (0, 1000)
+    )
+    assert (
+        np.isclose(known, strangers, atol=1e-3).all(axis=1)[PROBLEM.groups[:600] == 0].mean() > 0.8
+    )
+
+
+def test_new_people_keep_their_groups_own_rates_under_equal_opportunity():
+    result = train(4000, fairness="opportunity")
+    later = result.classifier.predict(graph_of(6000)).predictions
+    old, new = (
+        np.bincount(PROBLEM.groups[rows], each[rows]) / np.bincount(PROBLEM.groups[rows])
+        for each, rows in ((result.predictions, slice(4000)), (later, slice(4000, None)))
+    )
+    assert min(np.ptp(old), np.ptp(new)) > 0.08  # parity would make them equal
+
+
 def test_a_few_more_people_change_few_decisions():
     result = train(4000)
     later = result.classifier.predict(graph_of(4040))

@@ -1,9 +1,12 @@
 """Doubtful input is refused with its cause, and never read by a guess."""
 
+import gzip
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import psutil
 import pyarrow as pa
 import pytest
 from scipy.io import savemat
@@ -87,3 +90,11 @@ def test_a_node_without_edges_needs_a_side():
     nodes = pd.DataFrame({"id": ["ann", "film", "stray"], "age": [1, 2, 3]})
     with pytest.raises(ValueError, match="their side is unknown"):
         ff.Graph([("ann", "film")], nodes, bipartite=True)
+
+
+@pytest.mark.parametrize(("name", "pack"), [("edges.csv", bytes), ("edges.csv.gz", gzip.compress)])
+def test_text_that_memory_cannot_hold(write, monkeypatch, name, pack):
+    path = write(pack(bytes(2**22)) * 17, name)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**7))
+    with pytest.raises(ValueError, match=f"reading .*{name} needs about"):
+        ff.Graph(path)

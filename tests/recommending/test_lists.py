@@ -134,6 +134,33 @@ def test_hidden_scores_of_all_items_say_nothing_of_the_group(likes):
         assert least <= auc.mean() <= most
 
 
+def test_hidden_lists_hold_no_rated_item(likes):
+    ratings, group = likes
+    hide = {"source": dict(enumerate(group.tolist()))}
+    lists = ff.recommend(ff.Graph(ratings, bipartite=True), hide=hide)
+    assert not ratings[lists["node"], lists["neighbor"]].any()
+
+
+def test_a_user_without_ratings_gets_what_the_average_user_likes(likes):
+    ratings = sparse.vstack([likes[0], sparse.csr_array((1, 240))], format="csr")
+    listed = ff.recommend(ff.Graph(ratings, bipartite=True), 10, [600])
+    popularity = ratings.sum(axis=0)
+    assert popularity[listed["neighbor"]].mean() > np.quantile(popularity, 0.8)
+
+
+def test_a_small_group_has_its_share_of_the_first_places(friends):
+    first = ff.recommend(friends.adjacency, 1, balance=friends.groups)["neighbor"]
+    assert friends.groups[first].mean() == pytest.approx(friends.groups.mean(), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("k", "groups", "cause"), [(1, 1001, "1,000 groups"), (1001, 2, "k must be at most")]
+)
+def test_the_limits_of_balancing(k, groups, cause):
+    with pytest.raises(ValueError, match=cause):
+        ff.recommend(nx.path_graph(2002), k, balance=np.arange(2002) % groups, kinds="groups")
+
+
 def test_hiding_is_refused_where_the_users_are_listed_too(friends):
     with pytest.raises(ValueError, match="for users and items"):
         ff.recommend(friends.adjacency, hide=friends.groups)
