@@ -2,6 +2,7 @@
 
     python -m bench.updates --data DATA quality
     python -m bench.updates --data DATA attacks
+    python -m bench.updates --data DATA moved
     python -m bench.updates speed
 
 bench/nights.py says how the graph changes.
@@ -30,6 +31,8 @@ from fastfair.synthetic import planted_graph
 
 GRAPHS = {"rice": "junior", "pokec_n_full": "region"}
 SAMPLE = 3000  # nodes that an attack trains on, and as many that it is scored on
+MOST_MOVED = 2000  # rows that the attacks on moved rows use
+REPEATS = 4  # replays, for those attacks
 
 
 def read(data, name, column):
@@ -133,13 +136,6 @@ def small_steps(nights):
     return models
 
 
-def moved_only(first, last, turn, groups):
-    if np.bincount(groups, minlength=2).min() < 20:
-        return f"{len(groups)} rows"
-    aucs = [roc_auc_score(groups, (first * last).sum(axis=1)), *probe_aucs(first, groups)]
-    return strongest([aucs + probe_aucs(np.hstack([last, turn]), groups)])
-
-
 def attacks(name, adjacency, groups):
     for scenario in SCENARIOS:
         nights = list(islice(replay(adjacency, groups, scenario), 6))
@@ -164,9 +160,44 @@ def attacks(name, adjacency, groups):
                 recurring(models, ids, truth),
             ]
             cells = [strongest([each]) for each in aucs]
-            cells.append(moved_only(rows[moved, 0], rows[moved, -1], turn[moved], truth[moved]))
             shares = (f"{moved[truth == group].mean():.1%}" for group in (0, 1))
             print_row(name, scenario, method, *cells, ", ".join(shares))
+
+
+def moved_rows(nights, groups):
+    """The first and last rows of a sample of the nodes that moved, their groups, and the count."""
+    models = (model for _, model in releases(nights, "update"))
+    first = last = next(models)
+    ids = np.flatnonzero(groups >= 0)
+    for last in models:
+        ids = np.intersect1d(ids, common_ids([first, last]))
+    moved = np.random.default_rng(0).permutation(ids[(first[ids] != last[ids]).any(axis=1)])
+    ids = moved[:MOST_MOVED]
+    return first[ids], last[ids], groups[ids], len(moved)
+
+
+def pair_aucs(old, new, groups):
+    """For each view of the moved rows, the AUCs of its attacks."""
+    step = new - old
+    views = old, new, np.hstack([old, new]), step, np.linalg.norm(step, axis=1, keepdims=True)
+    heirs = KNeighborsClassifier(1).fit(old[::2], groups[::2]).predict(new[1::2])
+    return [*(probe_aucs(view, groups) for view in views), [roc_auc_score(groups[1::2], heirs)]]
+
+
+def moved(name, adjacency, groups):
+    rng = np.random.default_rng(0)
+    for scenario in SCENARIOS:
+        counts, real, shuffled = [], [], []
+        for seed in range(REPEATS):
+            old, new, truth, count = moved_rows(replay(adjacency, groups, scenario, seed), groups)
+            counts.append(count)
+            if np.bincount(truth, minlength=2).min() >= 12:
+                real.append(pair_aucs(old, new, truth))
+                shuffled.append(np.concatenate(pair_aucs(old, new, rng.permutation(truth))))
+        cells = (
+            [*map(strongest, zip(*real, strict=True)), strongest(shuffled)] if real else [""] * 7
+        )
+        print_row(name, scenario, f"{np.mean(counts):,.0f}", str(len(real)), *cells)
 
 
 def speed(count):
@@ -187,9 +218,17 @@ def speed(count):
         print_row(f"{count:,}", "fair" if fair else "plain", f"{fresh:.2f}", *cells)
 
 
+VIEWS = "Old row", "New row", "Both", "Difference", "Its length", "Place taken"
+PARTS = {
+    "quality": (quality, ("Model", "Method", "Lists that stay", "Night 5", "Night 20", "Turnover")),
+    "attacks": (attacks, ("Method", "Rows", "Difference", "Who moved", "Lists", "Moved")),
+    "moved": (moved, ("Rows moved", "Replays scored", *VIEWS, "Shuffled")),
+}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["quality", "attacks", "speed"])
+    parser.add_argument("part", choices=[*PARTS, "speed"])
     parser.add_argument("--data", type=Path)
     parser.add_argument("--graphs", nargs="+", default=list(GRAPHS), choices=list(GRAPHS))
     parser.add_argument("--nodes", type=int, nargs="+", default=[100_000, 1_000_000])
@@ -201,13 +240,9 @@ def main():
         return
     if options.data is None:
         parser.error(f"{options.part} needs --data")
-    if options.part == "quality":
-        columns = "Model", "Method", "Lists that stay", "Night 5", "Night 20", "Turnover"
-    else:
-        columns = "Method", "Rows", "Difference", "Who moved", "Lists", "Moved only", "Moved"
+    run, columns = PARTS[options.part]
     print_header("Graph", "Change", *columns)
     for name in options.graphs:
-        run = quality if options.part == "quality" else attacks
         run(name, *read(options.data, name, GRAPHS[name]))
 
 

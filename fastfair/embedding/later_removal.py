@@ -2,36 +2,30 @@
 
 A mean of neighbours reveals the group again, however well their rows hide it. So does a small step
 towards them, to anyone who subtracts one release from the next. A model that was dealt therefore
-takes no small steps. A row that its links have left behind is placed afresh, like a new node's, and
-the others keep their bytes and their proof. docs/explanations/updates.md has the argument.
+takes no small steps. A node whose links are mostly new is placed afresh, and the other rows keep
+their bytes. Who moved is public, and the deal hides the classes only in a random sample of its
+rows, so those that move must pass for one. docs/explanations/updates.md has the argument.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from fastfair._base.checks import counted
 from fastfair.attributes import Attributes
-from fastfair.embedding.placement import Placement
-from fastfair.erasure.classes import by_class, classes_of, combined
+from fastfair.embedding.placement import Change, Moves, Placement
+from fastfair.erasure.classes import classes_of, combined
 from fastfair.erasure.deal import secret_random
 from fastfair.erasure.guesses import graph_evidence, with_guesses
-from fastfair.erasure.later import PROVED_BATCH, Classed, fresh_rows, later_picks, pooled_picks
+from fastfair.erasure.later import PROVED_BATCH, Classed, fresh_rows, later_picks
 from fastfair.linalg.lengths import lengths
 from fastfair.linalg.lowrank import LowRank
+from fastfair.linalg.neighbors import nearest
 from fastfair.spectral import SparseProduct
 
 STAND_INS = 2048  # old nodes pooled with the new rows; four times as many gain 0.003 of link AUC
-_MOST_DRAWN_FROM = 8192  # released rows, unless the pool is larger
+_SHUFFLES = 100  # give the spread that chance alone causes to within a tenth
+_NEIGHBOURS = 5  # of a moving row among the others; few enough to show a small circle of friends
+_MOST_CHECKED = 2048  # moving rows, each of which is compared with all the others
 _LARGEST_SHIFT = 0.5  # of a row's length: beyond it, exact zeros would ruin the few rows that moved
-
-
-class Moves(NamedTuple):
-    """Some nodes of the graph and their new rows, with lines for the summary."""
-
-    nodes: np.ndarray
-    rows: np.ndarray
-    notes: tuple[str, ...] = ()
 
 
 class LaterRemoval:
@@ -46,60 +40,67 @@ class LaterRemoval:
         self._names = " and ".join(attribute.name for attribute in attributes)
 
     def _peers(self, old: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A sample of the old nodes, and the rows that they would get in the place of `nodes`."""
-        peers = self._random.choice(old, min(len(old), STAND_INS), replace=False)
-        return peers, self._today.stand_ins(peers, nodes, self._random)
+        """Some old nodes, and the rows that they would get with no more links than `nodes` have.
 
-    def dealt(self, side: np.ndarray, new: Moves, due: np.ndarray) -> Moves:
-        """One side's rows for new nodes, and for those of the old ones in `due` that may move."""
-        today, classes, random = self._today, self._classes, self._random
-        old, due = np.flatnonzero(side & today.settled), due[side[due]]
-        new = Moves(new.nodes[side[new.nodes]], new.rows[side[new.nodes]])
-        moving = self._in_proportion(due, old)
-        size = min(len(old), max(_MOST_DRAWN_FROM, len(moving) + len(new.nodes) + STAND_INS))
-        released = today.vectors[random.choice(old, size, replace=False)]
-        aims = today.at_length(today.directions(moving, today.steady_links(moving)))
-        picks, notes = [np.empty((0, 3), int)], []
-        for nodes, rows, kind in (new.nodes, new.rows, "newly placed"), (moving, aims, "moved"):
-            if not len(nodes):
-                continue
-            peers, points = self._peers(old, nodes)
-            batch, pool = Classed(rows, classes[nodes]), Classed(points, classes[peers])
-            proved, hidden = len(nodes) >= PROVED_BATCH, self._unknown[nodes]
-            picks.append(
-                later_picks(batch, pool, released, self._seed, self._threads, hidden=hidden)
-                if proved or kind != "moved"  # one by one, 20 nights cost 0.01 more of link AUC
-                else pooled_picks(batch, pool, released, random, self._threads)
-            )
-            claim = "proved among them" if proved else "too few for the proof"
-            claim += ", but not beside their old rows" * (proved and kind == "moved")
-            notes.append(f"hid {self._names} in {counted(len(nodes), f'{kind} row')}: {claim}")
-        if held := len(due) - len(moving):
-            notes.append(
-                f"held back {counted(held, 'row')} whose links changed, because moving them all "
-                "would mark the groups that changed most"
-            )
-        rows = fresh_rows(released, np.concatenate(picks))
-        return Moves(np.append(new.nodes, moving), rows, tuple(notes))
-
-    def _in_proportion(self, due: np.ndarray, old: np.ndarray) -> np.ndarray:
-        """A random part of `due`, so that every class moves about the same share of its rows.
-
-        That a row moved is public. The class that changed least sets the share, at the highest rate
-        that could have given its count. The root of a count varies by 1/2, and the lowest of many
-        falls short by about the root of their number's logarithm.
+        A mean of one neighbour is that neighbour's row, and so unlike a mean of fifty.
         """
-        sizes, due = np.bincount(self._classes[old]), self._random.permutation(due)
-        counts = np.bincount(self._classes[due], minlength=len(sizes))
-        most = (np.sqrt(counts) + np.sqrt(np.log(len(sizes) + 1))) ** 2
-        share = np.min(most[sizes > 0] / sizes[sizes > 0])
-        ranks = np.arange(len(due)) - np.repeat(np.cumsum(counts) - counts, counts)
-        due = by_class(self._classes, due)
-        return due[ranks < share * sizes[self._classes[due]]]
+        today, random = self._today, self._random
+        peers = random.choice(old, min(len(old), STAND_INS), replace=False)
+        links = today.links[peers]
+        degrees = np.diff(links.indptr)
+        most = np.diff(today.links.indptr)[random.choice(nodes, len(peers))]
+        turned = np.arange(links.nnz) + np.repeat(random.integers(2**30, size=len(peers)), degrees)
+        links.data *= turned % np.repeat(degrees, degrees) < np.repeat(most, degrees)
+        return peers, today.afresh(peers, links)
 
-    def projected(self, moves: Moves, weights: np.ndarray, strength: float, center: bool) -> Moves:
-        """The moves without their linear trace. `weights` says how much of each row is new."""
-        today, nodes, rows = self._today, moves.nodes, moves.rows
+    def _pooled(self, nodes: np.ndarray, aims: np.ndarray, old: np.ndarray) -> np.ndarray:
+        """Rows near `aims`, made of released rows that are drawn from all classes alike."""
+        size = min(len(old), 2 * max(len(nodes), STAND_INS))  # what the largest pool may draw
+        released = self._today.vectors[self._random.choice(old, size, replace=False)]
+        peers, points = self._peers(old, nodes)
+        batch, pool = Classed(aims, self._classes[nodes]), Classed(points, self._classes[peers])
+        hidden = self._unknown[nodes]
+        picks = later_picks(batch, pool, released, self._seed, self._threads, hidden=hidden)
+        return fresh_rows(released, picks)
+
+    def dealt(self, new: np.ndarray, change: Change, sides: np.ndarray) -> Moves:
+        """Rows for the `new` nodes and for old ones that may move, one side at a time."""
+        today, due = self._today, self._today.relinked(change)
+        parts = [Moves(new[:0], today.vectors[:0])]
+        for side in sides == 0, sides == 1:
+            old = np.flatnonzero(side & today.settled)
+            if side[new].any():
+                parts.append(self._added(new[side[new]], old))
+            if side[due].any():
+                parts.append(self._moved(due[side[due]], old, change.degrees))
+        nodes, rows, notes = zip(*parts, strict=True)
+        return Moves(np.concatenate(nodes), np.concatenate(rows), sum(notes, ()))
+
+    def _added(self, nodes: np.ndarray, old: np.ndarray) -> Moves:
+        claim = "proved among them" if len(nodes) >= PROVED_BATCH else "too few for the proof"
+        note = f"hid {self._names} in {counted(len(nodes), 'newly placed row')}: {claim}"
+        return Moves(nodes, self._pooled(nodes, self._today.new_rows(nodes), old), (note,))
+
+    def _moved(self, due: np.ndarray, old: np.ndarray, degrees: np.ndarray) -> Moves:
+        """Rows for as many of `due` as can pass for a random sample of `old`."""
+        today, kinds = self._today, 2 * self._classes + (degrees > np.median(degrees[old]))
+        nodes = _in_proportion(due, old, kinds, self._random)
+        rows = before = today.vectors[nodes]
+        if len(nodes):
+            rows = self._pooled(nodes, today.afresh(nodes, today.links[nodes]), old)
+            pairs = np.hstack([before - today.centre, rows - today.centre])
+            if _clustered(pairs, self._classes[nodes], self._random, self._threads):
+                nodes, rows = nodes[:0], rows[:0]
+        note = (
+            f"of {counted(len(due), 'row')} with mostly new links, moved {len(nodes):,} and held "
+            f"back {len(due) - len(nodes):,} to hide {self._names}: measured, not proved"
+        )
+        return Moves(nodes, rows, (note,))
+
+    def projected(self, new: np.ndarray, change: Change, strength: float, center: bool) -> Moves:
+        """The rows that a plain model would get, without their linear trace."""
+        today, (nodes, rows, _) = self._today, self._today.followed(new, change)
+        weights = np.where(today.anchors, change.shares, 1)[nodes]  # how much of each row is new
         if len(nodes):
             design = self._guessed.design(center)[0]
             peers, points = self._peers(np.flatnonzero(today.settled), nodes)
@@ -121,3 +122,31 @@ class LaterRemoval:
         if exact and (lengths(shifts) < _LARGEST_SHIFT * today.usual_length).all():
             return Moves(nodes, rows - shifts, (f"the removal of {self._names} is still exact",))
         return Moves(nodes, rows, (note,))
+
+
+def _in_proportion(
+    due: np.ndarray, old: np.ndarray, kinds: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    """A random part of `due` that holds the same share of each kind of `old` node, within chance.
+
+    The kind that changed least sets the share, at the highest rate that could have given its count.
+    The root of a count varies by 1/2, and the lowest of many falls short by about the root of their
+    number's logarithm. If even that rate is under half of the mean, chance is not the cause, and an
+    allowance for it would only let through rows of the other kinds.
+    """
+    sizes = np.bincount(kinds[old]).clip(1)
+    counts = np.bincount(kinds[due], minlength=len(sizes))
+    rates, highest = counts / sizes, (np.sqrt(counts) + np.sqrt(np.log1p(len(sizes)))) ** 2 / sizes
+    share = highest.min() if 2 * highest.min() > len(due) / len(old) else rates[highest.argmin()]
+    return due[random.random(len(due)) * rates[kinds[due]] < share]
+
+
+def _clustered(
+    rows: np.ndarray, classes: np.ndarray, random: np.random.Generator, threads: int
+) -> bool:
+    """Whether close rows share a class more often than shuffled ones do, by three deviations."""
+    asked = np.arange(0, len(rows), 1 + len(rows) // _MOST_CHECKED)
+    lists = nearest(rows, _NEIGHBOURS, queries=asked, threads=threads)[0]
+    arrangements = [classes, *(random.permutation(classes) for _ in range(_SHUFFLES))]
+    alike = [np.sum((each[lists] == each[asked, None])[lists >= 0]) for each in arrangements]
+    return bool(alike[0] > np.mean(alike[1:]) + 3 * np.std(alike[1:]))

@@ -1,6 +1,7 @@
 """Where a graph's links put its nodes, given the rows of a model: at their neighbours' mean."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -13,13 +14,25 @@ from fastfair.linalg.lengths import have_unit_length, lengths
 from fastfair.spectral import SparseProduct
 
 _SURVEYED = 2048  # rows, for their centre and usual length
-_POOR_FIT = (
-    0.75  # of the usual fit; a tenth of dealt rows fit worse, and a better one gains nothing
-)
-_LEAST_FALL = (
-    0.1  # of the usual fit; what a node loses when about a tenth of its links go elsewhere
-)
-ROUNDING = 1e-5  # a share of a node's links that float32 cannot tell from none
+_ROUNDING = 1e-5  # a share of a node's links that float32 cannot tell from none
+_MISFIT = 0.5  # of the median cosine to one's neighbours; hardly any trained row is that far off
+_MOST_MISFITS = 0.02  # of the rows, where many fit badly from the start
+
+
+class Change(NamedTuple):
+    """How the old nodes' links differ from those that their rows were made for."""
+
+    shares: np.ndarray  # of each node's weight, that went to other links
+    gains: sparse.csr_array  # the links that it went to
+    degrees: np.ndarray  # before the change
+
+
+class Moves(NamedTuple):
+    """Some nodes of the graph and their new rows, with lines for the summary."""
+
+    nodes: np.ndarray
+    rows: np.ndarray
+    notes: tuple[str, ...] = ()
 
 
 class Placement:
@@ -66,64 +79,74 @@ class Placement:
             self.vectors[nodes] = SparseProduct(shares, self._threads) @ self.vectors
             self.placed[nodes] = True
 
-    def directions(self, nodes: np.ndarray, links: sparse.csr_array | None = None) -> np.ndarray:
-        """Unit vectors from the centre to old nodes' neighbours, or to those in `links`; or 0."""
-        shares = _shares(self.links[nodes] if links is None else links, self.placed)
+    def _directions(self, nodes: np.ndarray, links: sparse.csr_array) -> np.ndarray:
+        """Unit vectors from the centre to old nodes' neighbours in `links`, a row each; or 0."""
+        shares = _shares(links, self.placed)
         means = SparseProduct(shares, self._threads) @ self.vectors
         if self._relayed:  # take out what comes back from the node itself
             back = self.links[nodes].multiply(1 / self._weight_on_anchors.clip(1e-30))
             own = shares.multiply(back).sum(axis=1)[:, None]
             means -= own * (self.vectors[nodes] - self.centre)
-            shares = sparse.csr_array(shares.multiply(own < 1 - ROUNDING))
+            shares = sparse.csr_array(shares.multiply(own < 1 - _ROUNDING))
         means -= self.centre
         means *= (shares.sum(axis=1)[:, None] > 0) / lengths(means)
         return means
 
-    def fit(self, nodes: np.ndarray, links: sparse.csr_array | None = None) -> np.ndarray:
-        """The cosine between each of some old nodes and its `directions`."""
-        cosines = np.empty(len(nodes), np.float32)
-
-        def fill(at: slice) -> None:
-            own = self.vectors[nodes[at]] - self.centre
-            towards = self.directions(nodes[at], None if links is None else links[at])
-            cosines[at] = np.einsum("ij,ij->i", own, towards) / lengths(own)[:, 0]
-
-        for_chunks(fill, len(nodes), self._threads)
-        return cosines
-
-    def moved(
-        self, nodes: np.ndarray, shares: np.ndarray, gains: sparse.csr_array | None
-    ) -> np.ndarray:
-        """Old rows at their own length, a share of the way to their gained links, or to all."""
-        own, shares = self.vectors[nodes] - self.centre, shares[:, None]
-        length, rows = lengths(own), self.directions(nodes, None if gains is None else gains[nodes])
-        rows *= shares * length
-        own *= np.where(rows.any(axis=1, keepdims=True), 1 - shares, 1)
-        rows += own
-        return self.at_length(rows, length)
-
-    def at_length(self, directions: np.ndarray, length: np.ndarray | None = None) -> np.ndarray:
-        """Directions as rows, in place, by default as far from the centre as the model's rows."""
-        directions *= (self.usual_length if length is None else length) / lengths(directions)
+    def _at_length(self, directions: np.ndarray, length: np.ndarray) -> np.ndarray:
+        """Directions as rows, in place, at some distance from the centre."""
+        directions *= length / lengths(directions)
         directions += self.centre
         return np.divide(directions, lengths(directions), directions) if self._unit else directions
 
-    def stand_ins(
-        self, nodes: np.ndarray, like: np.ndarray, random: np.random.Generator
-    ) -> np.ndarray:
-        """The rows that old `nodes` would get, with no more links than some node of `like` has.
+    def new_rows(self, nodes: np.ndarray) -> np.ndarray:
+        """New nodes' rows, as far from the centre as the model's."""
+        return self._at_length(self.vectors[nodes] - self.centre, self.usual_length)
 
-        A mean of one neighbour is that neighbour's row, and so unlike a mean of fifty.
-        """
-        links = self.links[nodes]
-        degrees = np.diff(links.indptr)
-        most = np.diff(self.links.indptr)[random.choice(like, len(nodes))]
-        turned = np.arange(links.nnz) + np.repeat(random.integers(2**30, size=len(nodes)), degrees)
-        links.data *= turned % np.repeat(degrees, degrees) < np.repeat(most, degrees)
-        return self.at_length(self.directions(nodes, links))
+    def afresh(self, nodes: np.ndarray, links: sparse.csr_array) -> np.ndarray:
+        """The rows that old nodes would get if they were new and had `links`, a row each."""
+        return self._at_length(self._directions(nodes, links), self.usual_length)
 
-    def shares_in(self, previous: object) -> sparse.csr_array:
-        """Each link's share of its node's weight in an earlier graph."""
+    def followed(self, new: np.ndarray, change: Change) -> Moves:
+        """Rows for `new`, and old rows the changed share of the way to the links that gained."""
+        nodes = np.flatnonzero(change.shares)
+        own, shares = self.vectors[nodes] - self.centre, change.shares[nodes, None]
+        length, rows = lengths(own), self._directions(nodes, change.gains[nodes])
+        rows *= shares * length
+        own *= np.where(rows.any(axis=1, keepdims=True), 1 - shares, 1)
+        rows += own
+        rows = np.concatenate([self.new_rows(new), self._at_length(rows, length)])
+        return Moves(np.append(new, nodes), rows)
+
+    def fits(self) -> np.ndarray:
+        """The cosine between each settled row and the mean of its neighbours."""
+        settled = np.flatnonzero(self.settled)
+        cosines = np.empty(len(settled), np.float32)
+
+        def fill(at: slice) -> None:
+            nodes = settled[at]
+            own, ahead = (
+                self.vectors[nodes] - self.centre,
+                self._directions(nodes, self.links[nodes]),
+            )
+            cosines[at] = np.einsum("ij,ij->i", own, ahead) / lengths(own)[:, 0]
+
+        for_chunks(fill, len(settled), self._threads)
+        return cosines
+
+    def no_change(self) -> Change:
+        return Change(np.zeros(len(self.graph), np.float32), self.links, np.diff(self.links.indptr))
+
+    def guessed_change(self) -> Change:
+        """All links count as new where a row is so far from its neighbours that they must be."""
+        change = self.no_change()
+        if len(fits := self.fits()):
+            lowest, usual = np.quantile(fits, [_MOST_MISFITS, 0.5])
+            limit = min(_MISFIT * usual, lowest if usual < _MISFIT else 1)
+            change.shares[self.settled] = fits < limit
+        return change
+
+    def change_since(self, previous: object) -> Change:
+        """How much each link's share of its node's weight has grown since an earlier graph."""
         earlier, now = graph_rows(self.graph.index, previous, "`previous`")
         old, before = _shares(_links(earlier)), np.full(len(self.graph) + 1, -1)
         before[now] = np.arange(len(now))
@@ -132,34 +155,19 @@ class Placement:
         parts = (old.data * (columns >= 0), columns.clip(0), np.append(old.indptr, old.indptr[-1]))
         old = sparse.csr_array(parts, (len(now) + 1, len(self.graph)))
         old.eliminate_zeros()
-        return old[before[:-1]]
+        old = old[before[:-1]]
+        gains = (_shares(self.links) - old).maximum(0)
+        shares = gains.sum(axis=1).clip(max=1)
+        return Change(shares * (self.settled & (shares > _ROUNDING)), gains, np.diff(old.indptr))
 
-    def gains_since(self, shares: sparse.csr_array) -> sparse.csr_array:
-        """How much each link's share of its node's weight has grown. Rows add up to 1 at most."""
-        return (_shares(self.links) - shares).maximum(0)
+    def relinked(self, change: Change) -> np.ndarray:
+        """The old nodes whose links are mostly new, also without the neighbours like that.
 
-    def left_behind(self, change: np.ndarray, before: sparse.csr_array | None) -> np.ndarray:
-        """The old nodes whose `change` has taken their neighbours far from their rows.
-
-        Rows that fitted as badly `before` are not among them: where those lie shows their class.
+        A leaf whose hub was replaced has not gone anywhere: it is the hub's row that is stale.
         """
-        nodes, settled = np.flatnonzero(change > _LEAST_FALL / 2), np.flatnonzero(self.settled)
-        if before is None or not len(nodes):
-            return nodes[:0]
-        usual = np.median(self.fit(settled[:: 1 + len(settled) // _SURVEYED]))
-        fit = self.fit(nodes)
-        nodes, fit = nodes[fit < _POOR_FIT * usual], fit[fit < _POOR_FIT * usual]
-        fallen = self.fit(nodes, before[nodes]) - fit > _LEAST_FALL * usual
-        nodes = nodes[fallen | (change[nodes] > 1 - ROUNDING)]
-        # A node that only looks far because its new neighbour's row is out of date should stay.
-        fit = self.fit(nodes, self.steady_links(nodes))
-        return nodes[(fit != 0) & (fit < _POOR_FIT * usual)]
-
-    def steady_links(self, nodes: np.ndarray) -> sparse.csr_array:
-        """The links of some nodes, without those to each other."""
-        links = self.links[nodes]
-        links.data *= ~np.isin(links.indices, nodes)
-        return links
+        most = 0.5 + _ROUNDING
+        nodes, steady = np.flatnonzero(change.shares > most), change.shares <= most
+        return nodes[change.gains[nodes] @ steady > most * (_shares(self.links[nodes]) @ steady)]
 
 
 def _links(graph: Graph) -> sparse.csr_array:

@@ -4,7 +4,7 @@ A new node goes to the mean of its neighbours. An old row moves towards the link
 their share of its weight, or else stays. `later_removal` keeps both from revealing an attribute.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,14 +14,12 @@ from fastfair._base.ids import IdIndex
 from fastfair._base.runtime import serial_blas, thread_count
 from fastfair.attributes import Kinds, read_attributes
 from fastfair.embedding.alignment import Rows, graph_rows
-from fastfair.embedding.later_removal import STAND_INS, LaterRemoval, Moves
-from fastfair.embedding.placement import ROUNDING, Placement
+from fastfair.embedding.later_removal import STAND_INS, LaterRemoval
+from fastfair.embedding.placement import Change, Moves, Placement
 from fastfair.io.values import UNNAMED
 
 _FRESH_RUN_AT = 0.5  # turnover; docs/results/updates.md shows the gap that has opened by then
 _MOST_STRANDED = 0.01  # of the nodes, with links but no path to a row
-_MISFIT = 0.5  # of the median cosine to one's neighbours; hardly any trained row is that far off
-_MOST_MISFITS = 0.02  # of the rows, where many fit badly from the start
 
 
 def _require_all(removed: Sequence[str], given: Sequence[str]) -> None:
@@ -56,6 +54,7 @@ class Update:
         _require_all(removed or (), [attribute.name for attribute in self.attributes])
         if old.isolated.all():
             raise ValueError("all of this model's nodes are isolated: embed the graph instead")
+        self.has_features = bool(settings.get("features"))
         self.hides = bool(self.attributes) and removed is not None
         self.deals = self.hides and settings.get("erase") != "linear"
         self.sides, self.wanted = np.zeros(len(self.graph), np.int8), np.ones(len(self.graph), bool)
@@ -68,102 +67,86 @@ class Update:
         old, new = self.old, np.flatnonzero(self.wanted & (self.rows < 0))
         with serial_blas():
             today = Placement(old, self.graph, self.rows, self.rows < 0, self.threads)
-            moves = self._moves(today, np.zeros(len(self.graph), np.float32), None, None)
-        vectors = np.concatenate([old.vectors, np.zeros((len(new), old.vectors.shape[1]), "f")])
-        vectors[len(old.vectors) + np.searchsorted(new, moves.nodes)] = moves.rows
+            moves = self._moves(today, today.no_change())
+        today.vectors[moves.nodes] = moves.rows
         sides = None if old.index.sides is None else np.append(old.index.sides, self.sides[new])
         index = IdIndex(np.append(old.index.ids, self.graph.ids[new]), sides, old.index.side_names)
-        note = (
-            f"added {counted(len(new), 'node')} from their links; {len(new) - len(moves.nodes):,} "
-            "have no path to an old node and are isolated"
-        )
+        vectors = np.concatenate([old.vectors, today.vectors[new]])
         isolated = np.append(old.isolated, ~today.placed[new])
-        return self._result(index, vectors, isolated, len(new), [note, *moves.notes])
+        turnover = old.turnover + len(new) / len(index)
+        notes = _extension_note(len(new), len(moves.nodes)), *moves.notes, *self._advice(turnover)
+        return Rows(index, vectors, isolated, turnover, notes)
 
-    def updated(self, previous: Any) -> Rows:
+    def updated(self, previous: object) -> Rows:
         """A row for each of today's nodes, in the graph's order."""
         old, graph, rows, wanted = self.old, self.graph, self.rows, self.wanted
         with serial_blas():
             today = Placement(old, graph, rows, (rows < 0) | old.isolated[rows], self.threads)
-            before = None if previous is None else today.shares_in(previous)
-            gains = None if before is None else today.gains_since(before)
-            change = self._misfits(today) if gains is None else gains.sum(axis=1).clip(max=1)
-            change *= today.settled & (change > ROUNDING)
-            isolated = ~today.placed | (graph.isolated & (not self.settings.get("features")))
+            change = self._change(today, previous)
+            isolated = ~today.placed | (graph.isolated & (not self.has_features))
             today.vectors[isolated] = 0
-            moves = self._moves(today, change, before, gains)
-        vectors = today.vectors
-        vectors[moves.nodes] = moves.rows
-
-        count, kept = int(wanted.sum()), int(np.sum(rows >= 0))
-        added, deleted = count - kept, len(old.vectors) - kept
-        silenced = np.sum(isolated & today.anchors)
-        moved = np.sum(rows[moves.nodes] >= 0) + silenced
-        notes = [
-            f"updated to {counted(count, 'row')}: {added:,} added, {deleted:,} deleted, "
-            f"{moved:,} moved and {kept - moved:,} unchanged",
-            *moves.notes,
-        ]
-        if previous is None:
-            which = "no old row can move safely" if self.deals else "only rows that fit badly move"
-            notes.append(f"without the previous graph {which}: give it to follow changed links")
-        if (stranded := np.sum(wanted & isolated & ~graph.isolated)) > _MOST_STRANDED * count:
-            notes.append(f"a fresh run would be better: {stranded:,} nodes have no path to a row")
+            moves = self._moves(today, change)
+        today.vectors[moves.nodes] = moves.rows
         chosen = slice(None) if wanted.all() else wanted
         sides = None if old.index.sides is None else self.sides[chosen]
         index = IdIndex(graph.ids[chosen], sides, old.index.side_names)
-        changed = change.sum() + added + deleted + silenced
-        return self._result(index, vectors[chosen], isolated[chosen], changed, notes)
 
-    def _result(
-        self,
-        index: IdIndex,
-        vectors: np.ndarray,
-        isolated: np.ndarray,
-        changed: float,
-        notes: list[str],
-    ) -> Rows:
-        turnover = float(self.old.turnover + changed / max(len(index), len(self.old.index)))
-        if self.settings.get("features"):
-            notes.append("new and moved rows follow their links alone, and not their features")
-        advice = "is better" if turnover >= _FRESH_RUN_AT else f"pays from {_FRESH_RUN_AT:.0%}"
-        notes.append(f"turnover since training is {turnover:.1%}: a fresh run {advice}")
-        return Rows(index, vectors, isolated, turnover, tuple(notes))
+        kept, silenced = int(np.sum(rows >= 0)), np.sum(isolated & today.anchors)
+        added, deleted = len(index) - kept, len(old.index) - kept
+        changed = change.shares.sum() + added + deleted + silenced
+        turnover = float(old.turnover + changed / max(len(index), len(old.index)))
+        moved = np.sum(rows[moves.nodes] >= 0) + silenced
+        stranded = np.sum(wanted & isolated & ~graph.isolated)
+        advice = self._advice(turnover, stranded, blind=previous is None)
+        notes = _update_note(added, deleted, moved, kept), *moves.notes, *advice
+        return Rows(index, today.vectors[chosen], isolated[chosen], turnover, notes)
 
-    def _misfits(self, today: Placement) -> np.ndarray:
-        """1 for the rows so far from their neighbours that their links must have changed."""
-        change, nodes = np.zeros(len(self.graph), np.float32), np.flatnonzero(today.settled)
+    def _change(self, today: Placement, previous: object) -> Change:
+        if previous is not None:
+            return today.change_since(previous)
         # Features may be why a row is far. So may the deal, and then moving it shows its class.
-        if len(nodes) and not (self.settings.get("features") or self.deals):
-            fit = today.fit(nodes)
-            lowest, usual = np.quantile(fit, [_MOST_MISFITS, 0.5])
-            change[nodes] = fit < min(_MISFIT * usual, lowest if usual < _MISFIT else 1)
-        return change
+        return today.no_change() if self.has_features or self.deals else today.guessed_change()
 
-    def _moves(self, today: Placement, change: np.ndarray, before: Any, gains: Any) -> Moves:
-        """The rows of new nodes, and of old ones that move, given their share of changed links."""
+    def _moves(self, today: Placement, change: Change) -> Moves:
+        """The rows of new nodes, and of old ones that move."""
         settings, new = self.settings, np.flatnonzero(self.wanted & today.placed & ~today.anchors)
-        if settings.get("features") and change.any():  # links may have had little say in the rows
-            change = change * np.median(today.fit(np.flatnonzero(today.settled))).clip(0)
-        moves = Moves(new, today.at_length(today.vectors[new] - today.centre))
-        if not self.deals:
-            nodes = np.flatnonzero(change)
-            rows = today.moved(nodes, change[nodes], gains)
-            moves = Moves(np.append(new, nodes), np.concatenate([moves.rows, rows]))
+        if self.has_features and change.shares.any():  # links may have had little say in the rows
+            change = change._replace(shares=change.shares * np.median(today.fits()).clip(0))
         if not self.hides:
-            return moves
-        fewest = 2 if settings.get("features") else min(np.sum(~self.old.isolated) / 2, STAND_INS)
+            return today.followed(new, change)
+        fewest = 2 if self.has_features else min(np.sum(~self.old.isolated) / 2, STAND_INS)
         if len(new) and today.settled.sum() < fewest:
             raise ValueError(
                 "protecting new nodes needs the links between the old ones too: give the whole "
                 "graph, with its old and its new edges, or else embed it afresh"
             )
         removal = LaterRemoval(today, self.attributes, settings.get("seed", 0), self.threads)
-        if not self.deals:
-            weights = np.where(today.anchors, change, 1)[moves.nodes]
-            return removal.projected(moves, weights, settings["strength"] or 1, settings["center"])
-        due = today.left_behind(change, before)
-        busy = np.union1d(self.sides[new], self.sides[due])
-        dealt = [removal.dealt(self.sides == side, moves, due) for side in busy]
-        nodes, rows, notes = zip(*dealt or [moves], strict=True)
-        return Moves(np.concatenate(nodes), np.concatenate(rows), sum(notes, ()))
+        if self.deals:
+            return removal.dealt(new, change, self.sides)
+        return removal.projected(new, change, settings["strength"] or 1, settings["center"])
+
+    def _advice(self, turnover: float, stranded: int = 0, blind: bool = False) -> Iterator[str]:
+        """The summary's last lines. `blind` says that the previous graph was not given."""
+        if blind:
+            which = "no old row can move safely" if self.deals else "only rows that fit badly move"
+            yield f"without the previous graph {which}: give it to follow changed links"
+        if stranded > _MOST_STRANDED * self.wanted.sum():
+            yield f"a fresh run would be better: {stranded:,} nodes have no path to a row"
+        if self.has_features:
+            yield "new and moved rows follow their links alone, and not their features"
+        advice = "is better" if turnover >= _FRESH_RUN_AT else f"pays from {_FRESH_RUN_AT:.0%}"
+        yield f"turnover since training is {turnover:.1%}: a fresh run {advice}"
+
+
+def _extension_note(added: int, placed: int) -> str:
+    return (
+        f"added {counted(added, 'node')} from their links; {added - placed:,} have no path to an "
+        "old node and are isolated"
+    )
+
+
+def _update_note(added: int, deleted: int, moved: int, kept: int) -> str:
+    return (
+        f"updated to {counted(added + kept, 'row')}: {added:,} added, {deleted:,} deleted, "
+        f"{moved:,} moved and {kept - moved:,} unchanged"
+    )

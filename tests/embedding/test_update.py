@@ -11,7 +11,7 @@ import fastfair as ff
 from bench.nights import replay
 from fastfair.auditing.utility import link_auc
 from fastfair.cli import main
-from fastfair.embedding.later_removal import LaterRemoval
+from fastfair.embedding import later_removal
 from fastfair.synthetic import planted_graph
 
 PLANTED = planted_graph(2500, degree=16)
@@ -123,27 +123,59 @@ def test_six_fair_releases_say_little_where_small_steps_give_the_groups_away(fai
     assert read(ff.Embedding(fair.ids, fair.vectors))[0] > 0.6
 
 
+def moved_rows(model, scenario):
+    """The first and last rows of the nodes that move in five nights, and their groups."""
+    nights = list(islice(replay(PLANTED.adjacency, PLANTED.groups, scenario), 6))
+    ids, rows = side_by_side(releases(model, nights))
+    moved = np.diff(rows, axis=1).any(axis=(1, 2)) & rows.any(axis=2).all(axis=1)
+    return rows[moved, 0], rows[moved, -1], PLANTED.groups[ids[moved]]
+
+
 def test_rows_are_held_back_where_moving_would_mark_the_one_group_that_changed(fair, monkeypatch):
-    nights = list(islice(replay(PLANTED.adjacency, PLANTED.groups, "one group moves"), 6))
+    assert len(moved_rows(fair, "one group moves")[2]) < 5
+    monkeypatch.setattr(later_removal, "_in_proportion", lambda due, *_: due)
+    groups = moved_rows(fair, "one group moves")[2]
+    assert len(groups) > 90 and np.bincount(groups).max() > 0.95 * len(groups)
 
-    def surplus():
-        """How many more rows moved in one group than in the other, which is about as large."""
-        models = releases(fair, nights)
-        ids, rows = side_by_side(models)
-        moved = PLANTED.groups[ids[np.diff(rows, axis=1).any(axis=(1, 2))]]
-        return abs(np.sum(2 * moved - 1)), "held back" in models[-1].summary()
 
-    count, said = surplus()
-    assert count < 25 and said
-    monkeypatch.setattr(LaterRemoval, "_in_proportion", lambda _, due, old: due)
-    assert surplus()[0] > 90
+def test_rows_are_held_back_where_each_group_moves_from_its_own_circle(fair, monkeypatch):
+    assert len(moved_rows(fair, "circles move")[2]) < 30
+    monkeypatch.setattr(later_removal, "_clustered", lambda *_: False)
+    first, _, groups = moved_rows(fair, "circles move")
+    assert len(groups) > 70 and leakage(first, groups) > 0.75
+
+
+def test_the_rows_of_a_random_sample_move_and_say_nothing(fair):
+    first, last, groups = moved_rows(fair, "mixed moves")
+    assert len(groups) > 100
+    for features in first, last, np.hstack([first, last]), last - first:
+        assert abs(leakage(features, groups) - 0.5) < 0.15  # three standard errors
+
+
+def edges_of(graph):
+    return graph.ids[np.transpose(sparse.triu(graph.adjacency).nonzero())]
+
+
+def test_nodes_with_few_links_move_no_more_often_than_the_others(fair, nights):
+    """The deal does not hide the classes among the nodes of one degree, which moving would mark."""
+    graph, groups = nights[0].graph, nights[0].groups
+    degrees = np.diff(graph.adjacency.indptr)
+
+    def moved(among):
+        traders = graph.ids[np.random.default_rng(0).choice(np.flatnonzero(among), 80, False)]
+        holder = np.arange(graph.ids.max() + 1)
+        holder[traders] = np.roll(traders, 1)
+        new = fair.update(graph, groups, previous=holder[edges_of(graph)])
+        return (new.vectors != fair.vectors).any(axis=1).sum(), new.summary()
+
+    count, summary = moved((degrees > 0) & (degrees < np.median(degrees)))
+    assert count < 5 and f"moved {count} and held back" in summary
+    assert moved(degrees > 0)[0] > 70
 
 
 def test_rows_that_fitted_badly_all_along_stay_where_they_are(fair, nights):
     """The deal leaves such rows in different places for each class, so moving would mark them."""
-    graph, groups = nights[0].graph, nights[0].groups
-    edges = graph.ids[np.transpose(sparse.triu(graph.adjacency).nonzero())]
-    before = edges[np.random.default_rng(0).random(len(edges)) > 0.1]
+    graph, groups, edges = nights[0].graph, nights[0].groups, edges_of(nights[0].graph)
     model, lost = fair.update(graph, groups, previous=graph), np.arange(40)
     model.vectors[lost] = model.vectors[lost + 40]
 
@@ -151,12 +183,14 @@ def test_rows_that_fitted_badly_all_along_stay_where_they_are(fair, nights):
         new = model.update(graph, groups, previous=previous)
         return (new.vectors != model.vectors).any(axis=1)[lost].mean()
 
-    all_their_links_are_new = edges[~np.isin(edges, graph.ids[lost]).any(axis=1)]
-    assert moved(before) < 0.2 and moved(all_their_links_are_new) > 0.5
+    holder = np.arange(graph.ids.max() + 1)
+    holder[graph.ids[lost]] = np.roll(graph.ids[lost], 1)
+    a_tenth_is_new = edges[np.random.default_rng(0).random(len(edges)) > 0.1]
+    assert moved(a_tenth_is_new) == 0 and moved(holder[edges]) > 0.8
 
 
 def test_a_leaf_does_not_follow_the_stale_row_of_a_hub_that_has_just_come_to_it(fair, nights):
-    edges = nights[0].graph.ids[np.transpose(sparse.triu(nights[0].graph.adjacency).nonzero())]
+    edges = edges_of(nights[0].graph)
     hub = edges[0, 0]
     far = fair.ids[np.argsort(fair.vectors @ fair[hub])[:9]]
     leaf, rest = far[0], edges[~np.isin(edges, [hub, far[0]]).any(axis=1)]
@@ -221,8 +255,7 @@ def test_every_removed_attribute_must_be_given_again(nights):
 
 def test_a_directed_edge_counts_both_ways(plain, nights):
     def one_way(graph):
-        edges = graph.ids[np.transpose(sparse.triu(graph.adjacency).nonzero())]
-        return ff.Graph(edges, pd.DataFrame({"id": graph.ids}), directed=True)
+        return ff.Graph(edges_of(graph), pd.DataFrame({"id": graph.ids}), directed=True)
 
     directed = plain.update(one_way(nights[1].graph), previous=one_way(nights[0].graph))
     np.testing.assert_array_equal(directed.vectors, releases(plain, nights[:2])[1].vectors)
