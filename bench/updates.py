@@ -32,7 +32,7 @@ from fastfair.synthetic import planted_graph
 GRAPHS = {"rice": "junior", "pokec_n_full": "region"}
 SAMPLE = 3000  # nodes that an attack trains on, and as many that it is scored on
 MOST_MOVED = 2000  # rows that the attacks on moved rows use
-REPEATS = 4  # replays, for those attacks
+REPEATS = 8  # replays, for those attacks
 
 
 def read(data, name, column):

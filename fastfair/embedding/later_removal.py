@@ -84,18 +84,30 @@ class LaterRemoval:
     def _moved(self, due: np.ndarray, old: np.ndarray, degrees: np.ndarray) -> Moves:
         """Rows for as many of `due` as can pass for a random sample of `old`."""
         today, kinds = self._today, 2 * self._classes + (degrees > np.median(degrees[old]))
-        nodes = _in_proportion(due, old, kinds, self._random)
+        # A part of a telling set tells as much, but may be too small for a check to notice.
+        telling = self._clustered(due, today.vectors[due] - today.centre)
+        nodes = due[:0] if telling else _in_proportion(due, old, kinds, self._random)
         rows = before = today.vectors[nodes]
         if len(nodes):
             rows = self._pooled(nodes, today.afresh(nodes, today.links[nodes]), old)
-            pairs = np.hstack([before - today.centre, rows - today.centre])
-            if _clustered(pairs, self._classes[nodes], self._random, self._threads):
+            if self._clustered(nodes, np.hstack([before - today.centre, rows - today.centre])):
                 nodes, rows = nodes[:0], rows[:0]
         note = (
             f"of {counted(len(due), 'row')} with mostly new links, moved {len(nodes):,} and held "
             f"back {len(due) - len(nodes):,} to hide {self._names}: measured, not proved"
         )
         return Moves(nodes, rows, (note,))
+
+    def _clustered(self, nodes: np.ndarray, rows: np.ndarray) -> bool:
+        """Whether close rows share a class more often than by chance, by three deviations."""
+        classes, asked = (
+            self._classes[nodes],
+            np.arange(0, len(rows), 1 + len(rows) // _MOST_CHECKED),
+        )
+        lists = nearest(rows, _NEIGHBOURS, queries=asked, threads=self._threads)[0]
+        arrangements = [classes, *(self._random.permutation(classes) for _ in range(_SHUFFLES))]
+        alike = [np.sum((each[lists] == each[asked, None])[lists >= 0]) for each in arrangements]
+        return bool(alike[0] > np.mean(alike[1:]) + 3 * np.std(alike[1:]))
 
     def projected(self, new: np.ndarray, change: Change, strength: float, center: bool) -> Moves:
         """The rows that a plain model would get, without their linear trace."""
@@ -139,14 +151,3 @@ def _in_proportion(
     rates, highest = counts / sizes, (np.sqrt(counts) + np.sqrt(np.log1p(len(sizes)))) ** 2 / sizes
     share = highest.min() if 2 * highest.min() > len(due) / len(old) else rates[highest.argmin()]
     return due[random.random(len(due)) * rates[kinds[due]] < share]
-
-
-def _clustered(
-    rows: np.ndarray, classes: np.ndarray, random: np.random.Generator, threads: int
-) -> bool:
-    """Whether close rows share a class more often than shuffled ones do, by three deviations."""
-    asked = np.arange(0, len(rows), 1 + len(rows) // _MOST_CHECKED)
-    lists = nearest(rows, _NEIGHBOURS, queries=asked, threads=threads)[0]
-    arrangements = [classes, *(random.permutation(classes) for _ in range(_SHUFFLES))]
-    alike = [np.sum((each[lists] == each[asked, None])[lists >= 0]) for each in arrangements]
-    return bool(alike[0] > np.mean(alike[1:]) + 3 * np.std(alike[1:]))

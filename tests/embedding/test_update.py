@@ -140,9 +140,26 @@ def test_rows_are_held_back_where_moving_would_mark_the_one_group_that_changed(f
 
 def test_rows_are_held_back_where_each_group_moves_from_its_own_circle(fair, monkeypatch):
     assert len(moved_rows(fair, "circles move")[2]) < 30
-    monkeypatch.setattr(later_removal, "_clustered", lambda *_: False)
+    monkeypatch.setattr(later_removal.LaterRemoval, "_clustered", lambda *_: False)
     first, _, groups = moved_rows(fair, "circles move")
     assert len(groups) > 70 and leakage(first, groups) > 0.75
+
+
+def test_rows_are_held_back_where_each_group_moves_to_a_place_of_its_own(fair, nights, monkeypatch):
+    """The movers are a random sample, and too few for their new rows to be dealt."""
+    graph, groups, edges = nights[0].graph, nights[0].groups, edges_of(nights[0].graph)
+    movers = np.random.default_rng(0).choice(np.flatnonzero(~graph.isolated), 80, replace=False)
+    hubs = [np.argmax(np.diff(graph.adjacency.indptr) * (groups == group)) for group in (0, 1)]
+    friends = [(row, to) for row in movers for to in graph.adjacency[[hubs[groups[row]]]].indices]
+    others = edges[~np.isin(edges, graph.ids[movers]).any(axis=1)]
+    today = ff.Graph(np.vstack([others, graph.ids[friends]]), pd.DataFrame({"id": graph.ids}))
+
+    def rows():
+        return fair.update(today, groups, previous=graph).vectors[movers]
+
+    assert (rows() == fair.vectors[movers]).all()
+    monkeypatch.setattr(later_removal.LaterRemoval, "_clustered", lambda *_: False)
+    assert leakage(rows(), groups[movers]) > 0.75
 
 
 def test_the_rows_of_a_random_sample_move_and_say_nothing(fair):
