@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 
 import fastfair as ff
+from fastfair.attributes import read_attributes
+from fastfair.auditing.predictions import Outcomes
 from fastfair.gnn.result import Audit, audit_scores
 from fastfair.synthetic import planted_graph
 
@@ -52,7 +54,8 @@ class Problem:
         )
 
     def audit(self, scores: np.ndarray, rows: np.ndarray) -> Audit:
-        return audit_scores(scores[rows], self.labels[rows], self.groups[rows], positive=1)
+        outcomes = Outcomes(rows, scores[rows], self.labels[rows], ["0", "1"], positive=1)
+        return audit_scores(outcomes, read_attributes(self.groups, len(self.groups)))
 
 
 def load(data: Path, name: str) -> Problem:

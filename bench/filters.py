@@ -23,7 +23,6 @@ import fastfair as ff
 from bench.classification_data import load
 from bench.tables import print_header, print_row
 from bench.timing import best_seconds
-from fastfair.auditing.predictions import measure_predictions
 from fastfair.spectral import SparseProduct, normalized_adjacency
 from fastfair.synthetic import planted_graph
 
@@ -62,8 +61,8 @@ def methods(data: Path) -> None:
                 train, *rest = problem.split(seed)
                 test = np.concatenate(rest)
                 model = LogisticRegression(solver="newton-cholesky", class_weight="balanced")
-                scores = model.fit(x[train], problem.labels[train]).predict_proba(x[test])
-                found = measure_predictions(scores, problem.labels[test], problem.groups[test])
+                scores = model.fit(x[train], problem.labels[train]).predict_proba(x)
+                found = problem.audit(scores, test)
                 results.append([1 if h is None else h.bias_left, found.auc, found.parity.value])
             cells.append(100 * np.mean(results, axis=0))
         table.append(cells)

@@ -1,4 +1,4 @@
 """Evidence of what vectors, lists and predictions reveal about an attribute, and of their use.
 
-`run` and `sweep` read the inputs into a `case`, `examining` measures, and `verdict` judges.
+`case` reads the inputs of `run` and `sweep`, `examining` measures, and `verdict` judges.
 """

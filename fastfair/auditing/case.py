@@ -1,27 +1,23 @@
-"""Everything that an audit is given, read once, against which vectors or lists are judged."""
+"""Everything that an audit is given, read once and joined to the same rows."""
 
-from dataclasses import asdict, dataclass
-from datetime import date
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
 from fastfair._base.checks import check_choice, checked_seed, real_number, whole_number
-from fastfair._base.progress import stages
-from fastfair._base.runtime import serial_blas, thread_count
-from fastfair.auditing.examining import examine
-from fastfair.auditing.grouping import with_intersection
-from fastfair.auditing.lists import Lists
-from fastfair.auditing.notes import limits, notes
-from fastfair.auditing.outcomes import Outcomes, read_labels
-from fastfair.auditing.predictions import measure_predictions
-from fastfair.auditing.report import Report
+from fastfair.attributes import Attributes
+from fastfair.auditing.lists import Lists, holds_lists, read_lists
+from fastfair.auditing.outcomes import Labels, read_labels, read_predictions
+from fastfair.auditing.predictions import Outcomes
 from fastfair.auditing.rows import NodeRows, fingerprint
-from fastfair.auditing.scores import in_range
-from fastfair.auditing.service import Service
-from fastfair.auditing.verdict import CRITERIA, in_words, judge
+from fastfair.auditing.verdict import CRITERIA
 from fastfair.embedding.alignment import links_between
+from fastfair.io.files import is_path
+
+Subject: TypeAlias = np.ndarray | Lists | None
 
 
 @dataclass
@@ -44,86 +40,70 @@ class Rules:
             self.threshold = real_number("threshold", self.threshold, -np.inf, np.inf)
 
 
+@dataclass(frozen=True)
 class Case:
-    """The attributes, labels and links of `rows`. `inputs` has the fingerprint of each."""
+    """What to audit. A part that was not given is None."""
 
-    def __init__(
-        self, rows: NodeRows, sensitive: Any, kinds: Any, labels: Any, rules: Rules
-    ) -> None:
-        self.rows, self.rules = rows, rules
-        self.attributes = rows.attributes(sensitive, kinds)
-        if not self.attributes:
-            raise ValueError("name the sensitive attribute to audit for")
-        self.inputs = {"sensitive": fingerprint(None, *(each.values for each in self.attributes))}
-        self.labels = None if labels is None else read_labels(rows, labels)
-        if self.labels is not None:
-            values = self.labels.values
-            parts = (values,) if values.ndim == 1 else (values.indptr, values.indices)
-            self.inputs["labels"] = fingerprint(None, *parts)
-        self.links: dict[str, Any] = {"graph": None, "held_out": None}
+    rows: NodeRows
+    subject: Subject  # the vectors or lists
+    baseline: Subject
+    outcomes: Outcomes | None
+    attributes: Attributes
+    labels: Labels | None
+    known: sparse.csr_array | None  # the links that training saw
+    held: sparse.csr_array | None  # and those that it did not
+    inputs: dict[str, dict[str, str]]  # the fingerprint of each
 
-    def add_links(self, name: str, source: Any, read: Any = None) -> None:
-        """Take in the "graph" or the "held_out" edges, from `source` or what was `read` of it."""
-        if source is not None:
-            matrix = links_between(self.rows.index, source if read is None else read)
-            self.links[name] = matrix
-            self.inputs[name] = fingerprint(source, matrix.indptr, matrix.indices, matrix.data)
 
-    def report(
-        self, subject: np.ndarray | Lists | None, outcomes: Outcomes | None, threads: int | None
-    ) -> Report:
-        rules = self.rules
-        threads, service, remarks, findings = thread_count(threads), None, [], []
-        subjects = ["predictions"] * (outcomes is not None)
-        # Under any other criterion than parity, scores may rightly depend on the group.
-        attacked = "parity" in CRITERIA[rules.criterion] and rules.threshold is None
-        scores = None
-        if outcomes is not None and outcomes.predictions.dtype.kind == "f" and attacked:
-            columns = outcomes.predictions.reshape(len(outcomes.rows), -1)
-            scores = np.full((len(self.rows), columns.shape[1]), np.nan)
-            scores[outcomes.rows] = in_range(columns)
-        with serial_blas():
-            if subject is not None:
-                subjects.insert(0, "lists" if isinstance(subject, Lists) else "vectors")
-                subject = subject if isinstance(subject, Lists) else in_range(subject)
-                service = Service(subject, self.rows.index.sides, rules.seed)
-                with stages(1) as begin:
-                    begin("measuring")
-                    known, held = self.links["graph"], self.links["held_out"]
-                    service.measure(self.labels, known, held, rules.k, threads)
-                remarks += service.notes
-            for attribute in with_intersection(self.attributes):
-                measured = outcomes and measure_predictions(
-                    groups=attribute,
-                    threshold=rules.threshold,
-                    any_threshold=True,
-                    seed=rules.seed,
-                    **outcomes._asdict(),
-                )
-                findings.append(examine(attribute, service, measured, scores, rules.seed, threads))
-        if outcomes is not None and len(outcomes.rows) < len(self.rows):
-            remarks.append(
-                f"Rates are of the {len(outcomes.rows):,} nodes with a prediction to test."
-            )
-        verdict, reasons, advice = judge(findings, rules.tolerance, rules.criterion, subjects[0])
-        short = [
-            f"{found.name}: {in_words(each)}" for found in findings for each in found.shortfalls
-        ]
-        return Report(
-            verdict=verdict,
-            reasons=reasons,
-            warnings=[line for line in short if line not in reasons],
-            advice=advice,
-            limits=list(limits(findings, subjects[0], rules.tolerance)),
-            subjects=subjects,
-            date=date.today().isoformat(),
-            nodes=len(self.rows),
-            dimensions=subject.shape[1] if isinstance(subject, np.ndarray) else 0,
-            attributes=findings,
-            utility=service.utility if service else None,
-            baseline=None,
-            notes=[*notes(findings), *remarks],
-            inputs=dict(self.inputs),
-            settings={name: rule for name, rule in asdict(rules).items() if rule is not None},
-            model_settings={},
-        )
+def read_case(
+    vectors: Any,
+    sensitive: Any,
+    *,
+    graph: Any,
+    nodes: Any,
+    kinds: Any,
+    labels: Any,
+    held_out: Any,
+    baseline: Any = None,
+    predictions: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+) -> Case:
+    """The arguments are those of `audit`."""
+    are_lists = holds_lists(vectors)
+    if baseline is not None and holds_lists(baseline) != are_lists:
+        raise ValueError("baseline must be of the same kind as what is audited")
+    if are_lists:
+        rows = NodeRows(None, graph, nodes, column=sensitive)
+        subject: Subject = read_lists(vectors, rows.index)
+        earlier: Subject = None if baseline is None else read_lists(baseline, rows.index)
+    else:
+        rows = NodeRows(vectors, graph, nodes, column=predictions)
+        subject = rows.vectors
+        earlier = None if baseline is None else rows.aligned(baseline)
+    attributes = rows.attributes(sensitive, kinds)
+    if not attributes:
+        raise ValueError("name the sensitive attribute to audit for")
+    truth = None if labels is None else read_labels(rows, labels)
+    known = None if graph is None else links_between(rows.index, rows.graph)
+    held = None if held_out is None else links_between(rows.index, held_out)
+    if held is not None and not held.nnz:
+        raise ValueError("no held-out edge joins two of the audited nodes")
+
+    inputs = {"sensitive": fingerprint(None, *(each.values for each in attributes))}
+    if truth is not None:
+        inputs["labels"] = fingerprint(None, truth.values)
+    for name, source, links in ("graph", graph, known), ("held_out", held_out, held):
+        if links is not None:
+            inputs[name] = fingerprint(source, links, links.data)
+    if is_path(table := getattr(nodes, "source", nodes)):
+        inputs["nodes"] = fingerprint(table)
+    outcomes = None
+    if predictions is not None:
+        outcomes = read_predictions(rows, predictions, truth, positive, threshold)
+        inputs["predictions"] = fingerprint(predictions, outcomes.rows, outcomes.predictions)
+    kind = "lists" if are_lists else "vectors"
+    for name, source, read in (kind, vectors, subject), ("baseline", baseline, earlier):
+        if read is not None:
+            inputs[name] = fingerprint(source, read.entries if isinstance(read, Lists) else read)
+    return Case(rows, subject, earlier, outcomes, attributes, truth, known, held, inputs)

@@ -1,11 +1,12 @@
 """Linear leakage, measured exactly on every row: what MONET's guarantee is about."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from fastfair._base.parallel import ordered_map
+from fastfair.attributes import Attribute, Attributes
 
 _STRIP = 4096  # rows at a time, so that no float64 copy of all is made
 
@@ -28,9 +29,12 @@ class Leakage:
 
 
 def measure_leakage(
-    vectors: np.ndarray, rows: np.ndarray, design: Any, threads: int | None = None
+    vectors: np.ndarray, attribute: Attribute, rows: np.ndarray, groups: np.ndarray, threads: int
 ) -> Leakage:
-    """Leakage into `vectors[rows]` of `design`: group indicators, or one centred column."""
+    """Leakage into `vectors[rows]` of the indicators of `groups`, or of a number."""
+    is_continuous = attribute.kind != "groups"
+    design, _ = Attributes([attribute.take(rows)]).design(center=is_continuous)
+    design = sparse.csr_array(design[:, [0] if is_continuous else groups])
     count = len(rows)
     origin = vectors[rows[0]].astype(np.float64)  # so that a large offset cancels no digits
 

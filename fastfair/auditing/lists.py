@@ -5,12 +5,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from fastfair._base.ids import IdIndex, id_array, sample
 from fastfair.io.files import is_path
 from fastfair.io.joins import match
 from fastfair.io.options import TextOptions
+from fastfair.io.tables import open_table
+from fastfair.io.text.header import Expected
 
 _COLUMNS = {"node", "neighbor"}
 
@@ -38,6 +41,11 @@ class Lists(NamedTuple):
     def owners(self) -> np.ndarray:
         return np.diff(self.entries.indptr) > 0
 
+    @property
+    def links(self) -> sparse.csr_array:
+        """The entries without the unknown items."""
+        return self.entries[:, : self.entries.shape[0]]
+
 
 def holds_lists(source: Any) -> bool:
     """Whether these are the columns of `recommend` or `neighbors`, and not vectors."""
@@ -47,11 +55,10 @@ def holds_lists(source: Any) -> bool:
         return set(getattr(source, "column_names", getattr(source, "columns", ()))) >= _COLUMNS
     if not Path(source).is_file():
         return False
-    import pyarrow as pa
-    from pyarrow import parquet
-
     # A file of vectors can be huge, so only its head is looked at.
     if Path(source).suffix == ".parquet":
+        from pyarrow import parquet
+
         return set(parquet.read_schema(source).names) >= _COLUMNS
     with pa.input_stream(source) as file:
         words = file.read(200).replace(b"\0", b"").lower()
@@ -61,9 +68,6 @@ def holds_lists(source: Any) -> bool:
 def read_lists(source: Any, index: IdIndex) -> Lists:
     """The lists of the nodes in `index`; in a bipartite graph, of its source side."""
     if not isinstance(source, Mapping):
-        from fastfair.io.tables import open_table  # loads pyarrow
-        from fastfair.io.text.header import Expected
-
         table = open_table(source, TextOptions(), Expected())
         source = {
             name: table.id_array(place) if name in _COLUMNS else table.values(place)

@@ -10,7 +10,7 @@ from fastfair._base.ids import sample
 from fastfair._base.labels import without_unlabelled
 from fastfair._base.names import find_any
 from fastfair.attributes import Attribute
-from fastfair.auditing.predictions import class_keys, default_positive
+from fastfair.auditing.predictions import Outcomes, class_keys, favoured_class
 from fastfair.auditing.rows import NodeRows, is_file
 from fastfair.io.graphs.matrices import checked_csr
 from fastfair.io.joins import joined_column
@@ -29,16 +29,6 @@ class Labels(NamedTuple):
 
     values: Any
     names: list[str]
-
-
-class Outcomes(NamedTuple):
-    """The arguments of `measure_predictions`, for the `rows` that have a prediction."""
-
-    rows: np.ndarray
-    predictions: np.ndarray
-    labels: np.ndarray | None
-    classes: list[str]
-    positive: int | None
 
 
 def _are_numbers(names: Sequence[str]) -> bool:
@@ -104,13 +94,12 @@ def read_predictions(
             truth = _scored_classes([column.name for column in columns], labels)
         else:
             values, (truth, positive) = values[:, 0], _scored_class(labels, positive)
-    classes = truth.names
-    if positive is not None:
-        if (key := class_keys([positive])[0]) not in class_keys(classes):
-            raise ValueError(f"positive must be one of {sample(classes, 8)}, not {positive!r}")
-        positive = class_keys(classes).index(key)
-    labelled = None if labels is None else truth.values[present]
-    return Outcomes(np.flatnonzero(present), values[present], labelled, classes, positive)
+    positive = favoured_class(truth.names, positive)
+    if threshold is not None and positive is None:
+        raise ValueError("threshold must go with one score, or with a class as `positive`")
+    places = np.flatnonzero(present)
+    true = np.full(len(places), -1) if labels is None else truth.values[places]
+    return Outcomes(places, values[places], true, truth.names, positive, threshold)
 
 
 def _holds_classes(column: Attribute, labels: Labels | None, threshold: float | None) -> bool:
@@ -170,7 +159,7 @@ def _scored_class(labels: Labels | None, positive: Hashable) -> tuple[Labels, Ha
             raise ValueError(f"positive must be 'high' or 'low' for these scores, not {positive!r}")
         return Labels(truth, _ENDS), _ENDS[key in ("1", "high")]
     keys = class_keys(names)
-    if default_positive(names) is not None or keys in (["0"], ["1"]):
+    if favoured_class(names) is not None or keys in (["0"], ["1"]):
         classes = names if len(names) == 2 else ["0", "1"]
         positive = {"low": classes[0], "high": classes[1]}.get(str(positive), positive)
         return Labels(np.array([*(key == "1" for key in keys), -1])[truth], classes), positive

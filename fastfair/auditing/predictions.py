@@ -1,20 +1,60 @@
 """Accuracy and group fairness of predictions. `audit` and `classify` both measure them here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastfair.attributes import Attribute, Attributes, read_attributes
+from fastfair._base.ids import sample
+from fastfair.attributes import Attribute
 from fastfair.auditing.gaps import Gap, Tally, widest_gap
-from fastfair.auditing.grouping import Grouping, with_intersection
+from fastfair.auditing.grouping import Grouping
 from fastfair.auditing.scores import auc
 
 _AS_NUMBER = {"false": "0", "true": "1"}
 # Scores are cut at every percentile, and further out where a rare outcome would be.
 _SHARES = np.r_[0.1, 0.2, 0.5, 1:100, 99.5, 99.8, 99.9] / 100
 _SHUFFLED_COUNTS = 20_000  # drawn to estimate the noise: a millisecond's worth
+
+
+class Outcomes(NamedTuple):
+    """What was predicted for some rows, and what was true.
+
+    Attributes:
+        rows: The n rows that have a prediction.
+        predictions: (n,) integer classes; (n, classes) scores, of which the highest decides; or
+            (n,) floats, which score class 1 or estimate a number, and are cut at every threshold.
+        truth: Their classes from 0 up, negative where unknown; or their true numbers.
+        classes: The classes' names.
+        positive: The favourable class. If None, which one score does not allow, each is judged.
+        threshold: The score above which class 1 is predicted, or for several scores `positive`.
+    """
+
+    rows: np.ndarray
+    predictions: np.ndarray
+    truth: np.ndarray
+    classes: list[str]
+    positive: int | None
+    threshold: float | None = None
+
+    @property
+    def judged(self) -> list[int]:
+        return list(range(len(self.classes))) if self.positive is None else [self.positive]
+
+    @property
+    def scores(self) -> dict[int, np.ndarray]:
+        """The scores of each class that has any."""
+        if self.predictions.ndim == 2:
+            return dict(enumerate(self.predictions.T))
+        return {1: self.predictions} if self.predictions.dtype.kind == "f" else {}
+
+    @property
+    def decisions(self) -> np.ndarray:
+        """Each row's predicted class."""
+        if len(self.scores) == 1:
+            return self.predictions > (0.5 if self.threshold is None else self.threshold)
+        return self.predictions.argmax(axis=1) if self.scores else self.predictions
 
 
 @dataclass(frozen=True)
@@ -28,7 +68,7 @@ class Rates:
     false_positive: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PredictionMetrics:
     """What `measure_predictions` found. Figures that need labels are NaN or None without them.
 
@@ -46,30 +86,23 @@ class PredictionMetrics:
             on the favourable class's score; if none is named, on each class's.
     """
 
-    accuracy: float
-    majority: float
-    auc: float
-    positive: str | None
+    accuracy: float = np.nan
+    majority: float = np.nan
+    auc: float = np.nan
+    positive: str | None = None
     parity: Gap
     ratio: Gap
     opportunity: Gap | None
     odds: Gap | None
     rates: list[Rates]
-    any_threshold: "PredictionMetrics | None"
-
-
-class _Comparison(NamedTuple):
-    """The fields of `PredictionMetrics` that depend on the attribute."""
-
-    parity: Gap
-    ratio: Gap
-    opportunity: Gap | None
-    odds: Gap | None
-    rates: list[Rates]
+    any_threshold: "PredictionMetrics | None" = None
 
 
 class _Cells(NamedTuple):
-    """Rows that are predicted and labelled alike form a cell. Masks are (outcomes, cells)."""
+    """One way to read the predictions as outcomes that a row gets or does not.
+
+    Rows that are predicted and labelled alike form a cell. Masks are (outcomes, cells).
+    """
 
     names: list[str]
     cells: np.ndarray
@@ -84,107 +117,65 @@ def class_keys(names: Sequence[Any]) -> list[str]:
     return [_AS_NUMBER.get(key := str(name).casefold(), key.removesuffix(".0")) for name in names]
 
 
-def default_positive(classes: Sequence[Any]) -> int | None:
-    """The place of 1 or True among the classes 0 and 1, -1 and 1, or False and True; else None."""
+def favoured_class(classes: Sequence[Any], positive: Any = None) -> int | None:
+    """The place of the class that a user calls `positive`.
+
+    By default that is 1 or True among 0 and 1, -1 and 1, or False and True; else there is none.
+    """
     keys = class_keys(classes)
-    return keys.index("1") if sorted(keys) in (["0", "1"], ["-1", "1"]) else None
+    if positive is None:
+        return keys.index("1") if sorted(keys) in (["0", "1"], ["-1", "1"]) else None
+    (key,) = class_keys([str(positive).strip()])
+    if key not in keys:
+        raise ValueError(
+            f"there is no class {positive!r}: positive must be one of {sample(classes, 8)}"
+        )
+    return keys.index(key)
 
 
 def measure_predictions(
-    predictions: Any,
-    labels: Any,
-    groups: Any,
-    *,
-    rows: np.ndarray | None = None,
-    classes: Sequence[Any] | None = None,
-    positive: int | None = None,
-    threshold: float | None = None,
-    any_threshold: bool = False,
-    seed: int = 0,
+    outcomes: Outcomes, attributes: Iterable[Attribute], seed: int, any_threshold: bool = False
 ) -> PredictionMetrics:
-    """Accuracy, each group's rates, and the gaps between them.
+    """Accuracy, each group's rates, and the widest gaps between them over the `attributes`.
 
-    Args:
-        predictions: (n,) integer classes; (n, classes) scores, of which the highest decides; or
-            (n,) floats, which score class 1 or estimate a number, and are cut at every threshold.
-        labels: True classes from 0 up, negative where unknown; the true numbers; or None.
-        groups: An `Attribute`, codes that are negative where unknown, or `Attributes`: then each
-            gap is the widest over them and their intersection.
-        rows: The rows of `groups` that the n predictions are for; by default, all.
-        classes: The classes' names; by default 0, 1, ...
-        positive: The favourable class, by number. By default `default_positive`, and where that
-            is None every class is judged.
-        threshold: The score above which class 1 is predicted, or for several scores `positive`.
-        any_threshold: Whether to cut the scores of several classes at every threshold as well.
-        seed: For the shuffled baseline.
+    With `any_threshold`, the scores of several classes are also cut at every threshold.
     """
-    if not isinstance(groups, Attribute | Attributes):
-        known = np.where(np.asarray(groups) >= 0, groups, np.nan)
-        groups = read_attributes(known, len(known), kinds="groups")
-    attributes = Attributes([groups]) if isinstance(groups, Attribute) else groups
-    rows = np.arange(attributes.row_count)[slice(None) if rows is None else rows]
-    predictions, truth = (
-        each if each.dtype.kind == "f" else each.astype(np.int64)
-        for each in map(
-            np.asarray, (predictions, np.full(len(rows), -1) if labels is None else labels)
-        )
-    )
-    if classes is None:
-        seen = [each.max(initial=0) + 1 for each in (predictions, truth) if each.dtype.kind != "f"]
-        classes = range(max([2, *seen, *predictions.shape[1:]]))
-    names = list(map(str, classes))
-    positive = default_positive(names) if positive is None else positive
-    judged = list(range(len(names))) if positive is None else [positive]
-    groupings = [Grouping(attribute) for attribute in with_intersection(attributes)]
+    groupings = [Grouping(attribute) for attribute in attributes]
+    quality = _quality(outcomes)
+    positive = None if outcomes.positive is None else outcomes.classes[outcomes.positive]
 
-    def measured(*ways: _Cells) -> PredictionMetrics:
-        found = [_compared(way, grouping, rows, seed) for way in ways for grouping in groupings]
+    def measured(ways: Iterable[_Cells]) -> PredictionMetrics:
+        found = [_compared(way, each, outcomes.rows, seed) for way in ways for each in groupings]
         gaps: dict[str, Any] = {
             name: _gravest([getattr(each, name) for each in found], name == "ratio")
             for name in ("parity", "ratio", "opportunity", "odds")
         }
-        return PredictionMetrics(
-            *quality,
-            positive=None if positive is None else names[positive],
-            rates=max(found, key=lambda each: np.nan_to_num(each.parity.value)).rates,
-            any_threshold=None,
-            **gaps,
-        )
+        widest = max(found, key=lambda each: np.nan_to_num(each.parity.value))
+        return replace(widest, positive=positive, **quality, **gaps)
 
-    if predictions.ndim == 1 and predictions.dtype.kind == "f":
-        probable = threshold is not None or 0 <= predictions.min() <= predictions.max() <= 1
-        decided = predictions > (0.5 if threshold is None else threshold) if probable else None
-        quality = _quality(decided, {1: predictions}, truth)
-        return measured(_score_outcomes(predictions, truth, judged, 1, threshold, "a score"))
-    decided = predictions if predictions.ndim == 1 else predictions.argmax(axis=1)
-    scores = dict(enumerate(predictions.T)) if predictions.ndim == 2 else {}
-    quality = _quality(decided, scores, truth)
-    if threshold is not None and (not scores or positive is None):
-        raise ValueError("threshold must go with one score, or with a class as `positive`")
-    by_score = (
-        _score_outcomes(scores[c], truth, [c], c, threshold, f"a score for {names[c]!r}")
-        for c in judged
-    )
-    if threshold is not None:
-        return measured(*by_score)
-    found = measured(_class_outcomes(decided, truth, judged, names))
-    return replace(found, any_threshold=measured(*by_score)) if scores and any_threshold else found
+    if len(outcomes.scores) == 1 or outcomes.threshold is not None:
+        return measured(_cells_by_score(outcomes))
+    found = measured([_cells_by_class(outcomes)])
+    if outcomes.scores and any_threshold:
+        return replace(found, any_threshold=measured(_cells_by_score(outcomes)))
+    return found
 
 
-def _quality(
-    decided: np.ndarray | None, scores: dict[int, np.ndarray], truth: np.ndarray
-) -> tuple[float, float, float]:
+def _quality(outcomes: Outcomes) -> dict[str, Any]:
     """The accuracy, that of the commonest class, and the mean AUC of the classes' scores."""
-    labelled = truth >= 0
-    if truth.dtype.kind == "f" or not labelled.any():
-        return np.nan, np.nan, np.nan
-    truth = truth[labelled]
-    areas = [auc(score[labelled], truth == c) for c, score in scores.items()]
-    return (
-        np.nan if decided is None else float(np.mean(decided[labelled] == truth)),
-        float(np.bincount(truth).max() / len(truth)),
-        float(np.mean([area for area in areas if not np.isnan(area)] or [np.nan])),
-    )
+    labelled, decided = outcomes.truth >= 0, outcomes.decisions
+    if outcomes.truth.dtype.kind == "f" or not labelled.any():
+        return {}
+    truth, predictions = outcomes.truth[labelled], outcomes.predictions
+    areas = [auc(score[labelled], truth == c) for c, score in outcomes.scores.items()]
+    # One score that is no probability decides nothing without a threshold.
+    uncut = len(areas) == 1 and outcomes.threshold is None
+    undecided = uncut and not 0 <= predictions.min() <= predictions.max() <= 1
+    return {
+        "accuracy": np.nan if undecided else float(np.mean(decided[labelled] == truth)),
+        "majority": float(np.bincount(truth).max() / len(truth)),
+        "auc": float(np.mean([area for area in areas if not np.isnan(area)] or [np.nan])),
+    }
 
 
 def _cells(levels: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -194,42 +185,41 @@ def _cells(levels: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return cells, pairs // (truth.max() + 1), pairs % (truth.max() + 1) - 1
 
 
-def _class_outcomes(
-    decided: np.ndarray, truth: np.ndarray, judged: list[int], names: list[str]
-) -> _Cells:
-    cells, level, label = _cells(decided, truth)
-    each, titles = np.array(judged)[:, None], [f"class {names[c]!r}" for c in judged]
-    return _Cells(titles, cells, level == each, label == each, label >= 0)
+def _cells_by_class(outcomes: Outcomes) -> _Cells:
+    """Being given each judged class."""
+    cells, level, label = _cells(outcomes.decisions, outcomes.truth)
+    judged = np.array(outcomes.judged)[:, None]
+    names = [f"class {outcomes.classes[c]!r}" for c in outcomes.judged]
+    return _Cells(names, cells, level == judged, label == judged, label >= 0)
 
 
-def _score_outcomes(
-    score: np.ndarray,
-    truth: np.ndarray,
-    judged: list[int],
-    scoring: int,
-    threshold: float | None,
-    title: str,
-) -> _Cells:
-    """Being above each cut, for the class `scoring`, and not being above it for the other."""
-    cuts = np.unique(
-        np.quantile(score, _SHARES, method="lower") if threshold is None else threshold
-    )
-    if regression := truth.dtype.kind == "f":  # due to those whose true value is above the cut too
-        truth = np.where(np.isnan(truth), -1, np.searchsorted(cuts, truth))
-    cells, level, label = _cells(np.searchsorted(cuts, score), truth)
-    places = np.arange(len(cuts))[:, None]
-    above = level > places
-    due = label > places if regression else np.broadcast_to(label == scoring, above.shape)
-    lows = [c != scoring for c in judged]
-    names = [f"{title} {'up to' if low else 'above'} {cut:.6g}" for low in lows for cut in cuts]
-    given, due = (np.concatenate([mask ^ low for low in lows]) for mask in (above, due))
-    return _Cells(names, cells, given, due & (label >= 0), label >= 0, regression)
+def _cells_by_score(outcomes: Outcomes) -> Iterator[_Cells]:
+    """For each judged class, being above each cut of its score."""
+    is_one_score, regression = len(outcomes.scores) == 1, outcomes.truth.dtype.kind == "f"
+    for judged in outcomes.judged:
+        scored = 1 if is_one_score else judged
+        score, truth = outcomes.scores[scored], outcomes.truth
+        if outcomes.threshold is None:
+            cuts = np.unique(np.quantile(score, _SHARES, method="lower"))
+        else:
+            cuts = np.array([outcomes.threshold])
+        if regression:  # the outcome is due to those whose true value is above the cut too
+            truth = np.where(np.isnan(truth), -1, np.searchsorted(cuts, truth))
+        cells, level, label = _cells(np.searchsorted(cuts, score), truth)
+        places = np.arange(len(cuts))[:, None]
+        given, side = level > places, "above"
+        due = label > places if regression else np.broadcast_to(label == scored, given.shape)
+        if judged != scored:  # low scores are the favourable ones
+            given, due, side = ~given, ~due, "up to"
+        title = "a score" if is_one_score else f"a score for {outcomes.classes[judged]!r}"
+        names = [f"{title} {side} {cut:.6g}" for cut in cuts]
+        yield _Cells(names, cells, given, due & (label >= 0), label >= 0, regression)
 
 
-def _compared(outcomes: _Cells, grouping: Grouping, rows: np.ndarray, seed: int) -> _Comparison:
-    codes, cells = grouping.codes[rows], outcomes.cells
+def _compared(way: _Cells, grouping: Grouping, rows: np.ndarray, seed: int) -> PredictionMetrics:
+    codes, cells = grouping.codes[rows], way.cells
     codes, cells = codes[codes >= 0], cells[codes >= 0]
-    shape, rng = (len(outcomes.labelled), len(grouping.sizes)), np.random.default_rng(seed)
+    shape, rng = (len(way.labelled), len(grouping.sizes)), np.random.default_rng(seed)
     real = np.bincount(cells * shape[1] + codes, minlength=shape[0] * shape[1]).reshape(shape)
     # Groups drawn at random give the noise of a shuffle, at a cost that the rows do not set.
     draws = int(np.clip(_SHUFFLED_COUNTS // real.size, 3, 200))
@@ -237,34 +227,36 @@ def _compared(outcomes: _Cells, grouping: Grouping, rows: np.ndarray, seed: int)
     tables = np.r_[real[None], rng.multinomial(real.sum(axis=1), shares, (draws, shape[0]))]
 
     def among(mask: np.ndarray) -> Tally:
-        masks = np.broadcast_arrays(outcomes.given & mask, mask)
+        masks = np.broadcast_arrays(way.given & mask, mask)
         return Tally(
             *(np.tensordot(each, tables.astype(float), (1, 1)).swapaxes(0, 1) for each in masks)
         )
 
-    everyone, due = among(np.ones(shape[0], bool)), among(outcomes.due)
-    undue = among(outcomes.labelled & ~outcomes.due)
+    everyone, due = among(np.ones(shape[0], bool)), among(way.due)
+    undue = among(way.labelled & ~way.due)
     # Rare outcomes leave a ratio, or a regression's errors, to noise: the evenest one stands in.
-    every = np.ones(len(outcomes.names), bool)
+    every = np.ones(len(way.names), bool)
     unevenness = np.abs(everyone.hits[0].sum(axis=1) - len(codes) / 2)
     central = (unevenness == unevenness.min()) | (len(every) <= 2)
-    parity = widest_gap(everyone, grouping, outcomes.names, every)
+    parity = widest_gap(everyone, grouping, way.names, every)
     opportunity = odds = None
-    if outcomes.labelled.any():
-        main = central if outcomes.regression else every
+    if way.labelled.any():
+        main = central if way.regression else every
         opportunity, false_alarms = (
-            widest_gap(tally, grouping, [f"{name} {when}" for name in outcomes.names], main)
+            widest_gap(tally, grouping, [f"{name} {when}" for name in way.names], main)
             for tally, when in ((due, "when it is due"), (undue, "when it is not due"))
         )
         odds = _gravest([opportunity, false_alarms])
-    row = outcomes.names.index(parity.outcome) if parity.outcome else 0
+    row = way.names.index(parity.outcome) if parity.outcome else 0
     merged = [tally.merged(grouping.bounds) for tally in (everyone, due, undue)]
     figures = zip(
         grouping.names, merged[0].sizes[row], *(t.rates()[row] for t in merged), strict=True
     )
-    ratio = widest_gap(everyone, grouping, outcomes.names, central, ratio=True)
+    ratio = widest_gap(everyone, grouping, way.names, central, ratio=True)
     rates = [Rates(name, int(size), *map(float, own)) for name, size, *own in figures if size]
-    return _Comparison(parity, ratio, opportunity, odds, rates)
+    return PredictionMetrics(
+        parity=parity, ratio=ratio, opportunity=opportunity, odds=odds, rates=rates
+    )
 
 
 def _gravest(gaps: Sequence[Gap | None], ratio: bool = False) -> Gap | None:

@@ -3,12 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from fastfair.auditing.case import Case, Rules
-from fastfair.auditing.lists import Lists, holds_lists, read_lists
-from fastfair.auditing.outcomes import read_predictions
+from fastfair.auditing.case import Rules, read_case
+from fastfair.auditing.examining import examine
 from fastfair.auditing.report import Report
-from fastfair.auditing.rows import NodeRows, fingerprint, index_of
-from fastfair.io.files import is_path
 
 
 def audit(
@@ -77,29 +74,20 @@ def audit(
     if sensitive is None:
         raise ValueError("name the sensitive attribute to audit for")
 
-    are_lists = holds_lists(vectors)
-    naming = sensitive if are_lists else predictions
-    rows = NodeRows(None if are_lists else vectors, graph, nodes, lambda: index_of(naming, nodes))
-    case = Case(rows, sensitive, kinds, labels, rules)
-    case.add_links("graph", graph, rows.graph)
-    case.add_links("held_out", held_out)
-    if is_path(table := getattr(nodes, "source", nodes)):
-        case.inputs["nodes"] = fingerprint(table)
-    outcomes = None
-    if predictions is not None:
-        outcomes = read_predictions(rows, predictions, case.labels, positive, threshold)
-        case.inputs["predictions"] = fingerprint(predictions, outcomes.rows, outcomes.predictions)
-    subject, earlier = read_lists(vectors, rows.index) if are_lists else rows.vectors, None
-    if baseline is not None:
-        if holds_lists(baseline) != are_lists:
-            raise ValueError("baseline must be of the same kind as what is audited")
-        earlier = read_lists(baseline, rows.index) if are_lists else rows.aligned(baseline)
-    name = "lists" if are_lists else "vectors"
-    for title, source, read in (name, vectors, subject), ("baseline", baseline, earlier):
-        if isinstance(read, Lists):
-            case.inputs[title] = fingerprint(source, read.entries.indptr, read.entries.indices)
-        elif read is not None:
-            case.inputs[title] = fingerprint(source, read)
-    report = case.report(subject, outcomes, threads)
-    before = None if earlier is None else case.report(earlier, None, threads)
-    return replace(report, baseline=before, model_settings=rows.settings)
+    case = read_case(
+        vectors,
+        sensitive,
+        graph=graph,
+        nodes=nodes,
+        kinds=kinds,
+        labels=labels,
+        held_out=held_out,
+        baseline=baseline,
+        predictions=predictions,
+        positive=positive,
+        threshold=rules.threshold,
+    )
+    report, before = examine(case, rules, threads), None
+    if case.baseline is not None:
+        before = examine(replace(case, subject=case.baseline, outcomes=None), rules, threads)
+    return replace(report, baseline=before, model_settings=case.rows.settings)

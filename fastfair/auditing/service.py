@@ -7,10 +7,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
+from fastfair.auditing.case import Case, Rules
 from fastfair.auditing.findings import FOUR_FIFTHS, Shortfall, Utility
 from fastfair.auditing.lists import Lists
-from fastfair.auditing.outcomes import Labels
 from fastfair.auditing.sampling import at_most
+from fastfair.auditing.scores import in_range
 from fastfair.auditing.utility import label_hits, link_auc
 from fastfair.linalg.neighbors import nearest
 
@@ -24,24 +25,25 @@ _CHANCE = {"link_auc": 0.5}
 
 
 class Service:
-    """Each measure that the inputs allow, for every node that it was taken on."""
+    """Each measure that the case allows, for every node that it was taken on.
 
-    def __init__(self, subject: np.ndarray | Lists, sides: np.ndarray | None, seed: int) -> None:
-        self.vectors = None if isinstance(subject, Lists) else subject
-        self.lists = subject if isinstance(subject, Lists) else None
-        self.utility = Utility()
+    Attributes:
+        vectors: The subject if it is vectors, on a scale that is safe to compute with.
+        lists: The subject if it is lists.
+        utility: The figures for everyone.
+        notes: How to read them.
+    """
+
+    def __init__(self, case: Case, rules: Rules, threads: int) -> None:
+        vectors = in_range(case.subject) if isinstance(case.subject, np.ndarray) else None
+        lists = case.subject if isinstance(case.subject, Lists) else None
+        self.vectors, self.lists = vectors, lists
         self.notes: list[str] = []
-        self._sides, self._seed = sides, seed
+        self._sides, self._seed = case.rows.index.sides, rules.seed
         self._edges = np.zeros((0, 2), int)
         self._by_node: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
-    def measure(
-        self, labels: Labels | None, known: Links, held: Links, k: int, threads: int
-    ) -> None:
-        """`known` are the links that training saw, and `held` those that it did not."""
-        vectors, figures = self.vectors, {}
-        if held is not None and not held.nnz:
-            raise ValueError("no held-out edge joins two of the audited nodes")
+        labels, known, held, figures = case.labels, case.known, case.held, {}
         if held is not None and known is not None and (seen := known.multiply(held != 0)).nnz:
             known = known - seen
             self.notes.append(
@@ -49,30 +51,33 @@ class Service:
                 "were trained on, link AUC and recall are misleading."
             )
         if vectors is not None and labels and (labels.names or labels.values.ndim > 1):  # classes
-            classes = labels.values
-            labelled = classes >= 0 if classes.ndim == 1 else np.diff(classes.indptr) > 0
-            rows = at_most(np.flatnonzero(labelled), _MOST_LABELLED, self._rng())
-            hits, wanted = label_hits(vectors[rows], classes[rows], self._seed)
-            figures["f1"] = hits.sum() / (wanted.sum() or np.nan)
-            self._by_node["f1"] = rows[wanted > 0], hits[wanted > 0] / wanted[wanted > 0]
+            figures["f1"] = self._f1(vectors, labels.values)
         if vectors is not None and held is not None:
             self._edges = self._sampled(held)
             figures["link_auc"] = link_auc(vectors, self._edges, self._seed)
-            self.lists = self._nearest(vectors, held, known, k, threads)
+            lists = self._nearest(vectors, held, known, rules.k, threads)
         elif vectors is not None and known is not None:
             figures["graph_link_auc"] = link_auc(vectors, self._sampled(known), self._seed)
-        if self.lists is not None:
-            shown = self.lists.entries[:, : len(self.lists.owners)]
-            candidates = self.lists.candidates
-            self._by_node["exposure"] = candidates, shown.sum(axis=0)[candidates]
-            if held is not None:
-                wanted = np.diff(held.indptr)
-                rows = np.flatnonzero(self.lists.owners & (wanted > 0))
-                recall = shown.multiply(held != 0).sum(axis=1)[rows] / wanted[rows]
-                figures["recall"] = recall.sum() / (len(rows) or np.nan)
-                self._by_node["recall"] = rows, recall
-                self.notes.append(f"Recall comes from the lists of {len(rows):,} nodes.")
-        self.utility = Utility(**{name: float(value) for name, value in figures.items()})
+        if lists is not None:
+            self._by_node["exposure"] = lists.candidates, lists.links.sum(axis=0)[lists.candidates]
+        if lists is not None and held is not None:
+            figures["recall"] = self._recall(lists, held)
+        self.utility = Utility(**figures)
+
+    def _f1(self, vectors: np.ndarray, classes: np.ndarray | sparse.csr_array) -> float:
+        labelled = classes >= 0 if isinstance(classes, np.ndarray) else np.diff(classes.indptr) > 0
+        rows = at_most(np.flatnonzero(labelled), _MOST_LABELLED, self._rng())
+        hits, wanted = label_hits(vectors[rows], classes[rows], self._seed)
+        self._by_node["f1"] = rows[wanted > 0], hits[wanted > 0] / wanted[wanted > 0]
+        return float(hits.sum() / (wanted.sum() or np.nan))
+
+    def _recall(self, lists: Lists, held: sparse.csr_array) -> float:
+        wanted = np.diff(held.indptr)
+        rows = np.flatnonzero(lists.owners & (wanted > 0))
+        recall = lists.links.multiply(held != 0).sum(axis=1)[rows] / wanted[rows]
+        self._by_node["recall"] = rows, recall
+        self.notes.append(f"Recall comes from the lists of {len(rows):,} nodes.")
+        return float(recall.sum() / (len(rows) or np.nan))
 
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(self._seed)

@@ -1,23 +1,25 @@
 """`tradeoff`: one set of vectors, erased and audited at each strength."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fastfair._base.checks import checked_strength
-from fastfair._base.ids import IdIndex
 from fastfair._base.progress import stages
-from fastfair.auditing.case import Case, Rules
+from fastfair.auditing.case import Rules, read_case
+from fastfair.auditing.examining import examine
 from fastfair.auditing.findings import Point, Results
+from fastfair.auditing.lists import holds_lists
 from fastfair.auditing.report import Tradeoff
-from fastfair.auditing.rows import NodeRows, fingerprint
+from fastfair.auditing.rows import fingerprint
 from fastfair.auditing.utility import hold_out_edges
 from fastfair.auditing.verdict import SMALLEST_GROUP
 from fastfair.embedding.model import Embedding
 from fastfair.embedding.pipeline import embed
 from fastfair.erasure.arrays import erase
-from fastfair.graph import Graph, as_graph
+from fastfair.graph import Graph
 
 STRENGTHS = (0, 0.2, 0.4, 0.6, 0.8, 0.9, 1)
 
@@ -71,31 +73,33 @@ def tradeoff(
         raise ValueError("give a graph to embed, or vectors")
     if vectors is not None and settings:
         raise ValueError(f"{', '.join(settings)} would be for embedding, but vectors were given")
+    if holds_lists(vectors):
+        raise ValueError("lists cannot be erased: give the vectors or the graph behind them")
     own, notes = vectors is None, []
-    rows = NodeRows(vectors, as_graph(graph) if own else graph, nodes, lambda: IdIndex([]))
-    case = Case(rows, sensitive, kinds, labels, rules)
-    case.add_links("graph", graph, rows.graph)
-    case.add_links("held_out", held_out)
-    if graph is not None and held_out is None:
-        case.links["graph"], _ = hold_out_edges(whole := case.links["graph"], seed=seed)
-        case.links["held_out"] = held if (held := whole - case.links["graph"]).nnz else None
+    case = read_case(
+        vectors, sensitive, graph=graph, nodes=nodes, kinds=kinds, labels=labels, held_out=held_out
+    )
+    if case.known is not None and case.held is None:
+        known, _ = hold_out_edges(case.known, seed=seed)
+        held = case.known - known
+        case = replace(case, known=known, held=held if held.nnz else None)
         notes.append(
             "A tenth of the edges was set aside to measure link AUC and recall."
             + (not own) * " If the vectors were trained on them, both are too high."
         )
-    index, plain = rows.index, rows.vectors
+    index, plain = case.rows.index, case.rows.vectors
     if plain is None:
-        directed = bool(rows.graph and rows.graph.directed)
-        training = Graph(case.links["graph"], directed=directed)
+        training = Graph(case.known, directed=bool(case.rows.graph and case.rows.graph.directed))
         plain = embed(training, seed=seed, threads=threads, **settings).vectors
-    case.inputs["vectors"] = fingerprint(vectors, plain)
+        case = replace(case, inputs=case.inputs | {"vectors": fingerprint(None, plain)})
     source = plain if index.sides is None else Embedding(index, plain)
     points = []
     with stages(len(strengths)) as begin:
         for strength in strengths:
             begin(f"at {strength:g}")
             erased = erase(source, case.attributes, strength=strength, seed=seed, threads=threads)
-            points.append(_point(strength, case.report(np.asarray(erased), None, threads)))
+            report = examine(replace(case, subject=np.asarray(erased)), rules, threads)
+            points.append(_point(strength, report))
     return _concluded(points, settings if own else None, notes)
 
 

@@ -6,11 +6,7 @@ from fastfair.auditing.render import grids, terminal
 from fastfair.auditing.report import ENDINGS
 from fastfair.auditing.run import audit
 from fastfair.auditing.utility import hold_out_edges
-from fastfair.cli.options import (
-    Output,
-    Seed,
-    Threads,
-)
+from fastfair.cli.options import Output, Seed, Threads
 from fastfair.embedding.pipeline import embed
 from fastfair.io.outputs import check_writable
 from fastfair.synthetic import planted_graph

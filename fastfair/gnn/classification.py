@@ -9,7 +9,7 @@ from scipy.special import softmax
 from fastfair._base.checks import check_choice, checked_seed
 from fastfair._base.runtime import optional_library, require_memory, thread_count
 from fastfair.attributes import Attributes, read_attributes
-from fastfair.auditing.predictions import default_positive
+from fastfair.auditing.predictions import Outcomes, favoured_class
 from fastfair.embedding.pipeline import embed
 from fastfair.erasure.classes import refuse_ids
 from fastfair.features import read_features
@@ -185,17 +185,11 @@ def classify(
         vectors=vectors,
     )
 
-    def audit(logits: np.ndarray) -> Audit:
-        rows = targets.test if len(targets.test) else targets.validation
-        known = {"rows": rows, "classes": targets.classes, "positive": favoured, "seed": seed}
-        scores, compared = softmax(logits[rows], axis=1), attributes or groups
-        return audit_scores(scores, targets.codes[rows], compared, **known)
-
     return Classification(
         *(graph.ids, targets.classes, softmax(logits, axis=1), tuple(notes), graph.sides),
         *(targets.train, targets.validation, targets.test),
-        audit=audit(logits),
-        unadjusted=None if logits is plain else audit(plain),
+        audit=_audit(logits, targets, attributes, favoured, seed),
+        unadjusted=None if logits is plain else _audit(plain, targets, attributes, favoured, seed),
         losses=tuple(losses),
         classifier=classifier,
     )
@@ -217,7 +211,7 @@ def _choose_method(method: str | None, fairness: str, has_groups: bool, has_filt
 
 def _favoured_class(targets: Targets, positive: Any, fairness: str) -> int | None:
     classes = targets.classes.tolist()
-    favoured = default_positive(classes) if positive is None else targets.code_of(positive)
+    favoured = favoured_class(classes, positive)
     if favoured is None and fairness == "opportunity":
         raise ValueError(
             "equal opportunity is about one favourable class: give it as `positive`"
@@ -243,6 +237,17 @@ def _penalized_groups(
     refuse_ids(attributes)
     needed = method == "penalty" or attributes.unknown.any()
     return seen if needed and len(members_of(seen)) > 1 else None
+
+
+def _audit(
+    logits: np.ndarray, targets: Targets, attributes: Attributes, favoured: int | None, seed: int
+) -> Audit:
+    rows = targets.test if len(targets.test) else targets.validation
+    scores, classes = softmax(logits[rows], axis=1), list(map(str, targets.classes))
+    if not attributes:  # then everyone is in one group
+        attributes = read_attributes(np.zeros(len(logits), int), len(logits))
+    outcomes = Outcomes(rows, scores, targets.codes[rows], classes, favoured)
+    return audit_scores(outcomes, attributes, seed)
 
 
 def _describe_matching(groups: np.ndarray, attributes: Attributes, penalized: bool) -> list[str]:

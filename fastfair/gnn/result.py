@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from fastfair._base.names import printable
 from fastfair._base.runtime import serial_blas
-from fastfair.auditing.predictions import PredictionMetrics, measure_predictions
+from fastfair.attributes import Attributes
+from fastfair.auditing.grouping import with_intersection
+from fastfair.auditing.predictions import Outcomes, PredictionMetrics, measure_predictions
 from fastfair.io.outputs import PathLike
 
 
@@ -69,12 +70,13 @@ class Audit(PredictionMetrics):
     balanced_accuracy: float
 
 
-def audit_scores(scores: np.ndarray, codes: np.ndarray, groups: Any, **options: Any) -> Audit:
-    """The arguments are those of `measure_predictions`."""
-    sizes, found = np.bincount(codes), np.bincount(codes, scores.argmax(axis=1) == codes)
+def audit_scores(outcomes: Outcomes, attributes: Attributes, seed: int = 0) -> Audit:
+    """Each gap is the widest over the attributes and their intersection."""
+    truth, decided = outcomes.truth, outcomes.decisions
+    sizes, found = np.bincount(truth), np.bincount(truth, decided == truth)
     balanced = float(np.mean(found[sizes > 0] / sizes[sizes > 0]))
     with serial_blas():  # its products are too small to share
-        metrics = measure_predictions(scores, codes, groups, **options)
+        metrics = measure_predictions(outcomes, with_intersection(attributes), seed)
     return Audit(**vars(metrics), balanced_accuracy=balanced)
 
 

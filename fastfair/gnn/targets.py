@@ -31,13 +31,6 @@ class Targets:
         """The only rows whose labels may shape the scores."""
         return np.concatenate([self.train, self.validation])
 
-    def code_of(self, label: Any) -> int:
-        """The number of the class that a user calls `label`."""
-        for code, name in enumerate(self.classes.tolist()):
-            if name == label or str(name).casefold() == str(label).strip().casefold():
-                return code
-        raise ValueError(f"there is no class {label!r}: the classes are {self.classes.tolist()}")
-
 
 def read_targets(graph: Graph, labels: Any, train: Any, validation: Any, seed: int) -> Targets:
     """Read the labels and the split. What the caller leaves open is drawn at random."""

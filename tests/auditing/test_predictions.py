@@ -2,14 +2,19 @@ import numpy as np
 import pytest
 from scipy.stats import ks_2samp
 
-from fastfair.attributes import read_attributes
-from fastfair.auditing.predictions import default_positive, measure_predictions
+import fastfair as ff
+from fastfair.auditing.predictions import favoured_class
+
+
+def measure_predictions(predictions, labels, groups, **options):
+    report = ff.audit(None, groups, predictions=predictions, labels=labels, **options)
+    return report.attributes[0].predictions
 
 
 def test_two_groups_counted_directly():
     scores = np.array([0.9, 0.8, 0.7, 0.2, 0.6, 0.4, 0.3, 0.1, 0.9])
     labels = np.array([1, 1, 0, 0, 1, 1, 0, 0, -1])
-    found = measure_predictions(scores, labels, [0, 0, 0, 0, 1, 1, 1, 1, -1], threshold=0.5)
+    found = measure_predictions(scores, labels, [0, 0, 0, 0, 1, 1, 1, 1, None], threshold=0.5)
     assert (found.accuracy, found.majority, found.auc) == (0.75, 0.5, 0.875)
     assert (found.parity.value, found.opportunity.value) == (0.5, 0.5)
     assert found.parity.low == 0 and found.parity.high > 0.5
@@ -48,18 +53,16 @@ def test_scores_are_compared_at_every_threshold():
 def test_a_score_for_each_class_gives_the_decisions_and_every_threshold():
     groups = np.arange(400) % 2
     risk = np.where(groups, 0.4, 0.05)
-    found = measure_predictions(np.column_stack([1 - risk, risk]), None, groups, any_threshold=True)
+    found = measure_predictions(np.column_stack([1 - risk, risk]), None, groups)
     assert (found.parity.value, found.any_threshold.parity.value) == (0, 1)
 
 
 def test_a_threshold_is_not_put_on_the_class_whose_name_sorts_last():
-    scores, options = (
-        [[0.3, 0.7], [0.1, 0.9]],
-        {"classes": ["approved", "denied"], "threshold": 0.2},
-    )
+    scores = {"score_approved": [0.3, 0.1], "score_denied": [0.7, 0.9]}
     with pytest.raises(ValueError, match="positive"):
-        measure_predictions(scores, None, [0, 1], **options)
-    assert measure_predictions(scores, None, [0, 1], positive=0, **options).parity.value == 1
+        measure_predictions(scores, None, [0, 1], threshold=0.2)
+    found = measure_predictions(scores, None, [0, 1], positive="approved", threshold=0.2)
+    assert found.parity.value == 1
 
 
 def test_a_regression_is_judged_against_the_true_numbers():
@@ -81,18 +84,17 @@ def test_the_widest_gap_over_many_groups_and_classes():
 
 def test_only_one_and_true_are_favourable_by_default():
     cases = [[0, 1], [False, True], ["1", "-1"], ["approved", "denied"], [1, 2], [0, 1, 2]]
-    assert list(map(default_positive, cases)) == [1, 1, 0, None, None, None]
+    assert list(map(favoured_class, cases)) == [1, 1, 0, None, None, None]
 
 
 def test_the_tail_of_a_number_is_reported_only_if_it_stands_out():
     rng = np.random.default_rng(0)
-    age = rng.uniform(18, 72, 6000)
-    attributes = read_attributes({"sex": np.arange(6000) % 2, "age": age}, 6000)
-    rows, luck = np.arange(3000), rng.random(3000)
-    fair = measure_predictions(luck < 0.52, None, attributes[1], rows=rows)
+    age, luck = rng.uniform(18, 72, 6000), rng.random(3000)
+    undecided = [None] * 3000
+    fair = measure_predictions([*(luck < 0.52), *undecided], None, age)
     assert fair.parity.value < 0.07 and len(fair.rates) == 4
-    unfair = luck < np.where(age[rows] > 70, 0.02, 0.52)
-    assert measure_predictions(unfair, None, attributes, rows=rows).parity.low > 0.25
+    unfair = luck < np.where(age[:3000] > 70, 0.02, 0.52)
+    assert measure_predictions([*unfair, *undecided], None, age).parity.low > 0.25
 
 
 def test_intervals_cover_the_true_gap_and_ratio():

@@ -62,12 +62,11 @@ def test_the_file_gives_the_training_graph_its_scores_again(options, tmp_path):
     ids=str,
 )
 def test_new_people_are_scored_well_and_fairly(options, gap):
-    from fastfair.auditing.predictions import measure_predictions
-
     labels, new = TABLE[options.get("label", "label")].to_numpy(), np.arange(4000, 6000)
 
     def measured(result):
-        return measure_predictions(result.scores[new], labels[new], PROBLEM.groups[new])
+        given = {"predictions": result.scores[new], "labels": labels[new]}
+        return ff.audit(None, PROBLEM.groups[new], **given).attributes[0].predictions
 
     fair, plain = (
         measured(train(4000, **options, method=method).classifier.predict(graph_of(6000)))
