@@ -1,5 +1,6 @@
 """Accuracy and group fairness of predictions. `audit` and `classify` both measure them here."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -114,7 +115,8 @@ class _Cells(NamedTuple):
 
 def class_keys(names: Sequence[Any]) -> list[str]:
     """One spelling for each class, so that True, "1" and 1.0 are the same."""
-    return [_AS_NUMBER.get(key := str(name).casefold(), key.removesuffix(".0")) for name in names]
+    keys = (str(name).casefold() for name in names)
+    return [_AS_NUMBER.get(key) or re.sub(r"^(-?\d+)\.0$", r"\1", key) for key in keys]
 
 
 def favoured_class(classes: Sequence[Any], positive: Any = None) -> int | None:

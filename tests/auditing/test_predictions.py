@@ -87,6 +87,12 @@ def test_only_one_and_true_are_favourable_by_default():
     assert list(map(favoured_class, cases)) == [1, 1, 0, None, None, None]
 
 
+def test_names_that_differ_by_a_last_point_and_zero_are_two_classes():
+    groups = np.arange(400) % 2
+    plans = np.where(groups, "plan 2.0", "plan 2")
+    assert measure_predictions(plans, None, groups).parity.value == 1
+
+
 def test_the_tail_of_a_number_is_reported_only_if_it_stands_out():
     rng = np.random.default_rng(0)
     age, luck = rng.uniform(18, 72, 6000), rng.random(3000)
