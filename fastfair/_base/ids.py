@@ -4,6 +4,7 @@ An id array is int64 when every id is an integer that fits, and holds Python obj
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from itertools import repeat, takewhile
@@ -12,6 +13,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from fastfair._base.checks import explained
 from fastfair._base.names import side_name
 
 SIDES = ("source", "target")
@@ -94,34 +96,6 @@ def as_integers(ids: np.ndarray) -> np.ndarray:
     return id_array(numbers) if len(set(numbers)) == len(ids) else ids
 
 
-class _Lookup:
-    """Finds the positions of ids that are all different."""
-
-    def __init__(self, ids: np.ndarray) -> None:
-        self.ids = ids
-
-    @cached_property
-    def _positions(self) -> dict[Any, int]:
-        return dict(zip(self.ids.tolist(), range(len(self.ids)), strict=True))
-
-    @cached_property
-    def _order(self) -> np.ndarray:
-        return np.argsort(self.ids, kind="stable")
-
-    def find(self, ids: np.ndarray) -> np.ndarray:
-        if len(self.ids) and self.ids.dtype == ids.dtype == np.int64:
-            places = np.searchsorted(self.ids, ids, sorter=self._order)
-            found = self._order[np.minimum(places, len(self.ids) - 1)]
-            return np.where(self.ids[found] == ids, found, -1)
-        try:
-            found = np.fromiter(map(self._positions.get, ids.tolist(), repeat(-1)), np.int64)
-        except TypeError as error:
-            raise ValueError(f"node ids must be hashable ({error})") from None
-        missed = np.flatnonzero(found < 0)
-        found[missed] = [self._positions.get(other_spelling(id_), -1) for id_ in ids[missed]]
-        return found
-
-
 class IdIndex:
     """Finds rows by node id. The text "7" finds the integer 7, and the reverse.
 
@@ -156,14 +130,18 @@ class IdIndex:
         return len(self.ids)
 
     @cached_property
-    def _whole(self) -> _Lookup:
-        return _Lookup(self.ids)
+    def _rows_by_id(self) -> dict[Any, int]:
+        return dict(zip(self.ids.tolist(), range(len(self)), strict=True))
 
     @cached_property
-    def _halves(self) -> list[tuple[np.ndarray, _Lookup]]:
-        """Each side's rows, closed by a -1 that a failed search lands on."""
+    def _order(self) -> np.ndarray:
+        return np.argsort(self.ids, kind="stable")
+
+    @cached_property
+    def _halves(self) -> list[tuple[np.ndarray, "IdIndex"]]:
+        """Each side's rows, closed by a -1 that a failed search lands on, and its own index."""
         members = [np.flatnonzero(self.sides == side) for side in (0, 1)]
-        return [(np.append(rows, -1), _Lookup(self.ids[rows])) for rows in members]
+        return [(np.append(rows, -1), IdIndex(self.ids[rows])) for rows in members]
 
     @cached_property
     def _side_numbers(self) -> dict[Any, int]:
@@ -195,11 +173,10 @@ class IdIndex:
         """The row of each id, or -1 where there is none."""
         wanted = id_array(ids)
         if side is not None:
-            number = self.side(side)
-            rows, lookup = self._halves[number]
-            return rows[lookup.find(wanted)]
+            rows, half = self._halves[self.side(side)]
+            return rows[half._find(wanted)]
         if self.sides is None:
-            return self._whole.find(wanted)
+            return self._find(wanted)
         sources, targets = self.rows(wanted, 0), self.rows(wanted, 1)
         twice = np.flatnonzero((sources >= 0) & (targets >= 0))
         if len(twice):
@@ -262,8 +239,38 @@ class IdIndex:
         )
         return fitting[0] if len(fitting) == 1 else np.arange(len(self))
 
+    def _find(self, ids: np.ndarray) -> np.ndarray:
+        """The rows of `ids` in an index without sides."""
+        if len(self) and self.ids.dtype == ids.dtype == np.int64:
+            places = np.searchsorted(self.ids, ids, sorter=self._order)
+            found = self._order[np.minimum(places, len(self) - 1)]
+            return np.where(self.ids[found] == ids, found, -1)
+        with explained("node ids must be hashable", TypeError):
+            found = np.fromiter(map(self._rows_by_id.get, ids.tolist(), repeat(-1)), np.int64)
+        missed = np.flatnonzero(found < 0)
+        found[missed] = [self._rows_by_id.get(other_spelling(id_), -1) for id_ in ids[missed]]
+        return found
+
     def _names(self, key: Any, side: int) -> bool:
         """Whether `key` is a pair (side, id) for the given side."""
         if not isinstance(key, tuple) or len(key) != 2:
             return False
         return (self.is_side(key[0]) or key[0] in (0, 1)) and self.side(key[0]) == side
+
+
+def listed_index(ids: np.ndarray, sides: np.ndarray | None, where: str) -> IdIndex:
+    """The index of ids and names of sides as a file lists them, which must be once each."""
+    names = [] if sides is None else list(dict.fromkeys(sides.tolist()))
+    if len(names) > 2:
+        raise ValueError(f"{where}: a graph has two sides at most, not {sample(names)}")
+    if names[::-1] in (list(SIDES), [0, 1]):
+        names.reverse()
+    if len(names) < 2:
+        index = IdIndex(ids)
+    else:
+        index = IdIndex(ids, sides == names[1], SIDES if names == [0, 1] else names)
+    keys = index.keys().tolist()
+    if len(set(keys)) < len(keys):
+        twice = [key for key, uses in Counter(keys).items() if uses > 1]
+        raise ValueError(f"{where}: the id {sample(twice)} has more than one row")
+    return index

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from fastfair import _objects
 from fastfair._base.checks import explained
-from fastfair._base.ids import object_array
+from fastfair._base.ids import IdIndex, object_array
 from fastfair._base.names import AMOUNT_WORDS, CODE_WORDS, printable
 
 KINDS = ("groups", "continuous")
@@ -29,12 +29,14 @@ class Code(int):
     """A number from a categorical column, which names a group whatever its size."""
 
 
-class VectorRows(NamedTuple):
-    """Vectors as a source holds them, with any ids, names of sides and names of columns."""
+class NamedVectors(NamedTuple):
+    """A finite float matrix, with its rows' ids if the source has any.
 
-    vectors: Any
-    ids: Any = None
-    sides: Any = None
+    `names` has the columns of a table that became coordinates, with "" for those without one.
+    """
+
+    ids: IdIndex | None
+    vectors: np.ndarray
     names: list[str] | None = None
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastfair._base.checks import explained
+from fastfair._base.ids import listed_index
 from fastfair._base.names import IDS, find_any, is_id_name, surely_ends
 from fastfair.io import arrow
 from fastfair.io.columns import InputTable
@@ -16,7 +17,7 @@ from fastfair.io.numbers import NotANumberError
 from fastfair.io.options import TextOptions
 from fastfair.io.tables import open_table
 from fastfair.io.text.header import Expected
-from fastfair.io.values import VectorRows
+from fastfair.io.values import NamedVectors
 
 # A list as Python, NumPy, Spark or a database prints it, or bare numbers with gaps between them.
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
@@ -118,10 +119,10 @@ def _unpacked(table: InputTable, place: int) -> Any:
     return arrow.to_numpy(pc.list_flatten(column)).reshape(len(table), -1)
 
 
-def _matrix(table: InputTable, places: list[int]) -> VectorRows:
+def _coordinates(table: InputTable, places: list[int]) -> tuple[np.ndarray, list[str]]:
     """The vectors, with the names of the columns that they came from."""
     if len(nested := [place for place in places if _is_lists(table, place)]) == 1:
-        return VectorRows(_unpacked(table, nested[0]), names=[table.names[nested[0]]])
+        return _unpacked(table, nested[0]), [table.names[nested[0]]]
     strays = _strays(table, places)
     # A text column is plainly no coordinate. A numeric one might be, or might be a label.
     if doubtful := [table.shown(place) for place in strays if not _is_words(table, place)]:
@@ -134,11 +135,10 @@ def _matrix(table: InputTable, places: list[int]) -> VectorRows:
     if len(families) == 1 and None not in families:  # v2 comes before v10, however they were sorted
         places.sort(key=lambda place: (len(table.names[place]), table.names[place]))
     columns = [table.numbers(place, table.shown(place)) for place in places]
-    names = [table.names[place] for place in places]
-    return VectorRows(np.ascontiguousarray(np.array(columns).T), names=names)
+    return np.ascontiguousarray(np.array(columns).T), [table.names[place] for place in places]
 
 
-def read_vector_table(source: Any, options: TextOptions) -> VectorRows:
+def read_vector_table(source: Any, options: TextOptions) -> NamedVectors:
     """The vectors in a table's file, or in a data frame."""
     table = open_table(source, options, Expected())
     if not len(table):
@@ -155,6 +155,7 @@ def read_vector_table(source: Any, options: TextOptions) -> VectorRows:
             f"{table.where} has its index {table.lost_index!r} only as a range in the metadata, "
             "and its rows may have moved: make it a column with reset_index()"
         )
-    ids = None if id_place is None else table.id_array(id_place)
+    vectors, names = _coordinates(table, places)
     sides = None if side_place is None else table.values(side_place)
-    return _matrix(table, places)._replace(ids=ids, sides=sides)
+    index = None if id_place is None else listed_index(table.id_array(id_place), sides, table.where)
+    return NamedVectors(index, vectors, names)

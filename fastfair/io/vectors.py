@@ -1,23 +1,22 @@
 """Reads anyone's vectors: files, data frames, arrays and our own models."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from fastfair._base.checks import explained
-from fastfair._base.ids import SIDES, IdIndex, as_integers, id_array, object_array, sample
+from fastfair._base.ids import IdIndex, as_integers, listed_index, object_array, sample
 from fastfair._base.names import IDS, find_any
 from fastfair._base.runtime import require_memory
 from fastfair.io.archive import restoring, saved_index, saved_kind, verified_archive
 from fastfair.io.files import check_lines, file_format, is_path, read_bytes, read_npy
 from fastfair.io.graphs.matrices import checked_csr
 from fastfair.io.options import TextOptions
-from fastfair.io.values import VectorRows, from_tensor
+from fastfair.io.values import NamedVectors, from_tensor
 
 _TABLES = ("parquet", "feather", "csv", "tsv", "json", "jsonl")
 _WORD2VEC_HEAD = re.compile(
@@ -28,51 +27,36 @@ _GLOVE_ROW = re.compile(rb"(\w++|\S)(?=.*\d\.\d)( -?\d[-+.e\d]*){2,} ?\r?\n")
 _GLOVE_OPTIONS = {"separator": " ", "comment": "", "quotes": False}
 
 
-class NamedVectors(NamedTuple):
-    """A finite float matrix, with its rows' ids if the source has any.
-
-    `names` has the columns of a table that became coordinates, with "" for those without one.
-    """
-
-    ids: IdIndex | None
-    vectors: np.ndarray
-    names: list[str] | None = None
-
-
 def read_vectors(source: Any) -> NamedVectors:
     """Read a file, one of our models or gensim's, a data frame, a mapping, a tensor or an array."""
     where = str(source) if is_path(source) else "the vectors"
-    found = _read_file(source) if is_path(source) else _read_object(source)
-    if isinstance(found.ids, IdIndex):
-        return NamedVectors(found.ids, _checked(found.vectors, found.ids.ids, where))
-    ids = None if found.ids is None else id_array(found.ids)
-    vectors = _checked(found.vectors, ids, where)
-    index = None if ids is None else _index(ids, found.sides, where)
-    return NamedVectors(index, vectors, found.names)
+    index, values, names = _read_file(source) if is_path(source) else _read_object(source)
+    return NamedVectors(index, _checked(values, None if index is None else index.ids, where), names)
 
 
-def _read_object(source: Any) -> VectorRows:
+def _read_object(source: Any) -> NamedVectors:
     if isinstance(getattr(source, "index", None), IdIndex):  # one of our models
-        return VectorRows(source.vectors, source.index)
+        return NamedVectors(source.index, source.vectors)
     if hasattr(source, "index_to_key"):
-        return VectorRows(source.vectors, source.index_to_key)
+        return NamedVectors(IdIndex(source.index_to_key), source.vectors)
     if isinstance(source, Mapping):
-        return VectorRows(list(map(from_tensor, source.values())), list(source))
+        rows: Any = list(map(from_tensor, source.values()))
+        return NamedVectors(IdIndex(source), rows)
     if any(hasattr(source, name) for name in ("iloc", "collect", "columns")):
         return _read_table(source)
     if sparse.issparse(source := from_tensor(source)):
         require_memory(8 * np.prod(source.shape, dtype=float), "dense vectors", "use fewer columns")
         source = checked_csr(source).toarray()
-    return VectorRows(source)
+    return NamedVectors(None, source)
 
 
-def _read_table(source: Any, **options: Any) -> VectorRows:
+def _read_table(source: Any, **options: Any) -> NamedVectors:
     from fastfair.io.vector_tables import read_vector_table  # loads pyarrow
 
     return read_vector_table(source, TextOptions(**options))
 
 
-def _read_file(path: Any) -> VectorRows:
+def _read_file(path: Any) -> NamedVectors:
     file, kind = Path(path).expanduser(), file_format(path)
     if kind == "npz":
         return _read_archive(file)
@@ -80,7 +64,7 @@ def _read_file(path: Any) -> VectorRows:
         return _read_table(path)
     data = read_bytes(file)
     if kind == "npy":
-        return VectorRows(read_npy(data, path))
+        return NamedVectors(None, read_npy(data, path))
     if data.startswith(b"PK\x03\x04"):
         return _read_archive(file)
     head = _WORD2VEC_HEAD.match(data[:4096])
@@ -93,10 +77,10 @@ def _read_file(path: Any) -> VectorRows:
     return _read_table(path, **(_GLOVE_OPTIONS if is_glove else {}))
 
 
-def _read_archive(path: Path) -> VectorRows:
+def _read_archive(path: Path) -> NamedVectors:
     if saved_kind(path) is not None:
         with restoring(path, "embedding") as saved:
-            return VectorRows(saved["vectors"], saved_index(saved))
+            return NamedVectors(saved_index(saved), saved["vectors"])
     objects = f"{path} holds Python objects, which are unsafe to load, so save ids.astype(str)"
     with verified_archive(path) as archive, explained(objects, ValueError):
         arrays = dict(archive)
@@ -113,10 +97,11 @@ def _read_archive(path: Path) -> VectorRows:
     ids = None if place is None else arrays[lists[place]]
     if ids is not None and ids.dtype.kind == "S":
         ids = np.char.decode(ids, "utf-8")
-    return VectorRows(arrays[matrices[0]], ids, arrays.get("sides"))
+    index = None if ids is None else listed_index(ids, arrays.get("sides"), str(path))
+    return NamedVectors(index, arrays[matrices[0]])
 
 
-def _read_word2vec(body: bytes, count: int, dim: int, binary: bool, path: Any) -> VectorRows:
+def _read_word2vec(body: bytes, count: int, dim: int, binary: bool, path: Any) -> NamedVectors:
     """Text or binary. A quotation mark or a # here is part of an id."""
     if not 0 < 2 * count * dim <= len(body):
         raise ValueError(f"{path} announces {count:,} vectors of {dim:,}, in {len(body):,} bytes")
@@ -139,7 +124,7 @@ def _read_word2vec(body: bytes, count: int, dim: int, binary: bool, path: Any) -
             vectors = np.loadtxt([fields[1] for fields in rows], np.float32, comments=None, ndmin=2)
         if vectors.shape[1] != dim:
             raise ValueError(f"its vectors have {vectors.shape[1]} numbers, not {dim}")
-    return VectorRows(vectors, ids)
+    return NamedVectors(listed_index(ids, None, str(path)), vectors)
 
 
 def _checked(values: Any, ids: np.ndarray | None, where: str) -> np.ndarray:
@@ -159,28 +144,3 @@ def _checked(values: Any, ids: np.ndarray | None, where: str) -> np.ndarray:
         which = f"row {sample(rows)}" if ids is None else f"the id {sample(ids[rows])}"
         raise ValueError(f"{where}: a value is missing, NaN or infinite for {which}")
     return vectors
-
-
-def _repeated(ids: np.ndarray) -> list[Any]:
-    items = ids.tolist()
-    if len(set(items)) == len(items):
-        return []
-    return [id_ for id_, count in Counter(items).items() if count > 1]
-
-
-def _index(ids: np.ndarray, sides: Any, where: str) -> IdIndex:
-    names = [] if sides is None else list(dict.fromkeys(np.asarray(sides).tolist()))
-    if len(names) > 2:
-        raise ValueError(f"{where}: a graph has two sides at most, not {sample(names)}")
-    if len(names) < 2:
-        index, parts = IdIndex(ids), [ids]
-    else:
-        if names[::-1] in (list(SIDES), [0, 1]):
-            names.reverse()
-        second = np.asarray(sides) == names[1]
-        index = IdIndex(ids, second.astype(np.int8), SIDES if names == [0, 1] else names)
-        parts = [ids[~second], ids[second]]
-    for part in parts:
-        if twice := _repeated(part):
-            raise ValueError(f"{where}: the id {sample(twice)} has more than one row")
-    return index
