@@ -15,7 +15,7 @@ from fastfair._base.checks import counted
 from fastfair._base.ids import IdIndex
 from fastfair._base.names import matching, printable
 from fastfair.graph import Graph
-from fastfair.io.joins import joined_column
+from fastfair.io.joins import column_names, joined_column
 from fastfair.io.specs import Resolver
 from fastfair.io.values import KINDS, interpret
 
@@ -220,8 +220,7 @@ def _resolver(rows: Any, nodes: Any) -> Resolver:
         from fastfair.io.node_tables import read_node_tables
 
         sets = read_node_tables(nodes, rows)
-    names = [name for columns in sets for name in columns.names]
-    return Resolver(rows, names, partial(joined_column, sets, index=rows))
+    return Resolver(rows, column_names(sets), partial(joined_column, sets, index=rows))
 
 
 def _chosen_kinds(kinds: Kinds, names: list[str]) -> list[str | None]:

@@ -9,11 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from fastfair._base.checks import counted
-from fastfair._base.ids import IdIndex
 from fastfair.io.graphs.edges import EdgeList, assemble, counting_repeats
 from fastfair.io.graphs.matrices import matrix_edges, ready_matrix
 from fastfair.io.graphs.reading import read_edges, unwrapped
-from fastfair.io.joins import ColumnSet, joined_column
+from fastfair.io.joins import column_names, joined_column
 from fastfair.io.options import NodeTable, ReadOptions
 
 
@@ -56,12 +55,6 @@ class Graph:
         index: Finds rows by id.
     """
 
-    adjacency: sparse.csr_array
-    directed: bool
-    index: IdIndex
-    _columns: list[ColumnSet]
-    _notes: list[str]
-
     def __init__(
         self,
         source: Any,
@@ -95,26 +88,22 @@ class Graph:
             **text,
         )
         tables = NodeTable(nodes, id_column=id_column, unknown=unknown, **text)
-        self.directed = bool(directed) or (isinstance(source, Graph) and source.directed)
+        self.directed: bool = bool(directed) or (isinstance(source, Graph) and source.directed)
         source = unwrapped(source, options)
-        as_it_is = sparse.issparse(source) and not options.bipartite and options.weight is not False
-        if as_it_is and (ready := ready_matrix(source, self.directed)):
-            (self.adjacency, self._loops, self._repeats), self._notes = ready, []
-            self.index = IdIndex(np.arange(source.shape[0]), origin="matrix")
-            self._columns = _node_columns(tables, self.index)
-            return
-        edges = _edges_of(source, options)
+        if ready := ready_matrix(source, options, self.directed):  # only its nodes are needed
+            edges = EdgeList(np.arange(source.shape[0]), np.empty(0), np.empty(0), origin="matrix")
+        else:
+            edges = _edges_of(source, options)
         edges.columns = [
             replace(c, unknown=c.unknown if unknown is None else unknown) for c in edges.columns
         ]
         if nodes is not None:
-            from fastfair.io.node_tables import with_strays
+            from fastfair.io.node_tables import with_node_tables  # loads pyarrow
 
-            edges.columns += _node_columns(tables, index := edges.index())
-            edges = with_strays(edges, index)
+            edges = with_node_tables(edges, tables)
         if count_repeats:
             edges = counting_repeats(edges, self.directed)
-        self.adjacency, self._loops, self._repeats = assemble(edges, self.directed)
+        self.adjacency, self._loops, self._repeats = ready or assemble(edges, self.directed)
         self.index, self._columns, self._notes = edges.index(), edges.columns, edges.notes
 
     def __len__(self) -> int:
@@ -159,12 +148,12 @@ class Graph:
     @property
     def column_names(self) -> list[str]:
         """The attributes that the node table, or the source itself, has for the nodes."""
-        return list(dict.fromkeys(name for columns in self._columns for name in columns.names))
+        return column_names(self._columns)
 
     @property
     def follows_node_table(self) -> bool:
         """Whether the rows are in the order in which the node table, if any, lists them."""
-        return all(np.all(np.diff(columns.joined(self.index)) > 0) for columns in self._columns)
+        return all(np.all(np.diff(columns.rows) > 0) for columns in self._columns)
 
     def column(self, name: str) -> np.ndarray:
         """An attribute's values in row order: NaN or None where there is none."""
@@ -206,14 +195,6 @@ def _edges_of(source: Any, options: ReadOptions) -> EdgeList:
         by_id=False,
         origin="matrix" if source.index.origin == "matrix" else "given",
     )
-
-
-def _node_columns(tables: NodeTable, index: IdIndex) -> list[ColumnSet]:
-    if tables.source is None:
-        return []
-    from fastfair.io.node_tables import read_node_tables  # loads pyarrow
-
-    return read_node_tables(tables.source, index, tables)
 
 
 def as_graph(source: Any) -> Graph:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -55,7 +55,7 @@ def _refuse_near_misses(strays: np.ndarray, unmatched: np.ndarray, what: str) ->
             )
 
 
-def _refuse_other_numbering(keys: np.ndarray, ids: np.ndarray, origin: str, what: str) -> None:
+def refuse_other_numbering(keys: np.ndarray, ids: np.ndarray, origin: str, what: str) -> None:
     """Some keys and some nodes are left over. If one set counts from 1 and the other from 0,
     all the rest match, each at the wrong node."""
     if keys.dtype == object:  # numbers held as text or as floats
@@ -121,7 +121,7 @@ def match(index: IdIndex, keys: np.ndarray, what: str, side: int | None = None) 
         )
     eligible[found] = False
     if matches < len(keys) and eligible.any():
-        _refuse_other_numbering(keys, nodes, index.origin, what)
+        refuse_other_numbering(keys, nodes, index.origin, what)
         _refuse_near_misses(keys[rows < 0], index.ids[eligible], what)
     return rows
 
@@ -148,26 +148,21 @@ def spread(values: np.ndarray, rows: np.ndarray, index: IdIndex, what: str) -> n
     return result
 
 
-@dataclass
+@dataclass(frozen=True)
 class ColumnSet:
-    """Named columns over some nodes. `read` converts one, given its place and `unknown` words."""
+    """Named columns, whose values belong to the nodes in `rows`.
+
+    `read` converts one column, given its place and the words for `unknown`. A row is -1 where a
+    node table lists an id that no node has, and `strays` has those ids.
+    """
 
     where: str
     names: list[str]
     read: Callable[[int, Sequence[str]], np.ndarray]
-    keys: np.ndarray
-    side: int | None = None
-    rows: np.ndarray | None = field(default=None, repr=False)
+    rows: np.ndarray
+    strays: Sequence[Any] = ()
     unknown: Any = None
     note: str | None = None
-
-    def joined(self, index: IdIndex) -> np.ndarray:
-        """The row of each key, which is found once."""
-        if self.rows is None:
-            self.rows = match(index, self.keys, self.where, self.side)
-            if index.origin == "matrix" and np.any(self.rows < 0):  # it has all its nodes already
-                _refuse_other_numbering(self.keys, index.ids, index.origin, self.where)
-        return self.rows
 
     def column(self, name: str, everywhere: Sequence[str]) -> np.ndarray:
         """One column's values, given the names of all the columns that the nodes have."""
@@ -180,14 +175,18 @@ class ColumnSet:
         return without(self.read(find_column(self.names, name, self.where), words), words)
 
 
+def column_names(sets: list[ColumnSet]) -> list[str]:
+    return list(dict.fromkeys(name for columns in sets for name in columns.names))
+
+
 def joined_column(sets: list[ColumnSet], name: str, index: IdIndex) -> np.ndarray:
     """The column `name` in row order, from all the sets that have it."""
-    if not (names := list(dict.fromkeys(name for columns in sets for name in columns.names))):
+    if not (names := column_names(sets)):
         raise ValueError(f"there is no column {name!r}, and no node table: give one with nodes=...")
     name = names[find_column(names, name, " and ".join(columns.where for columns in sets))]
     having = [columns for columns in sets if name in columns.names]
     parts = [columns.column(name, names) for columns in having]
     if len(parts) == 1 and parts[0].ndim > 1:
         return parts[0]
-    rows = np.concatenate([columns.joined(index) for columns in having])
+    rows = np.concatenate([columns.rows for columns in having])
     return spread(np.concatenate(parts), rows, index, f"column {name!r}")

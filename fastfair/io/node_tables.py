@@ -1,6 +1,6 @@
 """Tables with a node's attributes in each row, and how their rows find their nodes."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from fastfair._base.names import IDS, find_any, is_id_name, plain
 from fastfair.io.columns import InputTable
 from fastfair.io.files import is_path
 from fastfair.io.graphs.edges import EdgeList, with_nodes
-from fastfair.io.joins import ColumnSet, index_holds_ids
+from fastfair.io.joins import ColumnSet, index_holds_ids, match, refuse_other_numbering
 from fastfair.io.options import NodeTable
 from fastfair.io.tables import open_table
 from fastfair.io.text.header import Expected
@@ -83,19 +83,6 @@ def _id_place(table: InputTable, index: IdIndex, in_memory: bool) -> int | None:
     )
 
 
-def _by_row(columns: ColumnSet, count: int, index: IdIndex) -> ColumnSet:
-    """Give a table's rows to the nodes in order. Row numbers that are in no edge become nodes."""
-    rows = index.rows_in_order(count, columns.side)
-    if len(rows) == count:
-        sides = set() if index.sides is None else set(index.sides[rows].tolist())
-        side = sides.pop() if len(sides) == 1 else None
-        return replace(columns, keys=index.ids[rows], rows=rows, side=side)
-    ids = index.ids[rows]
-    if index.origin == "given" and ids.dtype == np.int64 and 0 == ids.min() <= ids.max() < count:
-        return replace(columns, keys=np.arange(count))
-    raise ValueError(f"{columns.where} has {count:,} rows, and needs one for each of {len(ids):,}")
-
-
 def listed_nodes(source: Any) -> IdIndex:
     """The nodes of a table that stands alone: its column named id, its index, or its first."""
     given = source if isinstance(source, NodeTable) else NodeTable(source)
@@ -114,7 +101,36 @@ def _read_column(
     return table.values(places[place], unknown)[rows]
 
 
-def _read_one(given: NodeTable, index: IdIndex, side: int | None) -> list[ColumnSet]:
+def _rows_by_id(keys: np.ndarray, index: IdIndex, where: str, side: int | None) -> np.ndarray:
+    rows = match(index, keys, where, side)
+    if index.origin == "matrix" and np.any(rows < 0):  # it has all its nodes already
+        refuse_other_numbering(keys, index.ids, index.origin, where)
+    return rows
+
+
+def _rows_in_order(count: int, index: IdIndex, where: str, side: int | None) -> np.ndarray:
+    """Give a table's rows to the nodes in order. Row numbers that are in no edge are strays."""
+    rows = index.rows_in_order(count, side)
+    if len(rows) == count:
+        return rows
+    ids = index.ids[rows]
+    if index.origin == "given" and ids.dtype == np.int64 and 0 == ids.min() <= ids.max() < count:
+        return match(index, np.arange(count), where, side)
+    raise ValueError(f"{where} has {count:,} rows, and needs one for each of {len(ids):,}")
+
+
+def _parts_by_side(table: InputTable, id_place: int, index: IdIndex) -> dict[int | None, Any]:
+    """Which of a table's rows are on which side, or under None if the table does not say."""
+    if index.is_side(table.names[id_place]):
+        return {index.side(table.names[id_place]): slice(None)}
+    side_place = find_any(table.names, ["side"])
+    if index.sides is None or side_place is None:
+        return {None: slice(None)}
+    marks = np.array([index.side(mark) for mark in table.values(side_place).tolist()])
+    return {side: marks == side for side in np.unique(marks).tolist()}
+
+
+def _read_one(given: NodeTable, index: IdIndex, side: int | None) -> Iterator[ColumnSet]:
     table = open_table(given.source, given, Expected([given.id_column], index))
     if not len(table):
         raise ValueError(f"{table.where} has no nodes")
@@ -122,71 +138,64 @@ def _read_one(given: NodeTable, index: IdIndex, side: int | None) -> list[Column
         id_place = _id_place(table, index, not is_path(given.source))
     else:
         id_place = None if given.id_column is False else table.find(given.id_column)
+    where = table.where if is_path(given.source) else "the node table"
+    note = f"Node table joined by {'row' if id_place is None else table.shown(id_place)}."
     places = [place for place in table.data_places if place != id_place]
-    read = partial(_read_column, table, places)
-    whole = ColumnSet(
-        table.where if is_path(given.source) else "the node table",
-        [table.label(place) for place in places],
-        partial(read, slice(None)),
-        np.empty(0) if id_place is None else table.id_array(id_place),
-        side,
-        unknown=given.unknown,
-        note=f"Node table joined by {'row' if id_place is None else table.shown(id_place)}.",
-    )
-    if id_place is None:
-        return [_by_row(whole, len(table), index)]
-    if side is None and index.is_side(table.names[id_place]):
-        whole.side = index.side(table.names[id_place])
-    side_place = find_any(table.names, ["side"])
-    if index.sides is None or whole.side is not None or side_place is None:
-        return [whole]
-    marks = np.array([index.side(mark) for mark in table.values(side_place).tolist()])
-    parts = {number: marks == number for number in np.unique(marks).tolist()}
-    return [
-        replace(whole, read=partial(read, at), keys=whole.keys[at], side=n)
-        for n, at in parts.items()
-    ]
+    names = [table.label(place) for place in places]
+    keys = np.arange(len(table)) if id_place is None else table.id_array(id_place)
+    parts = {side: slice(None)}
+    if side is None and id_place is not None:
+        parts = _parts_by_side(table, id_place, index)
+    for its_side, part in parts.items():
+        if id_place is None:
+            rows = _rows_in_order(len(table), index, where, its_side)
+        else:
+            rows = _rows_by_id(keys[part], index, where, its_side)
+        read, strays = partial(_read_column, table, places, part), keys[part][rows < 0].tolist()
+        yield ColumnSet(where, names, read, rows, strays, given.unknown, note)
 
 
 def read_node_tables(nodes: Any, index: IdIndex, usual: NodeTable | None = None) -> list[ColumnSet]:
-    """One table, a list of them, or a dict of them by side. Each is joined to `index` at once.
+    """One table, a list of them, or a dict of them by side, joined to `index`.
 
     `usual` says how to read those that are no `NodeTable`.
     """
-    sources, sets = nodes if isinstance(nodes, list | tuple) else [nodes], []
+    sources = nodes if isinstance(nodes, list | tuple) else [nodes]
     sides: list[int | None] = [None] * len(sources)
     if isinstance(nodes, Mapping) and nodes and all(map(index.is_side, nodes)):
         sources, sides = list(nodes.values()), list(map(index.side, nodes))
+    sets: list[ColumnSet] = []
     for source, side in zip(sources, sides, strict=True):
         if not isinstance(source, NodeTable):
             source = replace(usual or NodeTable(None), source=source)
         elif usual and source.unknown is None:
             source = replace(source, unknown=usual.unknown)
         sets += _read_one(source, index, side)
-    for columns in sets:
-        columns.joined(index)
     return sets
 
 
-def with_strays(edges: EdgeList, index: IdIndex) -> EdgeList:
-    """The node tables' ids that are in no edge become isolated nodes."""
-    extra: dict[tuple[Hashable, int], None] = {}
-    for columns in edges.columns:
-        rows = columns.joined(index)
-        strays = columns.keys[rows < 0].tolist()
-        if strays and index.sides is not None:
-            sides = np.unique(index.sides[rows[rows >= 0]]).tolist()
-            if len(sides) != 1:
-                raise ValueError(
-                    f"{columns.where} has ids that are in no edge ({sample(strays)}), so their "
-                    f"side is unknown: add a column 'side' that holds one of {index.side_names}"
-                )
-            columns.side = sides[0]
-        if index.ids.dtype == np.int64:
-            strays = [other_spelling(id_) if isinstance(id_, str) else id_ for id_ in strays]
-        extra.update(dict.fromkeys((id_, columns.side or 0) for id_ in strays))
-    if not extra:
-        return edges
-    for columns in edges.columns:
-        columns.rows = None
-    return with_nodes(edges, list(extra))
+def _new_nodes(columns: ColumnSet, index: IdIndex) -> list[tuple[Hashable, int]]:
+    """The id and side of each of a table's strays. They are on the side of its other rows."""
+    strays, sides = columns.strays, [0]
+    if strays and index.sides is not None:
+        sides = np.unique(index.sides[columns.rows[columns.rows >= 0]]).tolist()
+    if len(sides) != 1:
+        raise ValueError(
+            f"{columns.where} has ids that are in no edge ({sample(strays)}), so their "
+            f"side is unknown: add a column 'side' that holds one of {index.side_names}"
+        )
+    if index.ids.dtype == np.int64:
+        strays = [other_spelling(id_) if isinstance(id_, str) else id_ for id_ in strays]
+    return [(id_, sides[0]) for id_ in strays]
+
+
+def with_node_tables(edges: EdgeList, tables: NodeTable) -> EdgeList:
+    """Add the tables' columns. Their ids that are in no edge become isolated nodes."""
+    index = edges.index()
+    added: dict[tuple[Hashable, int], int] = {}  # the row of each new node
+    for columns in read_node_tables(tables.source, index, tables):
+        nodes = _new_nodes(columns, index)
+        rows = [added.setdefault(node, len(index) + len(added)) for node in nodes]
+        columns.rows[columns.rows < 0] = rows
+        edges.columns.append(replace(columns, strays=()))
+    return with_nodes(edges, list(added)) if added else edges

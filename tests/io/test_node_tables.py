@@ -1,3 +1,4 @@
+import networkx as nx
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -185,6 +186,15 @@ def test_a_stray_joins_the_side_of_its_table(ratings):
     assert graph.ids.tolist() == [1, 2, 3, 1, 2, 3]
     assert graph.isolated.tolist() == [False, False, True, False, False, False]
     assert groups(graph, "sex") == ["f", "m", "f", None, None, None]
+
+
+def test_a_stray_takes_no_values_from_its_namesake_on_the_other_side():
+    network = nx.DiGraph([("ann", "x"), ("bo", "y")])
+    nx.set_node_attributes(network, {"ann": 30, "bo": 40, "x": 1, "y": 2}, "age")
+    users = {"source": ["ann", "bo", "x", "y"], "sex": list("fmfm")}
+    graph = Graph(network, users, bipartite=True)
+    assert graph.ids.tolist() == ["ann", "x", "bo", "y", "x", "y"]
+    assert graph.column("age").tolist() == [30, 1, 40, 2, None, None]
 
 
 def test_the_nodes_of_a_table_that_stands_alone(write):

@@ -152,6 +152,7 @@ def reordered(edges: EdgeList) -> EdgeList:
         sources=rows[edges.sources],
         targets=rows[edges.targets],
         sides=None if edges.sides is None else edges.sides[order],
+        columns=[replace(columns, rows=rows[columns.rows]) for columns in edges.columns],
     )
 
 

@@ -24,7 +24,7 @@ def _column(tensors: list[Any], types: np.ndarray | None, place: int, _: Any) ->
 def _columns(store: Any, rows: np.ndarray, types: np.ndarray | None = None) -> ColumnSet:
     values = {key: value for key, value in store.items() if store.is_node_attr(key)}
     read = partial(_column, list(values.values()), types)
-    return ColumnSet("the data", list(values), read, rows, rows=rows)
+    return ColumnSet("the data", list(values), read, rows)
 
 
 def _edges(store: Any, counts: tuple[int, int], options: ReadOptions) -> EdgeList:

@@ -64,8 +64,10 @@ def _rebuilt(matrix: Any, full_check: bool = True) -> Any:
         return rebuilt
 
 
-def ready_matrix(matrix: Any, directed: bool) -> Assembled | None:
+def ready_matrix(matrix: Any, options: ReadOptions, directed: bool) -> Assembled | None:
     """The matrix on the caller's own arrays, if it needs no rebuilding."""
+    if not sparse.issparse(matrix) or options.bipartite or options.weight is False:
+        return None
     if matrix.format not in (("csr",) if directed else ("csr", "csc")):
         return None
     count = _node_count(matrix, bipartite=False)

@@ -46,10 +46,11 @@ def _sides(edges: EdgeList, records: list[dict[Any, Any]], directed: bool) -> np
     return sides
 
 
-def networkx_edges(graph: Any, options: ReadOptions, saved: bool = False) -> EdgeList:
+def networkx_edges(graph: Any, options: ReadOptions, path: Any = None) -> EdgeList:
     """The rows keep the graph's own node order, so arrays made by looping over it line up."""
     nodes, directed = list(graph), graph.is_directed()
     check_size(len(nodes), 0)
+    saved = path is not None
     # GraphML and GEXF declare the value of each node or edge that gives none.
     node_default, edge_default = (graph.graph.get(f"{of}_default") or {} for of in ("node", "edge"))
     some = [record for *_, record in islice(graph.edges(data=True), None if saved else _SAMPLE)]
@@ -77,7 +78,7 @@ def networkx_edges(graph: Any, options: ReadOptions, saved: bool = False) -> Edg
     if keys := list(dict.fromkeys(key for record in (*records, node_default) for key in record)):
         records = [{**node_default, **record} for record in records]
         read, rows = partial(_node_column, records, keys), np.arange(len(nodes))
-        edges.columns = [ColumnSet("the graph", list(map(str, keys)), read, edges.ids, rows=rows)]
+        edges.columns = [ColumnSet(str(path or "the graph"), list(map(str, keys)), read, rows)]
     return edges
 
 
@@ -165,9 +166,6 @@ def file_edges(path: Any, kind: str, options: ReadOptions) -> EdgeList | None:
     # An adjacency list numbers its users and its items apart, as a table does.
     apart = options.bipartite and kind == "adjlist"
     options = replace(options, bipartite=options.bipartite and not apart)
-    edges = networkx_edges(graph, options, saved=True)
-    edges.ids = as_integers(edges.ids)
-    for columns in edges.columns:
-        columns.where, columns.keys, columns.rows = str(path), edges.ids, None
-    edges = reordered(replace(edges, by_id=True))
+    edges = networkx_edges(graph, options, path)
+    edges = reordered(replace(edges, ids=as_integers(edges.ids), by_id=True))
     return split_sides(edges) if apart else edges
