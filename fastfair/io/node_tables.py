@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,14 @@ from fastfair.io.joins import ColumnSet, index_holds_ids, match, refuse_other_nu
 from fastfair.io.options import NodeTable
 from fastfair.io.tables import open_table
 from fastfair.io.text.header import Expected
+
+
+class _Merit(NamedTuple):
+    """How likely a column is to be the ids. Earlier fields count first."""
+
+    held: int  # the nodes that it names
+    convincing: bool
+    is_column: bool  # and not a pandas index
 
 
 def _possible_ids(table: InputTable, place: int, index: IdIndex) -> np.ndarray | None:
@@ -41,40 +49,39 @@ def _is_convincing(table: InputTable, place: int, keys: np.ndarray, index: IdInd
     return has_gaps or (place == table.data_places[0] and (in_order or not table.is_named(place)))
 
 
-def _id_place(table: InputTable, index: IdIndex, in_memory: bool) -> int | None:
-    """The column of ids: by its name, or else the one that names the most nodes, if it convinces.
-
-    None if a data frame goes by position.
-    """
-    places, at = list(range(len(table.names))), table.index_place
-    by_position = index.origin == "positions" and in_memory
-    if by_position and at is not None:
-        index_holds_ids(table.id_array(at), table.names[at] or None, index, table.where)
-        places.remove(at)
-    named = [p for p in places if plain(table.names[p]) in IDS or index.is_side(table.names[p])]
-    if len(named) == 1:
-        return named[0]
-    found, merits = {}, {}
-    rivalled = named or any(is_id_name(table.names[place]) for place in table.data_places[1:])
-    for place in named or places:
+def _likeliest(table: InputTable, places: list[int], index: IdIndex, rivalled: bool) -> list[int]:
+    """The column that names the most nodes, if it convinces, and any other that is as likely."""
+    found, merits, at = {}, {}, table.index_place
+    for place in places:
         if (keys := _possible_ids(table, place, index)) is not None:
             held, sure = int(index.holds(keys).sum()), _is_convincing(table, place, keys, index)
             if sure and held == len(keys) and not rivalled and [place] == table.data_places[:1]:
-                return place
-            found[place], merits[place] = keys, (held, sure, place != at)
+                return [place]
+            found[place], merits[place] = keys, _Merit(held, sure, is_column=place != at)
     best = max(merits, key=merits.__getitem__, default=None)
-    if best is not None and merits[best][1]:
-        # A pandas index yields to any column that names as many nodes.
-        tied = [
-            p
-            for p in found
-            if merits[p][0] == merits[best][0] and (best == at or merits[p] == merits[best])
-        ]
-        if all(np.array_equal(found[place], found[best]) for place in tied):
-            if best == at:
-                index_holds_ids(found[best], table.names[best] or None, index, table.where)
-            return best
-    elif by_position:
+    if best is None or not merits[best].convincing:
+        return []
+    if best == at:  # a pandas index yields to any column that names as many nodes
+        tied = [place for place in found if merits[place].held == merits[best].held]
+    else:
+        tied = [place for place in found if merits[place] == merits[best]]
+    return [best, *(place for place in tied if not np.array_equal(found[place], found[best]))]
+
+
+def _id_place(table: InputTable, index: IdIndex, in_memory: bool) -> int | None:
+    """The column of ids: by its name, or else by its values. None if a frame goes by position."""
+    by_position, at = index.origin == "positions" and in_memory, table.index_place
+    places = [place for place in range(len(table.names)) if not (by_position and place == at)]
+    chosen = [p for p in places if plain(table.names[p]) in IDS or index.is_side(table.names[p])]
+    if len(chosen) != 1:
+        later_names = (table.names[place] for place in table.data_places[1:])
+        rivalled = bool(chosen) or any(map(is_id_name, later_names))
+        chosen = _likeliest(table, chosen or places, index, rivalled)
+    if at is not None and (by_position or chosen == [at]):  # refuses an index that misleads
+        index_holds_ids(table.id_array(at), table.names[at] or None, index, table.where)
+    if len(chosen) == 1:
+        return chosen[0]
+    if by_position and not chosen:
         return None
     raise ValueError(
         f"{table.where} starts with {table.first_row()}, and no one column is clearly the ids of "

@@ -96,6 +96,16 @@ def _head(data: bytes, options: TextOptions) -> tuple[list[Line], list[Line]]:
     return lines, comments
 
 
+def _mixes_tabs_and_spaces(texts: list[str], scores: dict[str, int], named: bool) -> bool:
+    """Tabs and spaces are one separator, unless the spaces stand inside names."""
+    ends = {field.strip() for text in texts if "\t" in text for field in text.split("\t")[:2]}
+    words = [word for field in ends if " " in field for word in field.split()]
+    if words and not named and all(map(looks_numeric, words)):
+        return True
+    best = max(scores[separator] for separator in _SEPARATORS)
+    return scores[SPACES] > scores["\t"] and (not words or scores[SPACES] > 2 * best)
+
+
 def _pick_separator(texts: list[str], expected: Expected) -> str:
     """The one under unmistakable names, or else the one that splits most rows alike."""
     sample = "".join(texts)
@@ -120,13 +130,7 @@ def _pick_separator(texts: list[str], expected: Expected) -> str:
     ]
     chosen = named[0] if named else next(s for s in _SEPARATORS if scores[s] >= 0.6 * best)
     if chosen == "\t" and scores[SPACES] >= scores["\t"]:
-        # Tabs and spaces are one separator, unless the spaces stand inside names.
-        ends = {field.strip() for text in bare if "\t" in text for field in text.split("\t")[:2]}
-        spaced = [field.split() for field in ends if " " in field]
-        rarely = not spaced or 2 * best < scores[SPACES]
-        numbers = spaced and all(looks_numeric(word) for words in spaced for word in words)
-        is_mixed = (scores[SPACES] > scores["\t"] and rarely) or (numbers and not named)
-        return SPACES if is_mixed else chosen
+        return SPACES if _mixes_tabs_and_spaces(bare, scores, bool(named)) else chosen
     if named:
         return chosen
     if chosen == "," and all(re.fullmatch(r"\s*([^\s,]+\s+){2}\d+(,\d+)?\s*", t) for t in bare):
@@ -156,6 +160,18 @@ def _is_title(line: Line, rows: list[list[str]], width: int, expected: Expected)
     is_prose = " " in line.text.strip() and above_numbers and len(line.text.split()) == len(row)
     is_prose |= filled_width(row) == 1 and bool(re.search("[ =:]", row[0]))
     return misfit and (is_prose or line.before_blank)
+
+
+def _count_titles(
+    lines: list[Line], rows: list[list[str]], markers: str | None, expected: Expected
+) -> int:
+    """How many of the first rows stand above the table."""
+    width, most = most_common(map(filled_width, rows)), min(len(rows) - 1, _MOST_TITLE_ROWS)
+    for top, (first, *_) in enumerate(rows[:most]):
+        is_id = re.match(SHEET_ERROR, first) or (markers is not None and first.startswith(MARKERS))
+        if is_id or not _is_title(lines[top], rows[top:], width, expected):
+            return top
+    return most
 
 
 def _recurs(data: bytes, line: Line, row: Row, separator: str, place: int) -> bool:
@@ -195,13 +211,7 @@ def find_layout(data: bytes, where: str, options: TextOptions, expected: Expecte
             raise ValueError(f"{where}, line {line.number}: it has over {_MOST_COLUMNS:,} fields")
     separator = options.separator or _pick_separator([line.text for line in lines], expected)
     rows = [split(line.text, separator, options.quotes) for line in lines]
-    width, top = most_common(map(filled_width, rows)), 0
-    while top < min(len(rows) - 1, _MOST_TITLE_ROWS):
-        is_id = options.comment is not None and rows[top][0].startswith(MARKERS)
-        is_id |= bool(re.match(SHEET_ERROR, rows[top][0]))
-        if is_id or not _is_title(lines[top], rows[top:], width, expected):
-            break
-        top += 1
+    top = _count_titles(lines, rows, options.comment, expected)
     line, rows = lines[top], rows[top:]
     above = [other.text.strip() for other in (*comments, *lines[:top])]
     recurs = partial(_recurs, data, line, rows[0], separator)
