@@ -306,3 +306,9 @@ def test_a_frame_of_attributes_is_joined_by_its_ids_wherever_they_stand(library)
     assert groups(Graph([(0, 1), (1, 2)]), frame) == list("mmf")
     frame = library.DataFrame({"login": list("cba"), "sex": list("fmm")})
     assert groups(Graph([("a", "b"), ("b", "c")]), frame) == list("mmf")
+
+
+def test_a_count_of_rows_at_the_end_is_no_node(tmp_path):
+    (path := tmp_path / "nodes.csv").write_text("id,team\nann,red\nbo,blue\n(2 rows)\n")
+    with pytest.raises(ValueError, match=r"line 4.*remove the note"):
+        Graph([("ann", "bo")], path)

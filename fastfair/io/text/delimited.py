@@ -163,7 +163,8 @@ def _refuse_margins(table: InputTable, expected: Expected) -> None:
         key, other = fields[0], table.columns[0][beside].as_py()
         odd = other.isdecimal() and not looks_numeric(key)
         is_total = row and re.search(TOTALS, key) and (odd or not key.islower())
-        is_note = odd and row and " " in key and not any(map(looks_numeric, fields))
+        is_prose = odd and " " in key and not any(map(looks_numeric, fields))
+        is_note = row and (is_prose or re.fullmatch(r"\(\d+ rows?\b.*\)", key))  # as psql ends
         is_unit = not row and all(re.fullmatch(r"\W*|[(\[]\D*[)\]]", field) for field in fields)
         if (is_total or is_note or is_unit) and not expected.is_node(key):
             uses = sum(arrow.is_among(column, [key]).sum() for column in table.columns[:2])
