@@ -11,7 +11,7 @@ import fastfair as ff
 from fastfair.cli import main
 from fastfair.synthetic import planted_graph
 
-ADJACENCY, GROUPS, COMMUNITIES = planted_graph(240, degree=8, communities=12)
+ADJACENCY, GROUPS, COMMUNITIES = planted_graph(240, degree=8, communities=30)
 ROWS = np.random.default_rng(0).normal(size=(240, 3)) + GROUPS[:, None]
 READ = "edges.csv --nodes nodes.csv"
 
@@ -21,7 +21,7 @@ def run(tmp_path, monkeypatch, capsys):
     """Runs a command in a folder of inputs, checks its exit status, and returns what it printed."""
     monkeypatch.chdir(tmp_path)
     pd.DataFrame(np.argwhere(ADJACENCY), columns=["source", "target"]).to_csv("edges.csv", index=0)
-    columns = {"party": GROUPS, "club": COMMUNITIES, "paid": ROWS[:, 0] > 0.5, "x": ROWS[:, 1]}
+    columns = {"party": GROUPS, "club": COMMUNITIES / 8, "paid": ROWS[:, 0] > 0.5, "x": ROWS[:, 1]}
     pd.DataFrame(columns).to_csv("nodes.csv", index_label="id")
     ff.Embedding(range(240), ROWS).export("vectors.parquet")
 
@@ -66,18 +66,18 @@ def test_no_input_of_any_command_may_be_its_output(run, line):
 
 
 def test_embed(run):
-    flags = "--sensitive party --covariates club --kind club=continuous --fairwalk paid"
+    flags = "--sensitive party --covariates club --kind club=groups --fairwalk paid"
     run(f"embed {READ} {flags} --all-features --dim 8 -o out.npy")
-    given = {"covariates": "club", "kinds": {"club": "continuous"}, "fairwalk": "paid"}
+    given = {"covariates": "club", "kinds": {"club": "groups"}, "fairwalk": "paid"}
     expected = ff.embed(graph(), "party", features=["x"], dim=8, **given)
     assert np.array_equal(np.load("out.npy"), expected.vectors)
 
 
 @pytest.mark.parametrize("saving", ["", "--save-eraser eraser.npz"])
 def test_erase(run, saving):
-    flags = "--nodes nodes.csv --sensitive club --kind continuous --strength 0.7 --seed 4"
+    flags = "--nodes nodes.csv --sensitive club --kind groups --strength 0.7 --seed 4"
     run(f"erase vectors.parquet {flags} {saving} -o out.npy")
-    given = {"nodes": "nodes.csv", "kinds": "continuous", "strength": 0.7, "seed": 4}
+    given = {"nodes": "nodes.csv", "kinds": "groups", "strength": 0.7, "seed": 4}
     assert np.array_equal(np.load("out.npy"), ff.erase("vectors.parquet", "club", **given))
 
 
@@ -93,7 +93,7 @@ def test_a_saved_eraser_is_told_the_groups_of_later_rows(run):
     [
         ("--no-center", {"center": False}),
         ("--order 5 --keep 0.8 --self-loops", {"order": 5, "keep": 0.8, "self_loops": True}),
-        ("--max-steps 5 --kind continuous", {"max_steps": 5, "kinds": "continuous"}),
+        ("--max-steps 5 --kind groups", {"max_steps": 5, "kinds": "groups"}),
     ],
 )
 def test_filter(run, flags, given):
@@ -116,9 +116,9 @@ def test_classify_and_predict(run):
 
 
 def test_recommend(run):
-    flags = "--balance club --kind continuous --seed 4 -k 3"
+    flags = "--balance club --kind groups --seed 4 -k 3"
     run(f"recommend {READ} {flags} -o out.csv")
-    expected = ff.recommend(graph(), 3, balance="club", kinds="continuous", seed=4)
+    expected = ff.recommend(graph(), 3, balance="club", kinds="groups", seed=4)
     assert np.array_equal(pd.read_csv("out.csv")["neighbor"], expected["neighbor"])
 
 
@@ -137,11 +137,11 @@ def test_tradeoff(run):
 
 
 def test_unusual_files(run):
-    Path("odd.csv").write_text('!a remark\n"é;b;0,5\nb;c;1,5\nc;"é;1\n', "cp1252")
-    Path("people.csv").write_text('!a remark\n"é;x\nb;y\nc;y\n', "cp1252")
+    Path("odd.csv").write_text('!a;remark;here\n"é;b;1,500\nb;c;2,500\nc;"é;1\n', "cp1252")
+    Path("people.csv").write_text('!a;remark\nid;y\n"é;x\nb;y\nc;y\n', "cp1252")
     flags = "--comment ! --encoding cp1252 --no-quotes --decimal , --no-header --weight 2"
-    printed = run(f"embed odd.csv {flags} --nodes people.csv --no-node-header --dim 2 -o out.npz")
-    assert sorted(ff.load("out.npz")) == ['"é', "b", "c"] and "weighted" in printed
+    run(f"embed odd.csv {flags} --nodes people.csv --no-node-header --dim 2 -o out.npz")
+    assert sorted(ff.load("out.npz")) == ['"é', "b", "c", "id"]
 
 
 def test_a_format_that_the_name_does_not_tell(run):

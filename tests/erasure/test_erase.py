@@ -59,6 +59,13 @@ def test_a_difference_in_means_alone_goes_at_low_strength():
     assert probe(rows, groups) > 0.8 and blind(probe(erased, groups))
 
 
+def test_groups_that_are_only_shifted_are_laid_over_each_other():
+    random = np.random.default_rng(0)
+    groups, own = random.integers(2, size=1000), random.normal(size=(1000, 3))
+    erased = ff.erase(own + 10 * groups[:, None], groups)
+    assert np.std(erased - erased.mean(axis=0) - own) < 0.3
+
+
 def test_fifty_groups_are_hidden_one_by_one():
     random = np.random.default_rng(0)
     groups = random.integers(50, size=3000)

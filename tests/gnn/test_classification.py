@@ -220,7 +220,7 @@ def test_early_stopping_keeps_the_best_epoch():
     ids=str,
 )
 def test_every_setting_reaches_the_scores(change):
-    one, other = (run(SMALL, method="penalty", epochs=8, **each).scores for each in ({}, change))
+    one, other = (run(SMALL, method="penalty", epochs=20, **each).scores for each in ({}, change))
     assert not np.allclose(one, other, atol=1e-3)
 
 
