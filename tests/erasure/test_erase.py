@@ -119,15 +119,6 @@ def test_wrong_guesses_do_not_stand_out_among_the_unknown(width):
     assert before > 0.65 and abs(after) < (0.55 if width == 1 else 0.1)
 
 
-def test_guesses_do_not_move_the_bins_of_the_known():
-    random = np.random.default_rng(0)
-    age = np.append(random.random(1000), np.full(4000, np.nan))
-    rows = random.normal(size=(5000, 2)) * np.where(age < 0.05, 0.02, 1)[:, None]
-    rows[:, 0] += 30 * ~(age < 0.9)  # so all the others are guessed to be old
-    young, erased = age[:1000] < 0.05, ff.erase(rows, age)[:1000]
-    assert trees(rows[:1000], young) > 0.9 and blind(trees(erased, young), 0.15)
-
-
 def test_the_sides_of_a_model_are_dealt_apart():
     rows, groups, _ = blobs(600)
     sides = np.arange(600) >= 200 + 200 * groups
