@@ -16,6 +16,7 @@ from fastfair.erasure.classes import classes_of, combined
 from fastfair.erasure.deal import secret_random
 from fastfair.erasure.guesses import graph_evidence, with_guesses
 from fastfair.erasure.later import PROVED_BATCH, Classed, fresh_rows, later_picks
+from fastfair.erasure.matching import Listed
 from fastfair.linalg.lengths import lengths
 from fastfair.linalg.lowrank import LowRank
 from fastfair.linalg.neighbors import nearest
@@ -55,13 +56,12 @@ class LaterRemoval:
 
     def _pooled(self, nodes: np.ndarray, aims: np.ndarray, old: np.ndarray) -> np.ndarray:
         """Rows near `aims`, made of released rows that are drawn from all classes alike."""
-        size = min(len(old), 2 * max(len(nodes), STAND_INS))  # what the largest pool may draw
-        released = self._today.vectors[self._random.choice(old, size, replace=False)]
+        released = Listed(self._today.vectors, old)
         peers, points = self._peers(old, nodes)
         batch, pool = Classed(aims, self._classes[nodes]), Classed(points, self._classes[peers])
         hidden = self._unknown[nodes]
         picks = later_picks(batch, pool, released, self._seed, self._threads, hidden=hidden)
-        return fresh_rows(released, picks)
+        return fresh_rows(released.matrix, picks)
 
     def dealt(self, new: np.ndarray, change: Change, sides: np.ndarray) -> Moves:
         """Rows for the `new` nodes and for old ones that may move, one side at a time."""

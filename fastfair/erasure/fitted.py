@@ -13,8 +13,10 @@ from fastfair.erasure.deal import secret_random
 from fastfair.erasure.directions import Directions
 from fastfair.erasure.guesses import vector_evidence, with_guesses
 from fastfair.erasure.later import PROVED_BATCH, Classed, fresh_rows, later_picks, row_randoms
+from fastfair.erasure.matching import Listed
 from fastfair.erasure.protection import Dealing
 from fastfair.erasure.scores import deal_scores, follow_scores, nearest_scores
+from fastfair.linalg.lengths import have_unit_length, to_unit_length
 
 _MOST_KEPT = 32_768  # rows to pool later ones with, which bounds the time for each batch
 _RARELY = 0.05  # above this, too many strangers would get a released row of their own class
@@ -122,10 +124,12 @@ class Fitted:
             for code in np.intersect1d(new.classes[unknown], old.classes):
                 own = directions._replace(centre=old.points[old.classes == code].mean(0))
                 own.remove(new.points, np.flatnonzero(unknown & (new.classes == code)), threads)
-        released = units.inward(self.after)
+        released = Listed(units.inward(self.after), np.arange(count))
         picks = later_picks(new, old, released, how.seed, threads, batch.prints, batch.stated)
         moved = np.where(self._fixed, self.after[picks[:, 0]], fresh_rows(self.after, picks))
         moved[left_out] = np.where(self._fixed, batch.rows[left_out], units.outward(untouched))
+        if not self._fixed.any() and have_unit_length(self.after):
+            return to_unit_length(moved, threads)
         return moved.clip(
             np.minimum(units.low, self.after.min(0)), np.maximum(units.high, self.after.max(0))
         )

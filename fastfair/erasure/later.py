@@ -1,9 +1,10 @@
 """Rows that arrive after a release, one at a time or in batches.
 
-A new row is pooled with earlier rows of its class, and the pool is matched to released rows drawn
-at random from all classes. If the new row is like the earlier ones, it is as likely to get any of
-the drawn rows, so its result has the same distribution whatever its class. A large batch is then
-dealt among itself, which gives it the proof with no such condition.
+Each class of a batch is matched, one to one, to released rows that are drawn independently from all
+classes. So the results say nothing of the classes, nor of which rows came in one batch.
+
+A few rows would have too few draws to choose from. Each is then matched in a pool of earlier rows
+of its class. If it is like them, it is as likely to get any of the draws, whatever its class.
 """
 
 from typing import NamedTuple
@@ -12,7 +13,7 @@ import numpy as np
 
 from fastfair._base.parallel import ordered_map
 from fastfair.erasure.classes import by_class, combined
-from fastfair.erasure.deal import deal, secret_random
+from fastfair.erasure.deal import secret_random
 from fastfair.erasure.matching import Listed, cell_size, pair
 from fastfair.linalg.lengths import have_unit_length, to_unit_length
 
@@ -37,66 +38,57 @@ def row_randoms(new: np.ndarray, earlier: np.ndarray, seed: int) -> list[np.rand
 def later_picks(
     new: Classed,
     earlier: Classed,
-    released: np.ndarray,
+    released: Listed,
     seed: int,
     threads: int,
     identities: np.ndarray | None = None,
     hidden: np.ndarray | None = None,
 ) -> np.ndarray:
-    """For each new row, the three rows of `released` from which `fresh_rows` makes its result.
+    """For each new row, the three released rows from which `fresh_rows` makes its result.
 
-    `earlier` must have been made as `new` was, and `released` has the same float32 columns. In a
-    small batch each row's draw follows from its row of `identities`, by default its own numbers.
-    `hidden` holds any further codes that the proof must cover, such as whose class is a guess.
+    `earlier` must have been made as `new` was. In a small batch each row's draw follows from its
+    row of `identities`, by default its own numbers. `hidden` holds any further codes that the proof
+    must cover, such as whose class is a guess.
     """
     count = len(new.points)
     if count >= PROVED_BATCH:
-        classes = new.classes if hidden is None else combined([new.classes, hidden], count)
-        random = secret_random(
-            seed, new.points, classes, earlier.points[:_MOST_POOLED], threads=threads
-        )
-        # The deal does not hide a batch's make-up. With more peers than new rows, a batch of one
-        # class would be steered to where that class's earlier rows happen to be sparse.
-        peers = random.permutation(len(earlier.points))[:count]
-        pool = Classed(earlier.points[peers], earlier.classes[peers])
-        picks = pooled_picks(new, pool, released, random, threads)
-        return picks[deal(new.points, released[picks[:, 0]], classes, random, threads)]
+        classes = combined([new.classes] if hidden is None else [new.classes, hidden], count)
+        secrets = new.points, classes, earlier.points[:_MOST_POOLED]
+        random = secret_random(seed, *secrets, threads=threads)
+        return _matched(Classed(new.points, classes), released, random, threads)
     randoms = row_randoms(new.points if identities is None else identities, earlier.points, seed)
 
     def alone(row: int) -> np.ndarray:
         peers = np.flatnonzero(earlier.classes == new.classes[row])
         # Over all the peers, every new row would be steered by the same sampling noise.
         peers = randoms[row].choice(peers, min(len(peers) // 2, _MOST_POOLED), replace=False)
-        one = Classed(new.points[[row]], np.zeros(1, int))
-        pool = Classed(earlier.points[peers], np.zeros(len(peers), int))
-        return pooled_picks(one, pool, released, randoms[row], 1)[0]
+        pool = np.vstack([new.points[row], earlier.points[peers]])
+        return _matched(Classed(pool, np.zeros(len(pool), int)), released, randoms[row], 1)[0]
 
     return np.array(list(ordered_map(alone, range(count), threads)), int).reshape(count, 3)
 
 
-def pooled_picks(
-    new: Classed, earlier: Classed, released: np.ndarray, random: np.random.Generator, threads: int
+def _matched(
+    rows: Classed, released: Listed, random: np.random.Generator, threads: int
 ) -> np.ndarray:
-    """The picks that the pooling alone gives, for all the new rows at once."""
-    count, peers = len(new.points), np.isin(earlier.classes, new.classes)
-    points = np.concatenate([new.points, earlier.points[peers]])
-    classes = np.concatenate([new.classes, earlier.classes[peers]])
-    sizes = np.bincount(classes)
-    drawn = [random.choice(len(released), size, replace=size > len(released)) for size in sizes]
-    rows, seats = pair(
-        Listed(points, by_class(classes, random.permutation(len(points)))),
-        Listed(released, np.concatenate(drawn)),
-        sizes,
-        cell_size(len(points)),
+    """For each row, its match among its class's draws, and two different rows at random."""
+    count, offered = len(rows.points), len(released.rows)
+    # With replacement, or two results that are nearly equal would have to be of different classes.
+    places = random.integers(offered, size=(count, 3))
+    places[:, 2] = (places[:, 1] + 1 + places[:, 2] % max(offered - 1, 1)) % offered
+    picks = released.rows[places]
+    order, seats = pair(
+        Listed(rows.points, by_class(rows.classes, random.permutation(count))),
+        Listed(released.matrix, picks[:, 0]),
+        np.bincount(rows.classes),
+        cell_size(count),
         threads,
     )
-    picks = random.integers(len(released), size=(count, 3))
-    picks[:, 2] = (picks[:, 1] + 1 + picks[:, 2] % max(len(released) - 1, 1)) % len(released)
-    picks[rows[rows < count], 0] = seats[rows < count]
+    picks[order, 0] = seats
     return picks
 
 
 def fresh_rows(released: np.ndarray, picks: np.ndarray) -> np.ndarray:
     """The first picked row, moved a little along the difference between the other two."""
     rows = released[picks[:, 0]] + _JITTER * (released[picks[:, 1]] - released[picks[:, 2]])
-    return to_unit_length(rows) if have_unit_length(released) else rows
+    return to_unit_length(rows) if have_unit_length(released[picks[:8].ravel()]) else rows

@@ -82,14 +82,22 @@ def test_a_row_of_a_small_batch_does_not_depend_on_the_others(fitted):
     assert np.array_equal(together, alone)
 
 
-def test_batches_of_one_group_each_do_not_show_it(fitted):
-    rows, groups, _ = blobs(seed=1)
-    moved = np.empty_like(rows)
-    for code in 0, 1:
-        moved[groups == code] = fitted[0].transform(
-            rows[groups == code], NAMES[groups[groups == code]]
-        )
-    assert blind(probe(moved, groups), 0.12)  # 0.43 to 0.48, by the seed
+@pytest.mark.parametrize("make", [blobs, counts])
+def test_batches_of_one_group_each_do_not_show_it(make):
+    (rows, groups), (later, later_groups) = ((m[0].round(), m[1]) for m in (make(), make(seed=1)))
+    eraser, moved = ff.Eraser().fit(rows, groups), np.empty(later.shape)
+    for batch in later_groups == 0, later_groups == 1:
+        moved[batch] = eraser.transform(later[batch], later_groups[batch])
+    for attack in probe, trees:
+        assert attack(later, later_groups) > 0.75 and blind(attack(moved, later_groups))
+
+
+@pytest.mark.parametrize("strength", [0.5, 1])
+def test_later_rows_of_length_one_keep_it(strength):
+    rows, groups, _ = blobs(600)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    moved = ff.Eraser(strength).fit(rows[:400], groups[:400]).transform(rows[400:], groups[400:])
+    assert np.linalg.norm(moved, axis=1) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("stated", [None, "never seen", np.nan])

@@ -11,6 +11,7 @@ import fastfair as ff
 from fastfair.erasure import deal, scores
 from fastfair.erasure.deal import secret_random
 from fastfair.erasure.later import Classed, later_picks
+from fastfair.erasure.matching import Listed
 
 TWO, THREE = np.array([0, 0, 0, 1, 0, 1]), np.array([0, 0, 1, 2, 1])
 
@@ -62,9 +63,11 @@ def test_a_large_later_batch_is_dealt_even_if_it_is_unlike_the_earlier_rows():
     classes = np.arange(200) % 2
     points = (random.normal(size=(200, 2)) + 6 * classes[:, None] - 3).astype(np.float32)
 
+    released = Listed(earlier.points, np.arange(2000))
+
     def gap(rows):
         new = Classed(points[rows], classes[rows])
-        result = earlier.points[later_picks(new, earlier, earlier.points, 0, 1)[:, 0], 0]
+        result = earlier.points[later_picks(new, earlier, released, 0, 1)[:, 0], 0]
         return abs(result[classes[rows] == 1].mean() - result[classes[rows] == 0].mean())
 
     assert gap(slice(100)) < 1 < 2 < gap(slice(99))
