@@ -83,8 +83,8 @@ def read_lists(source: Any, index: IdIndex) -> Lists:
     listed = index.rows(items, sides[1])
     if np.any((owners == listed) & (owners >= 0)):
         raise ValueError(
-            "a node is on its own list, so users and items seem to share ids: give the bipartite "
-            "graph with graph=..."
+            "a node is on its own list, so users and items seem to share ids: give their "
+            "graph with graph=..., and read it with bipartite=True"
         )
     strangers, places = np.unique(items[listed < 0].astype(str), return_inverse=True)
     listed[listed < 0] = count + places

@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from fastfair.auditing.scores import auc
+from fastfair.graph import Graph
 from fastfair.linalg.lengths import to_unit_length
 
 
@@ -21,7 +22,7 @@ def hold_out_edges(
     if not 0 < fraction < 1:
         raise ValueError(f"fraction must be between 0 and 1, not {fraction!r}")
     rng = np.random.default_rng(seed)
-    adjacency = sparse.csr_array(adjacency)
+    adjacency = adjacency.adjacency if isinstance(adjacency, Graph) else sparse.csr_array(adjacency)
     linked = adjacency.astype(bool)
     pairs = sparse.triu(linked + linked.T, 1, format="csr").astype(np.float64)
     pairs.data = 1 + rng.random(pairs.nnz)

@@ -1,11 +1,12 @@
 """A caller's vectors as a matrix, and the erased ones back in the form that came in."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from fastfair._base.ids import IdIndex
+from fastfair._base.names import plain
 from fastfair.attributes import Attributes, Kinds, read_attributes
 from fastfair.erasure.columns import discrete_columns
 from fastfair.io.vectors import read_vectors
@@ -51,6 +52,12 @@ class Given(NamedTuple):
             )
         return True
 
+    def _names_rows(self, label: Hashable, values: np.ndarray) -> bool:
+        """Whether a column holds the ids, their sides, or other text that differs in every row."""
+        if values.dtype.kind not in "biuf" and len(set(map(str, values))) == len(values):
+            return True
+        return bool(self.ids and (plain(label) == "side" or self.ids.holds(values).all()))
+
     def as_array(self, erased: np.ndarray) -> np.ndarray:
         """In the caller's shape."""
         listed = isinstance(self.source, list | tuple) and erased.shape[1] == 1
@@ -58,7 +65,7 @@ class Given(NamedTuple):
         return erased[:, 0] if flat and erased.shape[1] == 1 else erased
 
     def as_given(self, erased: np.ndarray) -> Any:
-        """A series or a frame like the caller's, with its ids and text columns; else an array."""
+        """A series or a frame like the caller's, with its ids and names; else an array."""
         source = self.source.collect() if hasattr(self.source, "collect") else self.source
         if hasattr(source, "to_frame"):
             frame = source.to_frame()
@@ -71,9 +78,11 @@ class Given(NamedTuple):
             raise ValueError("two of the frame's columns have the same name: rename one")
         chosen = [label_of[name] for name in self.names] if all(self.names) else labels
         for label in set(labels) - set(chosen):
-            values = np.asarray(source[label])
-            if values.dtype.kind in "biuf" and not (self.ids and self.ids.holds(values).all()):
-                raise ValueError(f"the column {label!r} is not part of the vectors: remove it")
+            if not self._names_rows(label, np.asarray(source[label])):
+                raise ValueError(
+                    f"the column {label!r} is not part of the vectors, and would not be erased: "
+                    "remove it, or encode it as numbers"
+                )
         parts = np.split(erased, len(chosen), axis=1)
         return _with_columns(source, dict(zip(chosen, map(_cells, parts), strict=True)))
 

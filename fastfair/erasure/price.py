@@ -23,7 +23,7 @@ def _members(attributes: Attributes, sample: np.ndarray) -> dict[str, np.ndarray
         sizes = np.bincount(codes + 1)[1:]
         if attribute.kind != "groups":  # a bin's edge is somebody's value
             bounds = np.cumsum([0, *sizes]) * 100 / max(sizes.sum(), 1)
-            names = tuple(f"percentiles {low:.0f} to {high:.0f}" for low, high in pairwise(bounds))
+            names = tuple(f"percentiles {low:.3g} to {high:.3g}" for low, high in pairwise(bounds))
         largest = np.argsort(-sizes, kind="stable")[:_MOST_GROUPS]
         for code in np.sort(largest[sizes[largest] >= FEWEST_USEFUL]):
             members[f"{attribute.name} {names[code]}"] = np.flatnonzero(codes == code)

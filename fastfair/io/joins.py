@@ -182,7 +182,10 @@ def column_names(sets: list[ColumnSet]) -> list[str]:
 def joined_column(sets: list[ColumnSet], name: str, index: IdIndex) -> np.ndarray:
     """The column `name` in row order, from all the sets that have it."""
     if not (names := column_names(sets)):
-        raise ValueError(f"there is no column {name!r}, and no node table: give one with nodes=...")
+        raise ValueError(
+            f"there is no column {name!r}, and no node table: read one with nodes=..., where the "
+            "graph or the vectors are read, or pass the values"
+        )
     name = names[find_column(names, name, " and ".join(columns.where for columns in sets))]
     having = [columns for columns in sets if name in columns.names]
     parts = [columns.column(name, names) for columns in having]

@@ -14,6 +14,7 @@ from fastfair.io.files import is_path
 from fastfair.io.graphs.edges import EdgeList, with_nodes
 from fastfair.io.joins import ColumnSet, index_holds_ids, match, refuse_other_numbering
 from fastfair.io.options import NodeTable
+from fastfair.io.specs import is_table
 from fastfair.io.tables import open_table
 from fastfair.io.text.header import Expected
 
@@ -162,6 +163,11 @@ def _read_one(given: NodeTable, index: IdIndex, side: int | None) -> Iterator[Co
         yield ColumnSet(where, names, read, rows, strays, given.unknown, note)
 
 
+def _is_whole_table(source: Any) -> bool:
+    """And not one column of a table that is given as a dict."""
+    return is_path(source) or is_table(source) or isinstance(source, NodeTable)
+
+
 def read_node_tables(nodes: Any, index: IdIndex, usual: NodeTable | None = None) -> list[ColumnSet]:
     """One table, a list of them, or a dict of them by side, joined to `index`.
 
@@ -169,7 +175,11 @@ def read_node_tables(nodes: Any, index: IdIndex, usual: NodeTable | None = None)
     """
     sources = nodes if isinstance(nodes, list | tuple) else [nodes]
     sides: list[int | None] = [None] * len(sources)
-    if isinstance(nodes, Mapping) and nodes and all(map(index.is_side, nodes)):
+    if (
+        isinstance(nodes, Mapping)
+        and nodes
+        and (all(map(index.is_side, nodes)) or all(map(_is_whole_table, nodes.values())))
+    ):
         sources, sides = list(nodes.values()), list(map(index.side, nodes))
     sets: list[ColumnSet] = []
     for source, side in zip(sources, sides, strict=True):

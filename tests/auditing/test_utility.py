@@ -4,6 +4,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from sklearn.metrics import roc_auc_score
 
+import fastfair as ff
 from bench.quality import node_f1, recall_at_k
 from fastfair.auditing.scores import auc
 from fastfair.auditing.service import shortfalls
@@ -63,3 +64,8 @@ def test_recall_skips_known_links():
     known = sparse.csr_array(([1, 1], ([0, 1], [1, 0])), shape=(4, 4))
     assert recall_at_k(vectors, edges, k=1) == 0
     assert recall_at_k(vectors, edges, known, k=1) == 0.5
+
+
+def test_edges_are_held_out_of_a_graph_as_of_its_matrix():
+    adjacency = planted_graph(200).adjacency
+    assert np.array_equal(hold_out_edges(ff.Graph(adjacency))[1], hold_out_edges(adjacency)[1])

@@ -306,3 +306,11 @@ def test_erasing_does_not_load_scikit_learn():
         "import sys, fastfair as f; f.erase([1, 2], 2 * ['a']); assert 'sklearn' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_text_column_of_categories_is_not_handed_back_unerased():
+    pd = pytest.importorskip("pandas")
+    groups = np.arange(400) % 2
+    frame = pd.DataFrame(np.random.default_rng(0).random((400, 3)))
+    with pytest.raises(ValueError, match="'title' is not part of the vectors"):
+        ff.erase(frame.assign(title=np.where(groups, "Mr", "Ms")), groups)

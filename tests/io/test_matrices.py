@@ -148,3 +148,18 @@ def test_a_malformed_matrix_of_vectors_crashes_nothing(use):
     bad.indices[3] = 2 * 10**9
     with pytest.raises(ValueError, match="malformed"):
         ff.design_filter(good, groups) @ bad if use == "filter" else getattr(ff, use)(bad, groups)
+
+
+@pytest.mark.parametrize("relations", [(0, 1, 2), ("likes", "knows", "likes")])
+def test_columns_choose_the_ends_of_triples(relations, tmp_path, edges_of):
+    triples = list(zip((1, 2, 3), relations, (2, 3, 4), strict=True))
+    (path := tmp_path / "triples.txt").write_text("".join("{} {} {}\n".format(*t) for t in triples))
+    for source in triples, path:
+        assert edges_of(Graph(source, columns=(0, 2))) == {(1, 2): 1, (2, 3): 1, (3, 4): 1}
+    with pytest.raises(ValueError, match="two of 0 to 2"):
+        Graph(triples, columns=(0, 3))
+
+
+def test_swapped_columns_keep_the_third_as_the_weight():
+    graph = Graph(np.array([[0, 1, 2.5]]), directed=True, columns=(1, 0))
+    assert graph.adjacency.toarray().tolist() == [[0, 0], [2.5, 0]]

@@ -312,3 +312,10 @@ def test_a_count_of_rows_at_the_end_is_no_node(tmp_path):
     (path := tmp_path / "nodes.csv").write_text("id,team\nann,red\nbo,blue\n(2 rows)\n")
     with pytest.raises(ValueError, match=r"line 4.*remove the note"):
         Graph([("ann", "bo")], path)
+
+
+def test_tables_by_side_need_the_sides_names(tmp_path):
+    (tmp_path / "plays.csv").write_text("listener,song\nann,x\nbo,y\n")
+    (tmp_path / "users.csv").write_text("id,age\nann,30\nbo,40\n")
+    with pytest.raises(ValueError, match="side must be one of 'listener', 'song'"):
+        Graph(tmp_path / "plays.csv", {"user": tmp_path / "users.csv"}, bipartite=True, header=True)

@@ -211,7 +211,8 @@ def table_edges(source: Any, options: ReadOptions, kind: str | None) -> EdgeList
     ends = _choose_ends(table, [place for place in places if place != weight], options)
     unused = [place for place in places if place not in (*ends, weight)]
     unnamed = [table.names[place] for place in places] in (["", "", ""], ["0", "1", "2"])
-    if assumed := unnamed and weight is None and options.weight is not False:
+    is_triple = unused == places[1:2]  # the relation stands between the ends
+    if assumed := unnamed and weight is None and not is_triple and options.weight is not False:
         weight = unused.pop()
     elif weight is None and options.weight:
         raise ValueError(f"{table.where} has no weight column: name it with weight=...")

@@ -4,6 +4,7 @@ SciPy's own routines trust a matrix's indices and crash on bad ones, so none is 
 structure has been checked. The caller's arrays are only ever read.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -132,6 +133,15 @@ def _listed_columns(rows: list[Any]) -> list[np.ndarray]:
     return [object_array([row[place] for row in rows]) for place in range(widths.pop())]
 
 
+def _chosen_columns(columns: list[np.ndarray], ends: Sequence[str | int]) -> list[np.ndarray]:
+    """The source and the target, and any other column unless it is a triple's relation."""
+    by_place = {str(place): column for place, column in enumerate(columns)}
+    if len(by_place.keys() & map(str, ends)) != 2:
+        raise ValueError(f"columns must be two of 0 to {len(columns) - 1}, not {ends!r}")
+    chosen = [by_place.pop(str(end)) for end in ends]
+    return chosen if "1" in by_place else [*chosen, *by_place.values()]
+
+
 def array_edges(source: Any, options: ReadOptions) -> EdgeList:
     """An edge array, a tensor, a dense adjacency matrix, or any iterable of edges."""
     is_tensor, locate = hasattr(source, "detach"), "edge {}".format
@@ -144,6 +154,8 @@ def array_edges(source: Any, options: ReadOptions) -> EdgeList:
         columns = list(_edge_columns(rows, is_tensor)) if rows.size else []
     if not columns:
         raise ValueError("the list of edges is empty")
+    if options.columns is not None:
+        columns = _chosen_columns(columns, options.columns)
     edges = number_ends(checked_ids(columns[0], locate), checked_ids(columns[1], locate))
     edges.two_way = is_tensor
     third = columns[2] if len(columns) == 3 and options.weight is not False else None
