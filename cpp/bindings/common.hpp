@@ -41,7 +41,9 @@ using Strided = py::array_t<T, 0>;
 
 template <class T>
 Matrix<T> matrix(Strided<T>& array) {
-  require(array.ndim() == 2 && (array.shape(1) <= 1 || array.strides(1) == sizeof(T)),
+  // The strides of an empty array or of a single column say nothing.
+  require(array.ndim() == 2 &&
+              (array.size() == 0 || array.shape(1) == 1 || array.strides(1) == sizeof(T)),
           "expected a matrix whose rows are contiguous");
   return {array.mutable_data(), array.shape(0), array.shape(1),
           array.strides(0) / Offset{sizeof(T)}};

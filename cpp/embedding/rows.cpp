@@ -28,6 +28,7 @@ SampledRows::SampledRows(const Walker& forward, const Walker& backward, const Pl
     for (Node row = 0; row < row_count(); ++row) row_of_node_[plan.nodes[row]] = row;
   }
   // Square roots of primes, as 64-bit fractions: their multiples spread evenly and independently.
+  // A double leaves the lowest bits zero, so the 24 that `random_fraction` reads are made random.
   for (const int prime : {2, 3, 7, 5, 11, 13, 19, 23}) {
     const double root = std::sqrt(prime);
     strides_.push_back(static_cast<std::uint64_t>((root - std::floor(root)) * 0x1p64) ^

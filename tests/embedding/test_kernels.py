@@ -190,3 +190,11 @@ def test_a_large_q_does_not_scan_a_hub_at_every_step():
     star = sparse.csr_array((np.ones(len(leaves)), (0 * leaves, leaves)), (len(leaves) + 1,) * 2)
     walks = ff.random_walks(star + star.T, 1, 3, q=1e9)[1:]
     assert np.sum(walks[:, 2] != leaves) == pytest.approx(len(leaves) ** 2 / 1e9, abs=40)
+
+
+def test_a_worker_without_rows_or_columns_has_nothing_to_do():
+    no_rows, turn = np.empty((0, 9), np.uint16), np.eye(9, dtype=np.float32)
+    _core.fill_random(np.empty((9, 0), np.uint16), 9, seed=0, threads=2)
+    _core.turn_rows(no_rows, turn[0], turn, None, no_rows, 2)
+    _core.spread(no_rows, 1, turn[0], [], [], 2)
+    assert _core.add_up([], [], [], no_rows, 2) == 0
