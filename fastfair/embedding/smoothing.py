@@ -136,8 +136,7 @@ def orthogonalize(rows: np.ndarray, sample: np.ndarray, threads: int) -> None:
         sample, mean = _centred(sample, rows.shape[1] < _FEWEST_TO_SPARE_ONE)
         covariance = _covariance(sample) + _ROUNDING_SHARE * np.eye(len(mean))
         turn = linalg.lapack.dtrtri(linalg.cholesky(covariance, check_finite=False))[0]
-    if len(rows):
-        _core.turn_rows(rows, mean, turn.astype(np.float32, order="C"), None, rows, threads)
+    _core.turn_rows(rows, mean, turn.astype(np.float32, order="C"), None, rows, threads)
 
 
 def whiten(

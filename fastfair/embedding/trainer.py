@@ -71,8 +71,7 @@ class Trainer:
         """This worker's rows of random halves, turned towards the graph's smoothest directions."""
         settings, threads, share, source = self._settings, self._threads, self.share, self._source
         columns = native.aligned_floats(share.node_count, len(share.columns), dtype=np.uint16)
-        if share.columns:
-            _core.fill_random(columns, share.columns.start, settings.seed, threads)
+        _core.fill_random(columns, share.columns.start, settings.seed, threads)
         sampled, rows = sample_rows(share.node_count, settings.dim), None
         for rounds in cycles(settings.warm_start):
             columns = columns if rows is None else share.to_columns(rows)
@@ -91,8 +90,6 @@ class Trainer:
         warm_norm = min(4.0, 2 * (self._source.mean_degree / 15) ** 0.3)
         norm = warm_norm if settings.warm_start else _COLD_NORM / math.sqrt(dim)
 
-        if not share.blocks:
-            return
         for weights, constant_column in (self.centers, self._bias + 1), (self.contexts, self._bias):
             row = np.zeros((1 + self._adagrad) * self._width, np.float32)
             row[constant_column] = row[self._width :] = 1  # AdaGrad's sums start at 1
@@ -209,13 +206,10 @@ class Trainer:
         return whiten(whole, source.degrees, source.mean_degree, settings, threads)
 
     def _added_up(self, dtype: type) -> np.ndarray:
-        share, largest = self.share, 0.0
+        share = self.share
         rows = native.aligned_floats(share.row_count, self._settings.dim, dtype=dtype)
-        if share.blocks:
-            centers, contexts = (
-                [w[b] for b in share.blocks] for w in (self.centers, self.contexts)
-            )
-            largest = _core.add_up(centers, contexts, share.places, rows, self._threads)
+        centers, contexts = ([w[b] for b in share.blocks] for w in (self.centers, self.contexts))
+        largest = _core.add_up(centers, contexts, share.places, rows, self._threads)
         if not all(share.workers.gather(largest < _LARGEST_WEIGHT)):
             raise self.divergence()
         return rows
