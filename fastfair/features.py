@@ -123,7 +123,7 @@ def _joined_vectors(graph: Graph, source: Any) -> tuple[Matrix, str]:
             )
         if is_sparse:
             return _numbers(sparse.load_npz(source)), name
-    index, vectors, _ = read_vectors(source)
+    index, vectors, *_ = read_vectors(source)
     if index is None:
         return vectors, f"{name}, in the order of the sorted ids"
     if not np.array_equal(ids := index.keys(), graph.ids):

@@ -151,3 +151,16 @@ def test_no_saved_array_of_the_nodes_encodes_the_attribute(trained, tmp_path):
         assert gap(archive["vectors"]) < 1e-6
         assert len(archive["fastfair"]) < 1500
     assert gap(model.metadata_vectors("party", "age", graph=graph)) > 0.01
+
+
+def test_new_ids_reach_lookups_and_files(tmp_path):
+    model = ff.Embedding([1, 2], np.eye(2))
+    model.ids = ["ann", "bo"]
+    model.save(tmp_path / "model.npz")
+    assert ff.load(tmp_path / "model.npz")["bo"].tolist() == model["bo"].tolist() == [0, 1]
+
+
+def test_erasing_at_strength_zero_records_no_removal():
+    model = ff.Embedding(range(20), np.random.default_rng(0).random((20, 4)))
+    assert ff.erase(model, np.arange(20) % 2, strength=0).removed == ()
+    assert ff.erase(model, np.arange(20) % 2).removed == ("attribute",)

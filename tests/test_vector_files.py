@@ -194,7 +194,7 @@ def test_binary_word2vec(tmp_path, name, end):
 
 def test_the_names_of_columns_survive_and_an_index_with_repeats_holds_no_ids(tmp_path):
     frame = pd.DataFrame(VALUES, [0, 1, 0], ["pay, net", "age"])
-    ids, vectors, names = read_vectors(frame)
+    ids, vectors, names, _ = read_vectors(frame)
     assert (ids, names) == (None, ["pay, net", "age"])
     write_vectors(tmp_path / "v.csv", IdIndex(NAMES), vectors, names=names)
     assert read_vectors(tmp_path / "v.csv").names == names

@@ -130,7 +130,7 @@ def favoured_class(classes: Sequence[Any], positive: Any = None) -> int | None:
     (key,) = class_keys([str(positive).strip()])
     if key not in keys:
         raise ValueError(
-            f"there is no class {positive!r}: positive must be one of {sample(classes, 8)}"
+            f"there is no class {positive!r}: `positive` must be one of {sample(classes, 8)}"
         )
     return keys.index(key)
 

@@ -78,7 +78,7 @@ class NodeRows:
         index: IdIndex | None = None
         self.vectors: np.ndarray | None = None
         if vectors is not None:
-            index, self.vectors, _ = read_vectors(vectors)
+            index, self.vectors, *_ = read_vectors(vectors)
         if graph is not None and not isinstance(graph, Graph):
             graph = Graph(graph, bipartite=index is not None and index.sides is not None)
         self.graph: Graph | None = graph
@@ -103,7 +103,7 @@ class NodeRows:
 
     def aligned(self, source: Any) -> np.ndarray:
         """Other vectors of the same nodes, in the order of these rows."""
-        index, vectors, _ = read_vectors(source)
+        index, vectors, *_ = read_vectors(source)
         if index is None or self.index.origin == "positions":
             if len(vectors) != len(self):
                 raise ValueError(f"the baseline has {len(vectors):,} vectors, not {len(self):,}")

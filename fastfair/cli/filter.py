@@ -97,7 +97,7 @@ def run(
     if plot:
         check_picture(plot)
     if apply and filtered:
-        index, values, _ = read_vectors(apply)
+        index, values, *_ = read_vectors(apply)
         check_export(filtered)
         if not allow_discrete and (discrete := discrete_columns(values)).any():
             raise ValueError(

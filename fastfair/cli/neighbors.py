@@ -57,7 +57,7 @@ def run(
     if not node and output is None:
         raise ValueError("give a node's id, or --output FILE to list the neighbours of every node")
     check_outputs([output], [vectors, exclude, *reading.files])
-    index, values, _ = read_vectors(vectors)
+    index, values, *_ = read_vectors(vectors)
     model = NodeVectors(index or IdIndex(np.arange(len(values))), values)
     if output is not None:
         check_export(output, None if node else model.ids, TABLE_FORMATS, verbatim=verbatim_ids)

@@ -55,17 +55,21 @@ def fit(job: Job, source: Source, run: Run) -> Embedding | None:
     notes += [f"covariate (modelled, not removed) {a.summary()}" for a in job.covariates]
     applied = {"strength": removal.strength}  # 0 if nothing was removed
     applied |= {"features": True} if job.features else {}
-    return Embedding(
+    model = Embedding(
         job.index,
         job.with_isolated(vectors),
         isolated=~job.filled,
         importance=None if transforms is None else transforms[0] @ transforms[1].T,
         attribute_columns=metadata.names if metadata else (),
         transforms=transforms,
-        removed=[a.name for a in job.sensitive] if removal.strength or not job.sensitive else None,
+        removed=[a.name for a in job.sensitive] if removal.strength or not metadata else None,
         settings=asdict(settings) | applied,
         notes=notes + removed,
     )
+    is_dealt = removal.strength == 1 and settings.erase == "distribution"
+    if not is_dealt and (linkless := job.filled & ~job.linked).any():
+        model.linkless = linkless
+    return model
 
 
 def _train(job: Job, run: Run, trainer: Trainer, done: int, advance: Callable[[str], None]) -> None:

@@ -158,11 +158,10 @@ class Embedding(NodeVectors):
     def _with(self, rows: Rows) -> "Embedding":
         model = copy(self)
         NodeVectors.__init__(model, rows.index, rows.vectors)
-        model.isolated, model.turnover, model.update_notes = (
-            rows.isolated,
-            rows.turnover,
-            rows.notes,
-        )
+        model.isolated, model.turnover = rows.isolated, rows.turnover
+        model.update_notes = rows.notes
+        if self.linkless is not None:  # a new node has the row -1, and was placed by its links
+            model.linkless = np.append(self.linkless, False)[self.index.rows_of(rows.index)]
         return model
 
     def _after_erasure(
@@ -170,22 +169,26 @@ class Embedding(NodeVectors):
     ) -> "Embedding":
         """This model with the vectors that `erase` made of it, so that `extend` erases too."""
         model = copy(self)
-        model.vectors, model.importance, model.transforms = vectors, None, None
+        model.vectors, model.notes = vectors, (*self.notes, *notes)
+        if not strength:
+            return model
+        model.importance = model.transforms = None
+        model.linkless = None if strength == 1 else self.linkless
         names, earlier = [attribute.name for attribute in attributes], self.removed or ()
         others = [name for name in earlier if name not in names]
         # An array has no name, and may be the attribute that was removed before.
         unnamed = any(name.startswith(UNNAMED) for name in (*names, *earlier))
         model.attribute_columns, model.removed = (), tuple(names if unnamed else names + others)
         model.settings = self.settings | {"erase": "distribution", "strength": strength}
-        kept = [note for note in self.notes if "nothing was removed" not in note]
+        kept = [note for note in model.notes if "nothing was removed" not in note]
         if strength == 1 and not others:
             kept = [note for note in kept if note != _LEAKS]
-        model.notes = (*kept, *notes)
+        model.notes = tuple(kept)
         return model
 
     def save(self, path: PathLike) -> None:
         """Write a model file for `load`. It holds no node's attribute value."""
-        names = (*_SAVED, "importance", "removed", "turnover", "update_notes")
+        names = (*_SAVED, "importance", "removed", "linkless", "turnover", "update_notes")
         entries = {name: getattr(self, name) for name in names} | index_entries(self.index)
         entries |= dict(zip(("T1", "T2"), self.transforms or (), strict=False))
         save_archive(path, "embedding", entries)
@@ -194,9 +197,8 @@ class Embedding(NodeVectors):
     def load(cls, path: PathLike) -> Self:
         """Read a file that `save` wrote."""
         with restoring(path, "embedding") as saved:
-            if not np.isfinite(
-                [saved["vectors"].min(initial=0), saved["vectors"].max(initial=0)]
-            ).all():
+            vectors = saved["vectors"]
+            if not np.isfinite([vectors.min(initial=0), vectors.max(initial=0)]).all():
                 raise ValueError("its vectors hold NaN or infinity")
             model = cls(
                 saved_index(saved),
@@ -205,6 +207,7 @@ class Embedding(NodeVectors):
                 removed=saved["removed"] if "removed" in saved else _removed_by_notes(saved),
                 **{name: saved[name] for name in _SAVED},
             )
+            model.linkless = saved.get("linkless")
             model.turnover = float(saved.get("turnover", 0))
             model.update_notes = tuple(saved.get("update_notes", ()))
         was_erased = model.removed and model.settings.get("erase") == "distribution"

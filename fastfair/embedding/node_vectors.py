@@ -28,18 +28,29 @@ class NodeVectors:
     """A vector for each node.
 
     Attributes:
-        ids: The node ids, in row order.
         vectors: A float32 array with a row for each node.
         sides: For a bipartite graph, 0 in the source side's rows and 1 in the target side's.
         index: Finds rows by id: `model.index.row(id)`, `model.index.rows(ids)`.
+        linkless: True in the rows that were made from features alone, which `erase` must know.
+            None if there are none, or once they are hidden.
     """
 
     def __init__(self, index: IdIndex, vectors: np.ndarray) -> None:
-        self.index, self.ids, self.vectors = index, index.ids, np.asarray(vectors, np.float32)
+        self.index, self.vectors = index, np.asarray(vectors, np.float32)
+        self.linkless: np.ndarray | None = None
         self.sides, self.side_names = index.sides, index.side_names
         if self.vectors.ndim != 2 or len(self.vectors) != len(index):
             shape = self.vectors.shape
             raise ValueError(f"{len(index):,} ids need as many rows of vectors, not {shape=}")
+
+    @property
+    def ids(self) -> np.ndarray:
+        """The node ids, in row order."""
+        return self.index.ids
+
+    @ids.setter
+    def ids(self, ids: Iterable[Any]) -> None:
+        self.index = NodeVectors(IdIndex(ids, self.sides, self.side_names), self.vectors).index
 
     @property
     def dim(self) -> int:

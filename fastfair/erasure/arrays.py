@@ -38,11 +38,15 @@ def erase_given(given: Given, attributes: Attributes, how: Dealing) -> tuple[np.
     for rows in parts(attributes, None if given.ids is None else given.ids.sides):
         if blank.any():
             rows = np.arange(len(blank))[rows][~blank[rows]]
-        part = erased[rows]
-        if len(part):
-            erase_part = _erase_scores if part.shape[1] == 1 else _erase_vectors
-            erased[rows], said = erase_part(part, attributes.take(rows), how)
-            notes += said
+        part, own = erased[rows], attributes.take(rows)
+        if not len(part):
+            continue
+        if part.shape[1] == 1:
+            erased[rows], said = _erase_scores(part, own, how)
+        else:
+            marked = None if given.linkless is None else given.linkless[rows]
+            erased[rows], said = _erase_vectors(part, own, how, marked)
+        notes += said
     return erased, notes + zero_row_notes(attributes, blank) + _order_notes(given.rows)
 
 
@@ -65,10 +69,10 @@ def _order_notes(rows: np.ndarray) -> list[str]:
 
 
 def _erase_vectors(
-    rows: np.ndarray, attributes: Attributes, how: Dealing
+    rows: np.ndarray, attributes: Attributes, how: Dealing, marked: np.ndarray | None
 ) -> tuple[np.ndarray, list[str]]:
     units, fixed = Units.of(rows), discrete_columns(rows)
-    dealt = deal_points(units.inward(rows), attributes, how, fixed=fixed)
+    dealt = deal_points(units.inward(rows), attributes, how, marked=marked, fixed=fixed)
     erased = units.outward(dealt.rows)
     erased[:, fixed] = rows[:, fixed][dealt.origins]
     if not fixed.any() and have_unit_length(rows):

@@ -15,19 +15,20 @@ _BLANK_WIDTH = 8  # in fewer columns, a row may be all zeros by chance
 
 
 class Given(NamedTuple):
-    """What the caller passed, its numbers as a float matrix, and any ids and columns' names."""
+    """What the caller passed, its numbers as a float matrix, and what the reader found with it."""
 
     source: Any
     ids: IdIndex | None
     rows: np.ndarray
     names: Sequence[str] | None
+    linkless: np.ndarray | None
 
     @classmethod
     def read(cls, source: Any) -> Self:
         if isinstance(source, cls):
             return source
-        ids, rows, names = read_vectors(source)
-        return cls(source, ids, np.ascontiguousarray(rows), names)
+        ids, rows, names, linkless = read_vectors(source)
+        return cls(source, ids, np.ascontiguousarray(rows), names, linkless)
 
     def attributes(
         self, sensitive: Any, kinds: Kinds, nodes: Any, required: bool = True

@@ -33,11 +33,13 @@ class NamedVectors(NamedTuple):
     """A finite float matrix, with its rows' ids if the source has any.
 
     `names` has the columns of a table that became coordinates, with "" for those without one.
+    `linkless` marks the rows that one of our models made from features alone.
     """
 
     ids: IdIndex | None
     vectors: np.ndarray
     names: list[str] | None = None
+    linkless: np.ndarray | None = None
 
 
 class Reading(NamedTuple):

@@ -30,13 +30,14 @@ _GLOVE_OPTIONS = {"separator": " ", "comment": "", "quotes": False}
 def read_vectors(source: Any) -> NamedVectors:
     """Read a file, one of our models or gensim's, a data frame, a mapping, a tensor or an array."""
     where = str(source) if is_path(source) else "the vectors"
-    index, values, names = _read_file(source) if is_path(source) else _read_object(source)
-    return NamedVectors(index, _checked(values, None if index is None else index.ids, where), names)
+    found = _read_file(source) if is_path(source) else _read_object(source)
+    ids = None if found.ids is None else found.ids.ids
+    return found._replace(vectors=_checked(found.vectors, ids, where))
 
 
 def _read_object(source: Any) -> NamedVectors:
     if isinstance(getattr(source, "index", None), IdIndex):  # one of our models
-        return NamedVectors(source.index, source.vectors)
+        return NamedVectors(source.index, source.vectors, linkless=source.linkless)
     if hasattr(source, "index_to_key"):
         return NamedVectors(IdIndex(source.index_to_key), source.vectors)
     if isinstance(source, Mapping):
@@ -80,7 +81,9 @@ def _read_file(path: Any) -> NamedVectors:
 def _read_archive(path: Path) -> NamedVectors:
     if saved_kind(path) is not None:
         with restoring(path, "embedding") as saved:
-            return NamedVectors(saved_index(saved), saved["vectors"])
+            return NamedVectors(
+                saved_index(saved), saved["vectors"], linkless=saved.get("linkless")
+            )
     objects = f"{path} holds Python objects, which are unsafe to load, so save ids.astype(str)"
     with verified_archive(path) as archive, explained(objects, ValueError):
         arrays = dict(archive)

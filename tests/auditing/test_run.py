@@ -128,7 +128,7 @@ def test_predictions_and_labels_are_numbered_alike(predictions, labels, accuracy
         ({"baseline": np.eye(3)}, "baseline has 3"),
         ({"baseline": {"node": [0], "neighbor": [1]}}, "same kind"),
         ({"positive": 1}, "must go with predictions"),
-        ({"predictions": list("abab"), "positive": "c"}, "positive must be one of"),
+        ({"predictions": list("abab"), "positive": "c"}, "`positive` must be one of"),
         ({"predictions": list("abab"), "threshold": 0.5}, "need scores"),
         ({"predictions": [0.1, 0.2, 0.3, 0.4], "labels": list("abab")}, "positive="),
         ({"sensitive": [0, 1]}, "one value for each"),

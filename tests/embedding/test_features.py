@@ -99,6 +99,23 @@ def test_rows_without_links_are_hidden_from_someone_who_can_list_them(monkeypatc
     assert read() > 0.58  # without classes of their own
 
 
+def test_a_plain_model_tells_erase_which_rows_lack_links(tmp_path):
+    adjacency, groups, _ = planted_graph(3000)
+    x = np.random.default_rng(0).normal(size=(3000, 20)) + groups[:, None]
+    keep = sparse.diags_array((np.arange(3000) >= 450).astype(float))
+    graph = keep @ adjacency @ keep
+    (model := ff.embed(graph, features=x).update(graph)).save(tmp_path / "model.npz")
+
+    def read(vectors):
+        rows = np.asarray(ff.erase(vectors, groups))[:450]
+        return cross_val_score(SVC(), rows, groups[:450], scoring="roc_auc").mean()
+
+    assert read(model) == read(tmp_path / "model.npz") == pytest.approx(0.5, abs=0.09)
+    assert read(model.vectors) > 0.62
+    assert ff.load(tmp_path / "model.npz").linkless[:450].all()
+    assert ff.erase(model, groups).linkless is ff.embed(graph, groups, features=x).linkless is None
+
+
 def test_features_do_not_expose_those_who_withheld_the_attribute():
     graph = planted_graph(NODES, degree=8, homophily=0).adjacency  # the links are no help
     x = np.column_stack([TELLING[:, :10], GROUPS + 0.1 * NOISE[:, -1]])
