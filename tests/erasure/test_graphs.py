@@ -110,3 +110,22 @@ def test_an_erased_model_is_a_model_that_keeps_protecting(planted):
     assert "Proved" in erased.summary() and "nothing was removed" not in erased.summary()
     with pytest.raises(ValueError, match="give `sensitive`"):
         erased.extend(training)
+
+
+def test_a_number_is_dealt_in_the_bins_of_its_known_values(monkeypatch):
+    """The audit cuts by those, and guesses would move the edges."""
+    rows = np.random.default_rng(0).normal(size=(1000, 4))
+    ages, dealt, deal = np.where(rows[:, 0] > 0.5, np.nan, rows[:, 0]), [], protection.deal
+    monkeypatch.setattr(protection, "deal", lambda *given: dealt.append(given[2]) or deal(*given))
+    ff.erase(rows, ages)
+    bins, known = read_attributes(ages, 1000)[0].binned().values, ~np.isnan(ages)
+    assert len({*zip(bins[known], dealt[0][known], strict=True)}) == len({*bins[known]})
+    assert len({*dealt[0][known]}) == len({*bins[known]})
+
+
+def test_erasure_that_cannot_fit_in_memory_is_refused():
+    huge = np.broadcast_to(np.float32(1), (1000, 2**31))
+    with pytest.raises(ValueError, match="erasing the attribute needs"):
+        protection.protect(
+            huge, read_attributes(np.arange(1000) % 2, 1000), protection.Dealing(1, 0, 1)
+        )

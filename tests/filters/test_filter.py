@@ -106,3 +106,12 @@ def test_every_format_version_loads(method, version):
     np.testing.assert_allclose(saved @ X, fresh @ X, atol=1e-2)
     assert saved.bias_after == pytest.approx(fresh.bias_after, rel=1e-4)
     assert saved.method in saved.summary() and saved.ids.tolist() == list("abcdefg")
+
+
+def test_a_saved_polynomial_with_falling_offsets_is_refused(tmp_path):
+    ff.design_filter(EDGES, GROUPS, "polynomial").save(path := tmp_path / "filter.npz")
+    saved = load_archive(path)
+    saved["starts"][[1, 2]] = saved["starts"][[2, 1]]
+    save_archive(path, "filter", saved)
+    with pytest.raises(ValueError, match="not a whole filter"):
+        ff.Filter.load(path)
