@@ -18,6 +18,7 @@ import numpy as np
 from scipy.special import ndtri
 
 import fastfair as ff
+from bench.graphs import real_graph
 from bench.leaks import FURTHER, KNOWN, make
 from bench.tables import print_header, print_row
 from fastfair.attributes import read_attributes
@@ -37,10 +38,6 @@ ATTRIBUTES = {
 def print_verdicts(name: str, reports: Iterable[ff.Report]) -> None:
     counts = Counter(report.verdict for report in reports)
     print_row(name, *(counts[verdict] for verdict in VERDICTS))
-
-
-def real_graph(folder: Path, name: str) -> ff.Graph:
-    return ff.Graph(folder / name / "edges.csv", folder / name / "nodes.csv")
 
 
 def leaks(options: argparse.Namespace) -> None:

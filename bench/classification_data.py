@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import fastfair as ff
+from bench.graphs import real_graph
 from fastfair.attributes import read_attributes
 from fastfair.auditing.predictions import Outcomes
 from fastfair.gnn.result import Audit, audit_scores
@@ -60,8 +61,7 @@ class Problem:
 
 def load(data: Path, name: str) -> Problem:
     label, sensitive, dropped = COLUMNS[name]
-    folder = data / name.removesuffix("_no_time")
-    graph = ff.Graph(folder / "edges.csv", nodes=folder / "nodes.csv")
+    graph = real_graph(data, name.removesuffix("_no_time"))
     unused = ("node", label, sensitive, *dropped)
     columns = [graph.column(column) for column in graph.column_names if column not in unused]
     if name.startswith("pokec"):  # the poster's profile features are not in this copy of the data

@@ -16,6 +16,7 @@ from sklearn.preprocessing import normalize, scale
 from sklearn.svm import SVC
 
 import fastfair as ff
+from bench.graphs import real_graph
 from bench.quality import node_f1
 from bench.tables import print_header, print_row
 from bench.timing import best_seconds
@@ -40,7 +41,7 @@ def crossing_graph(nodes: int = 6000) -> Featured:
 def load(data: Path, name: str) -> Featured:
     if name == "crossing":
         return crossing_graph()
-    graph = ff.Graph(data / name / "edges.csv", data / name / "nodes.csv")
+    graph = real_graph(data, name)
     labels = np.unique(graph.column(LABELS[name]).astype(str), return_inverse=True)[1]
     if name != "bail":
         return graph.adjacency, labels, sparse.load_npz(data / name / "features.npz")
@@ -68,9 +69,7 @@ def linkless(graphs: dict[str, Featured], data: Path) -> None:
     print_header("Graph", "`erase`", "Attack", "F1 without links", "F1 with links")
     for name, (column, value) in SENSITIVE.items():
         adjacency, labels, x = graphs.get(name) or load(data, name)
-        groups = (
-            ff.Graph(data / name / "edges.csv", data / name / "nodes.csv").column(column) == value
-        )
+        groups = real_graph(data, name).column(column) == value
         lone = np.random.default_rng(0).random(len(labels)) < 0.1
         keep = sparse.diags_array(~lone * 1.0)
         for erase in "linear", "distribution":

@@ -21,6 +21,7 @@ from scipy.sparse.linalg import eigsh
 
 import fastfair as ff
 from bench.classification_data import load
+from bench.graphs import real_graph
 from bench.tables import print_header, print_row
 from bench.timing import best_seconds
 from fastfair.spectral import SparseProduct, normalized_adjacency
@@ -97,7 +98,7 @@ def pokec(data: Path) -> None:
         "Polynomial on the true spectrum: least, most, mean",
     )  # fmt: skip
     for name in ("pokec_z", "pokec_n"):
-        graph = ff.Graph(data / name / "edges.csv", nodes=data / name / "nodes.csv")
+        graph = real_graph(data, name)
         groups = graph.column("region").astype(np.int64)
         design = partial(ff.design_filter, graph.adjacency, groups, "lp", remove=3)
         ours, h = best_seconds(design, 9), design()

@@ -107,8 +107,13 @@ GENERATED: dict[str, Callable[[], Labelled]] = {
 }
 
 
+def real_graph(data: Path, name: str) -> ff.Graph:
+    """From a folder that is laid out as in docs/reference/benchmark-data.md."""
+    return ff.Graph(data / name / "edges.csv", data / name / "nodes.csv")
+
+
 def _real(data: Path, name: str) -> Labelled:
-    graph = ff.Graph(data / name / "edges.csv", data / name / "nodes.csv")
+    graph = real_graph(data, name)
     words = [str(labels).split() for labels in graph.column(REAL[name])]
     classes = sorted({word for labels in words for word in labels} - {"None", "nan"})
     return graph.adjacency, np.array([[word in labels for word in classes] for labels in words])

@@ -19,7 +19,7 @@ from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
 import fastfair as ff
-from bench.graphs import power_law
+from bench.graphs import power_law, real_graph
 from bench.tables import print_header, print_row
 from bench.timing import best_seconds
 from fastfair.attributes import read_attributes
@@ -99,10 +99,6 @@ def by_common_neighbours(job: Task, worth: Callable[[np.ndarray], np.ndarray]) -
         return scores
 
     return top(job, 10, scores_of)
-
-
-def real_graph(data: Path, name: str) -> ff.Graph:
-    return ff.Graph(data / name / "edges.csv", data / name / "nodes.csv")
 
 
 def friends(options: argparse.Namespace) -> None:

@@ -23,6 +23,7 @@ import numpy as np
 from scipy import sparse
 
 import fastfair as ff
+from bench.graphs import real_graph
 from bench.speed_page import run_parts
 from bench.tables import print_header, print_row
 from bench.timing import best_seconds
@@ -84,7 +85,7 @@ def monet(options: argparse.Namespace) -> None:
     cases = [("polblogs", "party"), ("pokec_z", "region"), ("pokec_n_full", "region"), ("", "")]
     for name, column in cases:
         if name:
-            graph = ff.Graph(options.data / name / "edges.csv", options.data / name / "nodes.csv")
+            graph = real_graph(options.data, name)
             groups = graph.column(column)
         else:
             graph, groups, _ = planted_graph(100_000)

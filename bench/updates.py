@@ -22,6 +22,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 import fastfair as ff
+from bench.graphs import real_graph
 from bench.nights import SCENARIOS, replay
 from bench.tables import print_header, print_row
 from bench.timing import best_seconds
@@ -37,7 +38,7 @@ REPEATS = 8  # replays, for those attacks
 
 def read(data, name, column):
     """The adjacency matrix and the group codes, with -1 where the group is unknown."""
-    graph = ff.Graph(data / name / "edges.csv", data / name / "nodes.csv")
+    graph = real_graph(data, name)
     return graph.adjacency, pd.factorize(graph.column(column), sort=True)[0]
 
 

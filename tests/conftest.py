@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from fastfair import _core
+from fastfair.cli import main
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -21,6 +22,18 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("no ../shared folder")
     return SHARED
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command line, and returns its exit status and all that it printed."""
+
+    def run(line):
+        with pytest.raises(SystemExit) as stop:
+            main(line.split())
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return run
 
 
 @pytest.fixture(params=["baseline", "avx2", "avx512"][: _core.best_simd_level() + 1])

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import fastfair as ff
+from bench.graphs import real_graph
 from bench.quality import node_f1, recall_at_k
 from fastfair.attributes import read_attributes
 from fastfair.auditing.utility import hold_out_edges, link_auc
@@ -28,7 +29,7 @@ class Case:
     def __init__(self, name: str, data: Path, seed: int) -> None:
         folder, column, self.labels = GRAPHS[name]
         self.name, self.seed = name, seed
-        self.graph = ff.Graph(data / folder / "edges.csv", nodes=data / folder / "nodes.csv")
+        self.graph = real_graph(data, folder)
         random = np.random.default_rng([seed, 1])
         self.groups = self.codes(column) if column else random.integers(2, size=len(self.graph))
         self.training, held = hold_out_edges(self.graph.adjacency, seed=seed)

@@ -16,6 +16,7 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 
 import fastfair as ff
+from bench.graphs import real_graph
 from bench.papers.blog_baselines import adversarial
 from bench.papers.blog_probes import accuracies, leakage, metadata
 from bench.papers.monet_tables import Runs, column, markdown, mean_table
@@ -158,8 +159,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=10)
     parser.add_argument("--full-grid", action="store_true", help="all 36 RBF settings, not 8")
     options = parser.parse_args()
-    folder = options.data / "polblogs_monet"
-    graph = ff.Graph(folder / "edges.csv", nodes=folder / "nodes.csv")
+    graph = real_graph(options.data, "polblogs_monet")
     groups = graph.column("party").astype(np.int64)
     run(graph, groups, options.out, options.repeats, full_grid=options.full_grid)
 

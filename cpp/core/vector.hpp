@@ -38,15 +38,18 @@ inline void store(Scalar* target, Vector<Scalar> value) {
   std::memcpy(target, &value, sizeof value);
 }
 
-// The sum of a vector's 16-byte parts.
-template <class Floats>
-inline __attribute__((always_inline)) VectorOf<float, 16>::type fold(Floats wide) {
+constexpr auto plus = [](auto left, auto right) { return left + right; };
+
+// Combines a vector's 16-byte parts by halves. By default it adds them.
+template <class Floats, class Combine = decltype(plus)>
+inline __attribute__((always_inline)) VectorOf<float, 16>::type fold(Floats wide,
+                                                                     Combine combine = {}) {
   if constexpr (sizeof(Floats) == 16) {
     return wide;
   } else {
     typename VectorOf<float, sizeof(Floats) / 2>::type halves[2];
     std::memcpy(halves, &wide, sizeof wide);
-    return fold(halves[0] + halves[1]);
+    return fold(combine(halves[0], halves[1]), combine);
   }
 }
 

@@ -1,38 +1,11 @@
 #include "embedding/turning.hpp"
 
 #include "core/memory.hpp"
-#include "core/vector.hpp"
+#include "core/tile.hpp"
 
 namespace fastfair {
-namespace {
 
-using Floats = Vector<float>;
-
-// A tile of sums, two vectors wide, fills three quarters of the registers.
-constexpr int tile_rows = this_level == Level::avx512 ? 12 : 6;
-constexpr int tile_columns = 2 * lanes<float>;
 static_assert(Turn::batch % tile_rows == 0);
-
-// Row r of the tile is the product of row r of `left` with the first `depth` rows of `right`.
-inline void multiply_tile(const float* left, const float* right, Offset depth, float* out,
-                          Offset stride) {
-  Floats sums[tile_rows][2] = {};
-  for (Offset k = 0; k < depth; ++k, right += Turn::panel) {
-    const Floats first = load(right), second = load(right + lanes<float>);
-#pragma GCC unroll 12
-    for (int row = 0; row < tile_rows; ++row) {
-      sums[row][0] += left[row * stride + k] * first;
-      sums[row][1] += left[row * stride + k] * second;
-    }
-  }
-#pragma GCC unroll 12
-  for (int row = 0; row < tile_rows; ++row) {
-    store(out + row * stride, sums[row][0]);
-    store(out + row * stride + lanes<float>, sums[row][1]);
-  }
-}
-
-}  // namespace
 
 template <Level, class Item>
 void turn_rows(const Turn& turn, Matrix<Half> rows, const float* last, Matrix<Item> out,
@@ -51,8 +24,8 @@ void turn_rows(const Turn& turn, Matrix<Half> rows, const float* last, Matrix<It
       const Offset panel = column / Turn::panel;
       const float* right = turn.panels.data() + panel * dim * Turn::panel + column % Turn::panel;
       for (Offset row = 0; row < count; row += tile_rows) {
-        multiply_tile(centred + row * stride, right, turn.depths[panel],
-                      turned + row * stride + column, stride);
+        multiply_tile<Turn::panel>(centred + row * stride, stride, right, turn.depths[panel],
+                                   turned + row * stride + column, stride);
       }
     }
     for (Offset row = 0; row < count; ++row) {

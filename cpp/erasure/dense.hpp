@@ -5,36 +5,26 @@
 #include <vector>
 
 #include "core/memory.hpp"
-#include "core/vector.hpp"
+#include "core/tile.hpp"
 
 namespace fastfair::erasure {
 namespace {
 
 using Floats = Vector<float>;
 constexpr int lane_count = lanes<float>;
-// A tile's sums fill three quarters of the registers.
-constexpr int tile_rows = this_level == Level::avx512 ? 12 : 6, tile_columns = 2 * lane_count;
 
 constexpr Offset round_up(Offset size, Offset step) { return ceil_div(size, step) * step; }
 
-// Combines the lanes by halves, in log(lanes) steps.
-template <class Lanes, class Combine>
-inline float fold(Lanes values, Combine combine) {
-  if constexpr (sizeof values == 2 * sizeof(float)) {
-    return combine(values[0], values[1]);
-  } else {
-    typename VectorOf<float, sizeof values / 2>::type halves[2];
-    std::memcpy(halves, &values, sizeof values);
-    return fold(combine(halves[0], halves[1]), combine);
-  }
+template <class Combine>
+inline float combine_lanes(Floats values, Combine combine) {
+  const auto four = fold(values, combine);
+  return combine(combine(four[0], four[2]), combine(four[1], four[3]));
 }
 
-inline float total(Floats values) {
-  return fold(values, [](auto a, auto b) { return a + b; });
-}
+inline float total(Floats values) { return combine_lanes(values, plus); }
 
 inline float largest(Floats values) {
-  return fold(values, [](auto a, auto b) { return a > b ? a : b; });
+  return combine_lanes(values, [](auto a, auto b) { return a > b ? a : b; });
 }
 
 inline float dot(const float* left, const float* right, int size) {
@@ -80,25 +70,6 @@ struct Block {
   const float* operator[](Offset row) const { return values.get() + row * stride; }
 };
 
-// The products of some rows of `left` with the rows whose transpose is `panel`.
-inline void multiply_tile(const float* left, Offset left_stride, const float* panel, int depth,
-                          float* out, Offset out_stride) {
-  Floats sums[tile_rows][2] = {};
-  for (int k = 0; k < depth; ++k, panel += tile_columns) {
-    const Floats low = load(panel), high = load(panel + lane_count);
-#pragma GCC unroll 12
-    for (int row = 0; row < tile_rows; ++row) {
-      sums[row][0] += left[row * left_stride + k] * low;
-      sums[row][1] += left[row * left_stride + k] * high;
-    }
-  }
-#pragma GCC unroll 12
-  for (int row = 0; row < tile_rows; ++row) {
-    store(out + row * out_stride, sums[row][0]);
-    store(out + row * out_stride + lane_count, sums[row][1]);
-  }
-}
-
 // product = left @ right'. `panels` is room for the transpose, a tile's columns in each row.
 inline void multiply(Block& left, const Block& right, Block& panels, Block& product) {
   const int depth = left.columns;
@@ -116,8 +87,8 @@ inline void multiply(Block& left, const Block& right, Block& panels, Block& prod
   for (int top = 0; top < left.rows; top += band) {
     for (int column = 0; column < right.rows; column += tile_columns) {
       for (int row = top; row < std::min(left.rows, top + band); row += tile_rows) {
-        multiply_tile(left[row], left.stride, panels[column / tile_columns], depth,
-                      product[row] + column, product.stride);
+        multiply_tile<tile_columns>(left[row], left.stride, panels[column / tile_columns], depth,
+                                    product[row] + column, product.stride);
       }
     }
   }

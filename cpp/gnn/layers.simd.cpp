@@ -1,14 +1,12 @@
 #include "gnn/layers.hpp"
 
-#include "core/vector.hpp"
+#include "core/tile.hpp"
 
 namespace fastfair::gnn {
 namespace {
 
 using Floats = Vector<float>;
 
-// With two vectors each, they fill three quarters of the registers.
-constexpr int tile_rows = this_level == Level::avx512 ? 12 : 6;
 constexpr Offset block_nodes = 96;  // whole tiles, whose hidden units fit the first cache
 
 // A matrix, or with its strides swapped its transpose.

@@ -58,10 +58,8 @@ def label_hits(vectors: np.ndarray, labels: Any, seed: int = 0, repeats: int = 3
     """
     truth, tally = _indicators(labels), np.zeros((2, len(vectors)))
     labelled = np.flatnonzero(truth.any(axis=1))
-    features, truth = (
-        to_unit_length(vectors[labelled].astype(np.float32, copy=False)),
-        truth[labelled],
-    )
+    features = to_unit_length(vectors[labelled].astype(np.float32, copy=False))
+    truth = truth[labelled]
     rng = np.random.default_rng(seed)
     for _ in range(repeats if len(labelled) > 1 else 0):
         train, test = np.array_split(rng.permutation(len(labelled)), 2)

@@ -100,10 +100,8 @@ class LaterRemoval:
 
     def _clustered(self, nodes: np.ndarray, rows: np.ndarray) -> bool:
         """Whether close rows share a class more often than by chance, by three deviations."""
-        classes, asked = (
-            self._classes[nodes],
-            np.arange(0, len(rows), 1 + len(rows) // _MOST_CHECKED),
-        )
+        classes = self._classes[nodes]
+        asked = np.arange(0, len(rows), 1 + len(rows) // _MOST_CHECKED)
         lists = nearest(rows, _NEIGHBOURS, queries=asked, threads=self._threads)[0]
         arrangements = [classes, *(self._random.permutation(classes) for _ in range(_SHUFFLES))]
         alike = [np.sum((each[lists] == each[asked, None])[lists >= 0]) for each in arrangements]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from copy import copy
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -12,10 +12,12 @@ from fastfair.attributes import Attributes, Kinds, read_attributes
 from fastfair.embedding.alignment import Rows, rows_in_graph
 from fastfair.embedding.metadata import metadata_vectors
 from fastfair.embedding.node_vectors import NodeVectors
-from fastfair.embedding.updating import Update
 from fastfair.io.archive import index_entries, restoring, save_archive, saved_index
 from fastfair.io.outputs import PathLike
 from fastfair.io.values import UNNAMED
+
+if TYPE_CHECKING:
+    from fastfair.embedding.updating import Update
 
 _SAVED = ("vectors", "isolated", "attribute_columns", "settings", "notes")
 _LEAKS = (
@@ -151,7 +153,10 @@ class Embedding(NodeVectors):
         """
         return self._with(self._update(graph, sensitive, kinds, threads).updated(previous))
 
-    def _update(self, graph: Any, sensitive: Any, kinds: Kinds, threads: int | None) -> Update:
+    def _update(self, graph: Any, sensitive: Any, kinds: Kinds, threads: int | None) -> "Update":
+        # Here, so that a program that only reads a model does not import the erasure.
+        from fastfair.embedding.updating import Update
+
         rows = Rows(self.index, self.vectors, self.isolated, self.turnover, self.update_notes)
         return Update(rows, self.settings, self.removed, graph, sensitive, kinds, threads)
 

@@ -10,7 +10,7 @@ from fastfair._base.parallel import for_chunks
 from fastfair._base.runtime import require_memory
 from fastfair.embedding.alignment import Rows, graph_rows
 from fastfair.graph import Graph, undirected_adjacency
-from fastfair.linalg.lengths import have_unit_length, lengths
+from fastfair.linalg.lengths import have_unit_length, lengths, to_unit_length
 from fastfair.spectral import SparseProduct
 
 _SURVEYED = 2048  # rows, for their centre and usual length
@@ -96,7 +96,7 @@ class Placement:
         """Directions as rows, in place, at some distance from the centre."""
         directions *= length / lengths(directions)
         directions += self.centre
-        return np.divide(directions, lengths(directions), directions) if self._unit else directions
+        return to_unit_length(directions) if self._unit else directions
 
     def new_rows(self, nodes: np.ndarray) -> np.ndarray:
         """New nodes' rows, as far from the centre as the model's."""
@@ -124,10 +124,8 @@ class Placement:
 
         def fill(at: slice) -> None:
             nodes = settled[at]
-            own, ahead = (
-                self.vectors[nodes] - self.centre,
-                self._directions(nodes, self.links[nodes]),
-            )
+            own = self.vectors[nodes] - self.centre
+            ahead = self._directions(nodes, self.links[nodes])
             cosines[at] = np.einsum("ij,ij->i", own, ahead) / lengths(own)[:, 0]
 
         for_chunks(fill, len(settled), self._threads)

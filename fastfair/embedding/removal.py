@@ -21,12 +21,8 @@ class Removal:
 
     def __init__(self, job: Job, links: sparse.csr_array, threads: int) -> None:
         """`links` are those between the trained rows."""
-        sensitive, covariates, linked, settings = (
-            job.sensitive,
-            job.covariates,
-            job.linked,
-            job.settings,
-        )
+        sensitive, covariates = job.sensitive, job.covariates
+        linked, settings = job.linked, job.settings
         self._sensitive, self._linked, self._links = sensitive, linked, links
         self._settings, self._threads = settings, threads
         self.strength = settings.strength if sensitive and settings.erase != "none" else 0.0
@@ -111,10 +107,8 @@ class Removal:
         # the communities: a node loses most by leaving those, and the deal keeps them best.
         emphasis = self.strength * self._settings.whitening
         how = Dealing(self.strength, self._settings.seed, self._threads, emphasis)
-        sides, guessed = (
-            None if self._sides is None else self._sides[rows],
-            self._guessed.take(rows),
-        )
+        sides = None if self._sides is None else self._sides[rows]
+        guessed = self._guessed.take(rows)
         vectors, notes = protect(
             vectors, self._sensitive.take(rows), how, sides, guessed, ~self._linked[rows]
         )

@@ -112,10 +112,8 @@ class Fitted:
         given = classes_of(batch.both)
         unknown, left_out = ~np.isin(given[count:], given[:count]), batch.draws >= how.strength
         classes = classes_of(with_guesses(batch.both, vector_evidence(points, threads), count))
-        old, new = (
-            Classed(points[:count], classes[:count]),
-            Classed(points[count:], classes[count:]),
-        )
+        old = Classed(points[:count], classes[:count])
+        new = Classed(points[count:], classes[count:])
         untouched = new.points[:0]
         if unknown.any() or left_out.any():
             directions = Directions.telling(*old, secret_random(how.seed, self.before[:1]))

@@ -14,7 +14,7 @@ from fastfair.erasure.directions import Directions
 from fastfair.erasure.guesses import vector_evidence, with_guesses
 from fastfair.erasure.price import Neighbourhoods
 from fastfair.erasure.seats import blended, detrended, level
-from fastfair.linalg.lengths import have_unit_length, lengths
+from fastfair.linalg.lengths import have_unit_length, to_unit_length
 
 NOT_HIDDEN = "Not hidden: "  # opens the notes that call for action
 _MOST_BLENDED = 0.9  # at 1, the seats of a team would be equal
@@ -140,7 +140,7 @@ def deal_points(
             rows = seats.take(origins[at], 0, points[at], "clip")
             rows *= unweighting
             if unit:
-                rows /= lengths(rows)
+                to_unit_length(rows)
 
         for_chunks(hand_out, count, threads)
         return Dealt(points, origins, before.notes(points))

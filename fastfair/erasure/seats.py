@@ -79,10 +79,8 @@ def blended(
     """A seat for each row, the share `blend` of the way from that row to the mean of its team."""
     if not (blend and classes.any()):
         return points.copy()
-    centre, seats = (
-        points[:: 1 + len(points) // 4096].mean(axis=0),
-        native.aligned_floats(*points.shape),
-    )
+    centre = points[:: 1 + len(points) // 4096].mean(axis=0)
+    seats = native.aligned_floats(*points.shape)
     averaging, team_of = make_teams(points, classes, seats, random, threads)
     _core.blend_rows(points, native.csr32(averaging), team_of, centre, blend, seats, threads)
     return seats

@@ -6,7 +6,6 @@ from scipy import sparse
 import fastfair as ff
 from bench.classification_data import generate
 from fastfair._base.ids import IdIndex
-from fastfair.cli import main
 from fastfair.io.export import write_vectors
 
 pytest.importorskip("torch")
@@ -16,7 +15,7 @@ IDS = np.array([f"n{row:03}" for row in range(600)])
 
 
 @pytest.fixture
-def classify(tmp_path, monkeypatch, capsys):
+def classify(tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     source, target = sparse.triu(PROBLEM.graph.adjacency).nonzero()
     pd.DataFrame({"source": IDS[source], "target": IDS[target]}).to_csv("edges.csv", index=False)
@@ -28,14 +27,8 @@ def classify(tmp_path, monkeypatch, capsys):
         **{f"x{column}": PROBLEM.features[:, column] for column in range(3)},
     }
     pd.DataFrame(nodes).to_csv("nodes.csv", index=False)
-
-    def call(flags):
-        common = "classify edges.csv --nodes nodes.csv --label repaid --sensitive group --epochs 10"
-        with pytest.raises(SystemExit) as stop:
-            main(f"{common} --device cpu {flags}".split())
-        return stop.value.code or 0, "".join(capsys.readouterr())
-
-    return call
+    common = "classify edges.csv --nodes nodes.csv --label repaid --sensitive group --epochs 10"
+    return lambda flags: cli(f"{common} --device cpu {flags}")
 
 
 def test_it_writes_what_the_library_computes(classify):
@@ -63,13 +56,11 @@ def test_it_writes_what_the_library_computes(classify):
 
 
 @pytest.mark.parametrize("source", ["--features x0 x1", "--vectors x.npz", ""])
-def test_predict_repeats_the_scores_from_the_saved_file(classify, source):
+def test_predict_repeats_the_scores_from_the_saved_file(classify, cli, source):
     sparse.save_npz("x.npz", sparse.csr_array(PROBLEM.features))
     assert classify(f"{source} -o first.csv --save model.npz")[0] == 0
     flags = source if "vectors" in source else ""
-    with pytest.raises(SystemExit) as stop:
-        main(f"predict model.npz edges.csv --nodes nodes.csv {flags} -o again.csv".split())
-    assert not stop.value.code
+    assert not cli(f"predict model.npz edges.csv --nodes nodes.csv {flags} -o again.csv")[0]
     first = pd.read_csv("first.csv").drop(columns="split")
     pd.testing.assert_frame_equal(pd.read_csv("again.csv"), first)
 

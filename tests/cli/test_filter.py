@@ -4,25 +4,18 @@ import numpy as np
 import pytest
 
 import fastfair as ff
-from fastfair.cli import main
 from tests.reading import ids_and_vectors
 
 DESIGN = "edges.csv --nodes nodes.csv --sensitive side"
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     Path("edges.csv").write_text("source,target\na,b\nb,c\nc,a\nc,d\nd,e\n")
     Path("nodes.csv").write_text("node,side,job\na,L,0\nb,L,1\nc,,0\nd,R,1\ne,R,0\n")
     Path("scores.csv").write_text("node,score\ne,.5\na,.1\nc,.3\nb,.2\nd,.4\n")
-
-    def command(line):
-        with pytest.raises(SystemExit) as stop:
-            main(["filter", *line.split()])
-        return stop.value.code or 0, "".join(capsys.readouterr())
-
-    return command
+    return lambda line: cli(f"filter {line}")
 
 
 def test_designs_saves_draws_and_applies(run):

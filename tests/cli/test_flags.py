@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import fastfair as ff
-from fastfair.cli import main
 from fastfair.synthetic import planted_graph
 
 ADJACENCY, GROUPS, COMMUNITIES = planted_graph(240, degree=8, communities=30)
@@ -17,7 +16,7 @@ READ = "edges.csv --nodes nodes.csv"
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(tmp_path, monkeypatch, cli):
     """Runs a command in a folder of inputs, checks its exit status, and returns what it printed."""
     monkeypatch.chdir(tmp_path)
     pd.DataFrame(np.argwhere(ADJACENCY), columns=["source", "target"]).to_csv("edges.csv", index=0)
@@ -26,10 +25,8 @@ def run(tmp_path, monkeypatch, capsys):
     ff.Embedding(range(240), ROWS).export("vectors.parquet")
 
     def run(line, status=0):
-        with pytest.raises(SystemExit) as stop:
-            main(line.split())
-        printed = "".join(capsys.readouterr())
-        assert (stop.value.code or 0) == status, printed
+        code, printed = cli(line)
+        assert code == status, printed
         return printed
 
     return run

@@ -2,22 +2,14 @@ import pandas as pd
 import pytest
 
 import fastfair as ff
-from fastfair.cli import main
 
 VECTORS = [[1, 0], [1, 0.1], [1, 0.5], [0, 1]]
 
 
 @pytest.fixture
-def neighbors(tmp_path, monkeypatch, capsys):
+def neighbors(tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
-
-    def run(arguments):
-        with pytest.raises(SystemExit) as stop:
-            main(["neighbors", *arguments.split()])
-        printed = capsys.readouterr()
-        return stop.value.code, printed.out + printed.err
-
-    return run
+    return lambda arguments: cli(f"neighbors {arguments}")
 
 
 def test_prints_the_list_of_one_node(neighbors):

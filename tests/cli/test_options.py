@@ -33,19 +33,13 @@ def test_flags_reach_the_graph(tmp_path):
 
 
 @pytest.fixture
-def embed(tmp_path, monkeypatch, capsys):
+def embed(tmp_path, monkeypatch, cli):
     """Runs `fastfair embed` on a ring, and returns its exit status and all that it printed."""
     monkeypatch.chdir(tmp_path)
     Path("edges.csv").write_text("".join(f"@{i},@{(i + 1) % 40}\n" for i in range(40)))
     rows = "".join(f"@{i},{i % 3 - 1},{'ab'[i % 2]}\x1b[31m,{i % 4}\n" for i in range(40))
     Path("nodes.csv").write_text("id,region,sex\a,size\n" + rows)
-
-    def embed(words):
-        with pytest.raises(SystemExit) as stopped:
-            main(["embed", "--nodes", "nodes.csv", "--dim", "8", *words.split()])
-        return stopped.value.code or 0, "".join(capsys.readouterr())
-
-    return embed
+    return lambda words: cli(f"embed --nodes nodes.csv --dim 8 {words}")
 
 
 def test_a_flag_takes_several_words_and_stops_at_a_file(embed):

@@ -4,23 +4,14 @@ import networkx as nx
 import pandas as pd
 import pytest
 
-from fastfair.cli import main
-
 
 @pytest.fixture
-def recommend(tmp_path, monkeypatch, capsys):
+def recommend(tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     club = nx.karate_club_graph()
     nx.to_pandas_edgelist(club).to_csv("edges.csv", index=False)
     pd.Series(dict(club.nodes("club")), name="club").rename_axis("id").to_csv("nodes.csv")
-
-    def run(arguments):
-        with pytest.raises(SystemExit) as stop:
-            main(["recommend", "edges.csv", *arguments.split()])
-        printed = capsys.readouterr()
-        return stop.value.code, printed.out + printed.err
-
-    return run
+    return lambda arguments: cli(f"recommend edges.csv {arguments}")
 
 
 def test_prints_the_list_of_one_node(recommend):

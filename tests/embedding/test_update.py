@@ -10,7 +10,6 @@ from sklearn.svm import SVC
 import fastfair as ff
 from bench.nights import replay
 from fastfair.auditing.utility import link_auc
-from fastfair.cli import main
 from fastfair.embedding import later_removal
 from fastfair.synthetic import planted_graph
 
@@ -310,7 +309,7 @@ def test_a_model_with_features_keeps_what_links_do_not_explain(nights):
     assert lonely.vectors.tobytes() == model.vectors.tobytes() and not lonely.isolated.any()
 
 
-def test_the_command_gives_what_python_gives(fair, nights, tmp_path, monkeypatch, capsys):
+def test_the_command_gives_what_python_gives(fair, nights, tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     for name, night in zip(("monday", "tuesday"), nights, strict=False):
         edges = night.graph.ids[np.transpose(night.graph.adjacency.nonzero())]
@@ -319,9 +318,7 @@ def test_the_command_gives_what_python_gives(fair, nights, tmp_path, monkeypatch
     fair.save("monday.npz")
 
     def run(flags):
-        with pytest.raises(SystemExit) as ended:
-            main(f"update monday.npz tuesday.csv --previous monday.csv {flags}".split())
-        return ended.value.code or 0, "".join(capsys.readouterr())
+        return cli(f"update monday.npz tuesday.csv --previous monday.csv {flags}")
 
     status, printed = run("--nodes nodes.csv --sensitive group -o tuesday.npz")
     assert status == 0 and " moved and " in printed

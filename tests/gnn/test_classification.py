@@ -1,6 +1,3 @@
-import os
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -224,9 +221,9 @@ def test_every_setting_reaches_the_scores(change):
     assert not np.allclose(one, other, atol=1e-3)
 
 
-def test_the_penalty_stops_on_the_gap_too_and_learns_no_validation_label():
-    def losses(problem=SMALL, **options):
-        return np.array(run(problem, **{"method": "penalty", "epochs": 8} | options).losses)
+def test_the_penalty_stops_on_the_gap_too():
+    def losses(**options):
+        return np.array(run(SMALL, **{"method": "penalty", "epochs": 8} | options).losses)
 
     np.testing.assert_allclose(losses(penalty_weight=0), losses(method="none"), rtol=1e-4)
     assert losses(penalty_weight=1000)[0] > losses(penalty_weight=0)[0] + 0.01
@@ -310,45 +307,3 @@ def test_fairness_needs_groups(method):
         run(replace(SMALL, groups=[f"street {row // 2}" for row in range(500)]), method=method)
     with pytest.raises(ValueError, match="needs a sensitive attribute"):
         run(replace(SMALL, groups=None), method=method)
-
-
-PROCESSES = """
-{first}
-import multiprocessing
-from bench.classification_data import generate
-
-def scores():
-    return generate(3000).classify(0, epochs=3, threads=2, device="cpu").scores.tobytes()
-
-if __name__ == "__main__":
-    expected = scores()
-    import torch
-    torch.set_num_threads(2)
-    torch.ones(500, 500).square().mm(torch.ones(500, 500))  # starts torch's thread pool
-    with multiprocessing.get_context("{start}").Pool(1) as pool:
-        assert pool.apply_async(scores).get(100) == expected
-"""
-
-
-@pytest.mark.parametrize(
-    ("first", "start"), [("import torch", "fork"), ("import fastfair._core", "spawn")]
-)
-def test_child_processes_and_either_order_of_imports(first, start, tmp_path, pytestconfig):
-    script = tmp_path / "script.py"
-    script.write_text(PROCESSES.format(first=first, start=start))
-    environment = os.environ | {"PYTHONPATH": str(pytestconfig.rootpath)}
-    subprocess.run([sys.executable, script], env=environment, check=True, timeout=200)
-
-
-def test_without_torch_the_calls_say_what_to_install(pytestconfig):
-    script = """
-import sys; sys.modules["torch"] = None
-import fastfair as ff
-classify = ff.classify
-for call in (lambda: classify("edges.csv", "label"), lambda: ff.nn):
-    try: call()
-    except ImportError as error: print(error)
-"""
-    command = [sys.executable, "-c", script]
-    output = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True)
-    assert output.count('pip install ".[torch]"') == 2

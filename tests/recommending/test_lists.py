@@ -9,6 +9,7 @@ from sklearn.model_selection import cross_val_score
 
 import fastfair as ff
 from bench import recommending as bench
+from bench.graphs import real_graph
 from fastfair.synthetic import planted_graph
 
 
@@ -48,7 +49,7 @@ def test_lists_are_full_new_ordered_repeatable_and_agree_with_score_links(friend
 
 @pytest.mark.parametrize(("name", "least"), [("polblogs", 1.2), ("cora", 1.05)])
 def test_it_beats_resource_allocation(shared, name, least):
-    job = bench.task(bench.real_graph(shared / "data", name).adjacency, 0)
+    job = bench.task(real_graph(shared / "data", name).adjacency, 0)
     counted = job.recalls(bench.by_common_neighbours(job, np.reciprocal)).mean()
     assert job.recalls(bench.ours(job, 10)).mean() > least * counted
 
